@@ -29,14 +29,16 @@ def extension(name, source, *flags, **options):
 
 
 # Cython finds a .pxd by its package path, which the source tree does not have.
-interfaces = Path("build/pxd/lineagec/kernels")
-interfaces.mkdir(parents=True, exist_ok=True)
-for interface in Path("kernels").glob("*.pxd"):
-    shutil.copy2(interface, interfaces)
+for interface in Path("kernels").rglob("*.pxd"):
+    folder = Path("build/pxd/lineagec", interface.parent)
+    folder.mkdir(parents=True, exist_ok=True)
+    shutil.copy2(interface, folder)
 
 GENERATED.mkdir(parents=True, exist_ok=True)
-sources = sorted(Path("kernels").glob("*.pyx"))
-kernels = [extension(f"lineagec.kernels.{source.stem}", source, STANDARD, language="c++") for source in sources]
+kernels = [
+    extension(".".join(["lineagec", *source.with_suffix("").parts]), source, STANDARD, language="c++")
+    for source in sorted(Path("kernels").rglob("*.pyx"))
+]
 setup(
     ext_modules=cythonize(
         [*kernels, extension(SHARED, GENERATED / "_cython.c")],

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from .compiler.circuit import Circuit
-from .compiler.compile import compile_lineage
-from .compiler.errors import BudgetError
-from .compiler.lineage import Lineage
-from .frontends.formulas import Formula
-from .frontends.sources import lineage_of
+from lineagec.compiler.compile.pipeline import compile_lineage
+from lineagec.compiler.errors import BudgetError
+from lineagec.compiler.model.circuit import Circuit
+from lineagec.compiler.model.lineage import Lineage
+from lineagec.frontends.inputs.formulas import Formula
+from lineagec.frontends.inputs.sources import lineage_of
 
 
 def compile(
@@ -36,6 +36,6 @@ def compile(
             lineage, target=target, order=order, sift=sift, threads=threads, timeout=timeout, memory=memory
         )
     except BudgetError as error:
-        from .frontends.bounds import with_bounds
+        from lineagec.frontends.analysis.bounds import with_bounds
 
         raise with_bounds(error, lineage) from None

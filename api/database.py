@@ -11,26 +11,30 @@ from typing import TYPE_CHECKING, Any, overload
 
 from numpy.typing import ArrayLike
 
-from .compiler.circuit import Circuit
-from .compiler.compile import compile_lineage
-from .compiler.errors import BudgetError, Error
-from .compiler.lineage import Lineage
-from .compiler.resources import make_budget, thread_count
+from lineagec.compiler.compile.pipeline import compile_lineage
+from lineagec.compiler.errors import BudgetError, Error
+from lineagec.compiler.limits import make_budget, thread_count
+from lineagec.compiler.model.circuit import Circuit
+from lineagec.compiler.model.lineage import Lineage
+from lineagec.frontends.analysis.bounds import Bounds, with_bounds
+from lineagec.frontends.analysis.topk import Question, select, select_known
+from lineagec.frontends.ground.dialect import dialect_for
+from lineagec.frontends.ground.grounder import ground
+from lineagec.frontends.ground.grounding import Grounding
+from lineagec.frontends.ground.time.dialect import InTime
+from lineagec.frontends.language.program import Program, read_text
+from lineagec.frontends.language.syntax import Atom
+from lineagec.frontends.query.answers import Answers, Origin
+from lineagec.frontends.query.lifted import Definitions, Plan, compile_lifted, plans_of
+from lineagec.frontends.query.pruning import Search, prunes
+from lineagec.frontends.rewrite.time.timing import Timing
+from lineagec.frontends.store import Store
+from lineagec.kernels.base.budget import Budget
+
 from .explaining import Explaining
-from .frontends.bounds import Bounds, with_bounds
-from .frontends.lifted import Definitions, Plan, compile_lifted, plans_of
-from .frontends.pruning import Search, prunes
-from .frontends.rules import Answers, Grounding, Program, ground, read_text
-from .frontends.rules.answers import Origin
-from .frontends.rules.dialect import dialect_for
-from .frontends.rules.syntax import Atom
-from .frontends.store import Store
-from .frontends.temporal import InTime, Timing
-from .frontends.topk import Question, select, select_known
-from .kernels.budget import Budget
 
 if TYPE_CHECKING:
-    from .frontends.learning import Learned
+    from lineagec.frontends.analysis.learning import Learned
 
 _CIRCUITS_KEPT = 8
 
@@ -142,7 +146,7 @@ class Database(Store, Explaining):
 
     def add_answers(self, name: str, answers: Answers) -> None:
         """Make the answers to a goal the relation `name`, with their pieces and their lineage."""
-        from .frontends.temporal.closure import add_answers
+        from lineagec.frontends.query.answer_relations import add_answers
 
         add_answers(self, self.add_rules, name, answers)
 
@@ -250,7 +254,7 @@ class Database(Store, Explaining):
         `labels` are on ground atoms and constraints or, with a `goal`, on its answers. `clean` drops rows learned to
         be within 0.01 (or `clean`) of 0, and makes those as near to 1 certain. The rest is as in `lineagec.learn`.
         """
-        from .frontends.learning.database import Task, learn_in
+        from lineagec.frontends.query.learning.database import Task, learn_in
 
         return learn_in(self, self.program, Task(labels, weights, examples, goal, tables, True, clean, apply), options)
 
@@ -267,7 +271,7 @@ class Database(Store, Explaining):
         **options: Any,
     ) -> Learned:
         """Move the uncertain rows behind the labelled answers towards the labels, with their old values as priors."""
-        from .frontends.learning.database import Task, learn_in
+        from lineagec.frontends.query.learning.database import Task, learn_in
 
         task = Task(labels, weights, None, goal, self.relations if tables is None else tables, False, clean, apply)
         return learn_in(self, self.program, task, {"prior_weight": prior_weight, **options})
@@ -286,7 +290,7 @@ class Database(Store, Explaining):
 
         They are learned from the complete rows and the columns `using`. The result says how far each column is trusted.
         """
-        from .frontends.learning.completion import complete_column
+        from lineagec.frontends.query.learning.completion import complete_column
 
         return complete_column(self, table, column, using, into or f"{table}_completed", candidates, options)
 

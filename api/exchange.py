@@ -6,13 +6,14 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
-from .compiler import exchange, obdd
-from .compiler.circuit import Circuit
-from .compiler.errors import Error
-from .compiler.obdd.managers import Function, Manager
-from .compiler.unfolding import as_lineage
-from .compiler.verify import Verdict, compare
-from .frontends.sources import Given, source_of
+from lineagec.compiler import formats as exchange
+from lineagec.compiler import obdd
+from lineagec.compiler.errors import Error
+from lineagec.compiler.model.circuit import Circuit
+from lineagec.compiler.model.unfolding import as_lineage
+from lineagec.compiler.obdd.managers import Function, Manager
+from lineagec.compiler.sat.verify import Verdict, compare
+from lineagec.frontends.inputs.sources import Given, source_of
 
 
 def verify(circuit: Circuit, lineage: Any, *, given: Given = (), timeout: float | None = None) -> Verdict:

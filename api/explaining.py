@@ -8,18 +8,18 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from .compiler.errors import Error, ImpossibleError
-from .compiler.lineage import Lineage
-from .compiler.names import Names
-from .compiler.options import check_options
-from .compiler.overrun import within_budget
-from .compiler.resources import make_budget
-from .kernels.budget import Budget
+from lineagec.compiler.errors import Error, ImpossibleError
+from lineagec.compiler.limits import make_budget
+from lineagec.compiler.model.lineage import Lineage
+from lineagec.compiler.model.names import Names
+from lineagec.compiler.options import check_options
+from lineagec.compiler.overrun import within_budget
+from lineagec.kernels.base.budget import Budget
 
 if TYPE_CHECKING:
-    from .frontends.explain import Attribution, Explanation
-    from .frontends.rules import Grounding
-    from .frontends.tables import ResultTable
+    from lineagec.frontends.analysis.explain import Attribution, Explanation
+    from lineagec.frontends.ground.grounding import Grounding
+    from lineagec.frontends.tables import ResultTable
 
 
 class Explaining(ABC):
@@ -30,7 +30,7 @@ class Explaining(ABC):
 
     def explain(self, goal: str | None = None, **options: Any) -> Explanation | Attribution:
         """Why the goal holds, given the evidence and the constraints. The options are those of `lineagec.explain`."""
-        from .frontends.explain import explain
+        from lineagec.frontends.analysis.explain import explain
 
         check_options(options, explain, "explain")
         with self.asking(goal, options.get("timeout"), options.get("memory")) as lineage:
@@ -38,7 +38,7 @@ class Explaining(ABC):
 
     def explanations(self, goal: str | None = None, **options: Any) -> Iterator[Explanation]:
         """Worlds or derivations, likeliest first. The options are those of `lineagec.explanations`."""
-        from .frontends.explain import explanations
+        from lineagec.frontends.analysis.explain import explanations
 
         check_options(options, explanations, "explanations")
         with self.asking(goal, options.get("timeout"), options.get("memory")) as lineage:
@@ -46,7 +46,7 @@ class Explaining(ABC):
 
     def sample(self, count: int, goal: str | None = None, **options: Any) -> ResultTable:
         """Rows of `sample, fact, holds`: worlds drawn given the goal. The options are those of `lineagec.sample`."""
-        from .frontends.explain import sample, sample_table
+        from lineagec.frontends.analysis.explain import sample, sample_table
 
         check_options(options, sample, "sample")
         with self.asking(goal, options.get("timeout"), options.get("memory")) as lineage:
@@ -69,7 +69,7 @@ class Explaining(ABC):
         try:
             yield lineage
         except ImpossibleError:
-            from .frontends.explain import explanations
+            from lineagec.frontends.analysis.explain import explanations
 
             if len(lineage.conditions) and next(explanations(lineage, timeout=timeout, memory=memory), None) is None:
                 with grounding.explaining_clashes():

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .compiler.circuit import Circuit
-from .compiler.circuit_file import read_circuit
-from .compiler.errors import Error
-from .compiler.exchange import legend_path, read_nnf
-from .compiler.tuples import Tuples
+from lineagec.compiler.errors import Error
+from lineagec.compiler.formats import legend_path, read_nnf
+from lineagec.compiler.formats.circuit_file import read_circuit
+from lineagec.compiler.model.circuit import Circuit
+from lineagec.compiler.model.tuples import Tuples
 
 if TYPE_CHECKING:
-    from .frontends.tables import Source
+    from lineagec.frontends.tables import Source
 
 
 def load(path: str | os.PathLike[str], probs: Source = None, *, trust: bool = False) -> Circuit:
@@ -28,14 +28,14 @@ def load(path: str | os.PathLike[str], probs: Source = None, *, trust: bool = Fa
     """
     is_nnf = Path(path).suffix.lower() == ".nnf"
     if probs is None and Path(path).is_dir():
-        from .frontends.batches import load_shards
+        from lineagec.frontends.query.batches import load_shards
 
         return load_shards(path)
     if probs is None:
         return read_nnf(path, trust=trust) if is_nnf else read_circuit(path)
     if is_nnf and not legend_path(path).exists():
         return _weighed_nnf(path, probs, trust)
-    from .frontends.dumps import with_probabilities
+    from lineagec.frontends.inputs.dumps import with_probabilities
 
     circuit = load(path)
     if (tuples := _dimacs_weights(probs)) is None:
@@ -46,9 +46,9 @@ def load(path: str | os.PathLike[str], probs: Source = None, *, trust: bool = Fa
 
 
 def _dimacs_weights(probs: Source) -> Tuples | None:
-    from .frontends.dumps import read
-    from .frontends.dumps.probabilities import sources_by_column
-    from .frontends.dumps.reading import is_dimacs
+    from lineagec.frontends.inputs.dumps import read
+    from lineagec.frontends.inputs.dumps.probabilities import sources_by_column
+    from lineagec.frontends.inputs.dumps.reading import is_dimacs
 
     if not is_dimacs(source := sources_by_column(probs).get(None)):
         return None
@@ -59,7 +59,7 @@ def _dimacs_weights(probs: Source) -> Tuples | None:
 
 
 def _weighed_nnf(path: str | os.PathLike[str], probs: Source, trust: bool) -> Circuit:
-    from .frontends.dumps import with_probabilities
+    from lineagec.frontends.inputs.dumps import with_probabilities
 
     if (weights := _dimacs_weights(probs)) is not None:
         return read_nnf(path, weights, trust)

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from .compiler.circuit import Circuit
-from .compiler.errors import Error
+from lineagec.compiler.errors import Error
+from lineagec.compiler.model.circuit import Circuit
 
 try:
     import torch

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 import lineagec as lc
-from lineagec.frontends.dumps import dump_tables
-from lineagec.frontends.formulas import to_lineage
+from lineagec.frontends.inputs.dumps import dump_tables
+from lineagec.frontends.inputs.formulas import to_lineage
 from lineagec.frontends.tables import ResultTable
 
 from .joins import write_join

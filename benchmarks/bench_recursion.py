@@ -3,11 +3,11 @@
 import numpy as np
 
 import lineagec as lc
-from lineagec.compiler.builder import Builder
-from lineagec.compiler.clash import minimal_clash
-from lineagec.compiler.names import Names
+from lineagec.compiler.model.builder import Builder
+from lineagec.compiler.model.names import Names
+from lineagec.compiler.model.tuples import Tuples
 from lineagec.compiler.recursion import least_model
-from lineagec.compiler.tuples import Tuples
+from lineagec.compiler.sat.clash import minimal_clash
 
 from .programs import PROGRAMS
 

@@ -5,13 +5,14 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..kernels.budget import Budget
-from ..kernels.graph import group_by
-from ..kernels.recursion import solve_components
-from ..kernels.strata import fireable, strong_components
-from .builder import Builder
+from lineagec.kernels.base.budget import Budget
+from lineagec.kernels.base.graph import group_by
+from lineagec.kernels.ground.recursion import solve_components
+from lineagec.kernels.ground.strata import fireable, strong_components
+
 from .errors import Error
-from .literals import FALSE, Ints, as_ints
+from .model.builder import Builder
+from .model.literals import FALSE, Ints, as_ints
 
 
 class NegativeCycle(Error):

@@ -8,9 +8,9 @@ import numpy as np
 from hypothesis import strategies as st
 from oracle import Model
 
-from lineagec.compiler.builder import Builder
-from lineagec.compiler.names import Names
-from lineagec.compiler.tuples import Tuples
+from lineagec.compiler.model.builder import Builder
+from lineagec.compiler.model.names import Names
+from lineagec.compiler.model.tuples import Tuples
 
 ordinary = st.integers(1, 63).map(lambda sixty_fourths: sixty_fourths / 64)
 certain_too = st.one_of(ordinary, ordinary, st.sampled_from([0.0, 1.0]))

@@ -12,8 +12,9 @@ from typing import Annotated
 
 import typer
 
-from ..compiler.allocator import keep_freed_memory
-from ..compiler.errors import BudgetError, Error
+from lineagec.compiler.allocator import keep_freed_memory
+from lineagec.compiler.errors import BudgetError, Error
+
 from . import commands
 from .console import BAD_INPUT, INTERRUPTED, complain, note, showing_progress
 
@@ -32,7 +33,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return INTERRUPTED
     except RuntimeError as error:
-        from ..frontends.tables.sql import is_interrupt
+        from lineagec.frontends.tables.sql import is_interrupt
 
         if not is_interrupt(error):
             raise

@@ -7,15 +7,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from time import perf_counter
 
-from ..compiler.circuit import Circuit
-from ..compiler.compile import compile_lineage
-from ..compiler.errors import BudgetError, Error
-from ..frontends.batches import compile_batch, is_large, is_shard_folder
-from ..frontends.batches.runners import Runner, runner_for
-from ..frontends.bounds import with_bounds
-from ..frontends.dumps import read
-from ..frontends.dumps.reading import is_dimacs
-from ..frontends.tables import CIRCUIT_SUFFIXES, TABLE_SUFFIXES
+from lineagec.compiler.compile.pipeline import compile_lineage
+from lineagec.compiler.errors import BudgetError, Error
+from lineagec.compiler.model.circuit import Circuit
+from lineagec.frontends.analysis.bounds import with_bounds
+from lineagec.frontends.inputs.dumps import read
+from lineagec.frontends.inputs.dumps.reading import is_dimacs
+from lineagec.frontends.query.batches import compile_batch, is_large, is_shard_folder
+from lineagec.frontends.query.batches.runners import Runner, runner_for
+from lineagec.frontends.tables import CIRCUIT_SUFFIXES, TABLE_SUFFIXES
+
 from .console import complain, note
 from .options import check_output
 

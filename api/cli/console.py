@@ -10,11 +10,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..compiler.errors import BudgetError, Error
-from ..compiler.progress import watching
+from lineagec.compiler.errors import BudgetError, Error
+from lineagec.compiler.progress import watching
 
 if TYPE_CHECKING:
-    from ..frontends.tables import ResultTable
+    from lineagec.frontends.tables import ResultTable
 
 BAD_INPUT, OUT_OF_BUDGET, INTERRUPTED, PIPE_CLOSED = 2, 3, 130, 141
 
@@ -25,7 +25,7 @@ _UNFINISHED_IN_A_TERMINAL = 40
 
 def show(table: ResultTable, output: Path | None = None) -> None:
     """Write a table to a file, or else print it: aligned in a terminal, and as CSV in a pipe."""
-    from ..frontends.tables import display, writers
+    from lineagec.frontends.tables import display, writers
 
     if output is not None:
         table.write(output)

@@ -5,16 +5,17 @@ from __future__ import annotations
 from dataclasses import replace
 from pathlib import Path
 
-from ..compiler.circuit import Circuit
-from ..compiler.container import MAGIC
-from ..compiler.errors import BudgetError, Error
-from ..compiler.literals import as_ints, tuple_literals
-from ..frontends.batches import is_shard_folder
-from ..frontends.bounds import Bounds, with_bounds
-from ..frontends.dumps import read
-from ..frontends.tables import CIRCUIT_SUFFIXES
-from ..frontends.topk import Question, select, select_known
-from ..loading import load
+from lineagec.compiler.errors import BudgetError, Error
+from lineagec.compiler.formats.container import MAGIC
+from lineagec.compiler.model.circuit import Circuit
+from lineagec.compiler.model.literals import as_ints, tuple_literals
+from lineagec.frontends.analysis.bounds import Bounds, with_bounds
+from lineagec.frontends.analysis.topk import Question, select, select_known
+from lineagec.frontends.inputs.dumps import read
+from lineagec.frontends.query.batches import is_shard_folder
+from lineagec.frontends.tables import CIRCUIT_SUFFIXES
+from lineagec.loading import load
+
 from .options import probability_sources
 
 
@@ -37,7 +38,7 @@ def circuit_from(
     """Load a circuit, with other probabilities if there are any, or read a dump and compile it."""
     sources = probability_sources(probs)
     if not is_circuit(path):
-        from ..compiler.compile import compile_lineage
+        from lineagec.compiler.compile.pipeline import compile_lineage
 
         lineage = read(path, sources, answer=answer or (), threads=threads)
         try:

@@ -8,7 +8,7 @@ from typing import Annotated
 
 from typer import Option
 
-from ..compiler.errors import Error
+from lineagec.compiler.errors import Error
 
 Probs = Annotated[
     list[str] | None,
@@ -69,7 +69,7 @@ def check_output(output: Path | None, inputs: Iterable[Path] = (), *, table: boo
     if output is None:
         return
     if table:
-        from ..frontends.tables.writers import check_format
+        from lineagec.frontends.tables.writers import check_format
 
         check_format(output)
     if not output.parent.is_dir():

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from ..compiler.errors import Error
+from lineagec.compiler.errors import Error
+
 from .console import emit, show
 
 if TYPE_CHECKING:
-    from ..database import Database
-    from ..frontends.lifted import Plan
+    from lineagec.database import Database
+    from lineagec.frontends.query.lifted import Plan
 
 Data = Annotated[
     str | None,
@@ -57,7 +58,7 @@ def open_database(
     date_format: str | None = None,
 ) -> Database:
     """A database in memory with the program, and the tables that it or the goal mentions."""
-    from ..database import Database
+    from lineagec.database import Database
 
     database = Database()
     database.add_rules(program)
@@ -74,8 +75,8 @@ def open_database(
 
 def show_plans(plans: list[Plan], output: Path | None) -> None:
     """As prose in a terminal, and otherwise as a table."""
-    from ..compiler.names import as_text
-    from ..frontends.tables import ResultTable
+    from lineagec.compiler.model.names import as_text
+    from lineagec.frontends.tables import ResultTable
 
     if output is None and sys.stdout.isatty():
         emit(f"{plan}\n".encode(sys.stdout.encoding, "backslashreplace") for plan in plans)

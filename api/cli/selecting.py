@@ -12,7 +12,7 @@ from typer import Option
 from .console import show
 
 if TYPE_CHECKING:
-    from ..frontends.topk import Question
+    from lineagec.frontends.analysis.topk import Question
 
 Top = Annotated[int | None, Option("--top", metavar="K", help="Print the K likeliest answers, best first.")]
 RankOnly = Annotated[bool, Option("--rank-only", help="Stop once the choice and its order are proven; print bounds.")]
@@ -28,7 +28,7 @@ Seed = Annotated[int, Option("--seed", metavar="N", help="The seed for sampling.
 @contextmanager
 def showing_bounds_reached(question: Question, output: Path | None) -> Iterator[None]:
     """Out of budget, bounds still hold and are shown. A ranking that is not proven is not."""
-    from ..frontends.bounds import BoundsError
+    from lineagec.frontends.analysis.bounds import BoundsError
 
     try:
         yield

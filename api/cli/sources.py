@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from ..compiler.circuit import Circuit
-from ..compiler.errors import Error
-from ..compiler.lineage import Lineage
-from ..frontends.dumps import read
-from ..frontends.dumps.reading import is_dimacs
-from ..frontends.tables import TABLE_SUFFIXES
+from lineagec.compiler.errors import Error
+from lineagec.compiler.model.circuit import Circuit
+from lineagec.compiler.model.lineage import Lineage
+from lineagec.frontends.inputs.dumps import read
+from lineagec.frontends.inputs.dumps.reading import is_dimacs
+from lineagec.frontends.tables import TABLE_SUFFIXES
+
 from .inputs import circuit_from, is_circuit
 from .options import probability_sources
 

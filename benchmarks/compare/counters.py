@@ -13,8 +13,8 @@ from operator import and_
 import numpy as np
 
 import lineagec as lc
-from lineagec.compiler.cone import cone_of
-from lineagec.compiler.sat import clauses_of
+from lineagec.compiler.model.cone import cone_of
+from lineagec.compiler.sat.solver import clauses_of
 
 Job = Callable[[], list[float] | Callable[[], list[float]]]
 

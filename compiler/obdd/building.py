@@ -8,9 +8,10 @@ from functools import partial, reduce
 
 import numpy as np
 
-from ...kernels.budget import Budget
-from ...kernels.graph import Graph
-from ..literals import FIRST_LEAF, Ints
+from lineagec.compiler.model.literals import FIRST_LEAF, Ints
+from lineagec.kernels.base.budget import Budget
+from lineagec.kernels.base.graph import Graph
+
 from .managers import Function, Manager, conjoin, guard_of
 
 _FEW = 3

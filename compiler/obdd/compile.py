@@ -12,16 +12,17 @@ from itertools import pairwise
 
 import numpy as np
 
-from ...kernels.budget import Budget
-from ...kernels.graph import group_by
-from ...kernels.overlap import Overlap
-from ..circuit import Circuit
-from ..cone import Cone, cone_of
-from ..errors import BudgetError
-from ..lineage import Lineage
-from ..literals import Ints, as_ints
-from ..progress import report
-from ..resources import make_budget
+from lineagec.compiler.errors import BudgetError
+from lineagec.compiler.limits import make_budget
+from lineagec.compiler.model.circuit import Circuit
+from lineagec.compiler.model.cone import Cone, cone_of
+from lineagec.compiler.model.lineage import Lineage
+from lineagec.compiler.model.literals import Ints, as_ints
+from lineagec.compiler.progress import report
+from lineagec.kernels.base.budget import Budget
+from lineagec.kernels.base.graph import group_by
+from lineagec.kernels.base.overlap import Overlap
+
 from .building import Building
 from .encoding import Encoding
 from .managers import NO_LIMIT, Function, OutgrownError, with_stack_for

@@ -6,12 +6,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...kernels.budget import Budget
-from ...kernels.diagram import to_gates
-from ...kernels.graph import Graph
-from ..cone import variables_of
-from ..literals import Ints, as_ints
-from ..tuples import Tuples
+from lineagec.compiler.model.cone import variables_of
+from lineagec.compiler.model.literals import Ints, as_ints
+from lineagec.compiler.model.tuples import Tuples
+from lineagec.kernels.base.budget import Budget
+from lineagec.kernels.base.graph import Graph
+from lineagec.kernels.exchange.obdd import to_gates
+
 from .managers import Diagram, Function, backend, is_cudd, new_manager, read_diagram
 from .orders import firsts
 

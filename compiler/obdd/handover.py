@@ -9,16 +9,17 @@ from typing import SupportsFloat
 
 import numpy as np
 
-from ..circuit import Circuit
-from ..cone import cone_of, variables_of
-from ..errors import Error
-from ..lineage import Lineage
-from ..literals import TRUE, as_ints
-from ..names import Names
-from ..overrun import within_budget
-from ..resources import make_budget
-from ..tuples import Tuples
-from ..unfolding import as_lineage
+from lineagec.compiler.errors import Error
+from lineagec.compiler.limits import make_budget
+from lineagec.compiler.model.circuit import Circuit
+from lineagec.compiler.model.cone import cone_of, variables_of
+from lineagec.compiler.model.lineage import Lineage
+from lineagec.compiler.model.literals import TRUE, as_ints
+from lineagec.compiler.model.names import Names
+from lineagec.compiler.model.tuples import Tuples
+from lineagec.compiler.model.unfolding import as_lineage
+from lineagec.compiler.overrun import within_budget
+
 from .building import Building
 from .compile import compile_obdd
 from .encoding import Encoding, gates_of

@@ -16,9 +16,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ...kernels import cudd
-from ...kernels.budget import Budget
-from ..literals import FALSE, TRUE, Ints, as_ints
+from lineagec.compiler.model.literals import FALSE, TRUE, Ints, as_ints
+from lineagec.kernels.base.budget import Budget
+from lineagec.kernels.exchange import cudd
 
 Manager = Any
 Function = Any

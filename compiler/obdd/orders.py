@@ -11,12 +11,12 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...kernels.diagram import leaves_by_first_use
-from ..circuit import Circuit
-from ..cone import Cone, adjacency, edges_of
-from ..errors import Error
-from ..literals import FIRST_LEAF, Ints, as_ints
-from ..names import Names
+from lineagec.compiler.errors import Error
+from lineagec.compiler.model.circuit import Circuit
+from lineagec.compiler.model.cone import Cone, adjacency, edges_of
+from lineagec.compiler.model.literals import FIRST_LEAF, Ints, as_ints
+from lineagec.compiler.model.names import Names
+from lineagec.kernels.exchange.obdd import leaves_by_first_use
 
 _SMOOTHING_ROUNDS = 30
 _WIDE_GATE = 16

@@ -10,15 +10,16 @@ from pathlib import Path
 
 import numpy as np
 
-from ..atomic import replacing
-from ..circuit import Circuit
-from ..compile import compile_lineage
-from ..errors import BudgetError, Error
-from ..lineage import Lineage
-from ..literals import TRUE, as_ints
-from ..names import Names
-from ..resources import make_budget
-from ..scaled import Scaled
+from lineagec.compiler.atomic import replacing
+from lineagec.compiler.compile.pipeline import compile_lineage
+from lineagec.compiler.errors import BudgetError, Error
+from lineagec.compiler.limits import make_budget
+from lineagec.compiler.model.circuit import Circuit
+from lineagec.compiler.model.lineage import Lineage
+from lineagec.compiler.model.literals import TRUE, as_ints
+from lineagec.compiler.model.names import Names
+from lineagec.compiler.model.scaled import Scaled
+
 from .dot import to_dot
 from .sketch import Sketch, sketch_of
 

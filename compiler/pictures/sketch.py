@@ -7,10 +7,10 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ...kernels.overlap import Overlap
-from ..circuit import Circuit
-from ..lineage import Lineage
-from ..literals import AND, DECISION, FALSE, FIRST_LEAF, SUM, TRUE, Ints, as_ints
+from lineagec.compiler.model.circuit import Circuit
+from lineagec.compiler.model.lineage import Lineage
+from lineagec.compiler.model.literals import AND, DECISION, FALSE, FIRST_LEAF, SUM, TRUE, Ints, as_ints
+from lineagec.kernels.base.overlap import Overlap
 
 _WIDE = 8  # when the whole does not fit, a gate with more inputs than this shows half as many
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from ...compiler.errors import Error
-from ..tables import string
+from lineagec.compiler.errors import Error
+from lineagec.frontends.tables import string
+
 from .relation import Kind, Relation
 
 PLAIN_NAME = "[a-z][A-Za-z0-9_]*"

@@ -8,7 +8,8 @@ from dataclasses import asdict, dataclass, field
 from itertools import count
 from typing import TYPE_CHECKING, Any
 
-from ...compiler.errors import Error
+from lineagec.compiler.errors import Error
+
 from .relation import SQL_TYPES, Column, Relation, Roles
 
 if TYPE_CHECKING:

@@ -7,8 +7,9 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from ...compiler.errors import Error
-from ..tables import PROBABILITY_COLUMNS, Table, identifier
+from lineagec.compiler.errors import Error
+from lineagec.frontends.tables import PROBABILITY_COLUMNS, Table, identifier
+
 from .relation import SQL_TYPES, Column, Kind, Relation, Roles
 from .times import read_interval, read_times
 

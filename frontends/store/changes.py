@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...compiler.errors import Error
-from ...compiler.weights import GROUP_TOLERANCE
-from ..tables import Source, Table
+from lineagec.compiler.errors import Error
+from lineagec.compiler.evaluate.weights import GROUP_TOLERANCE
+from lineagec.frontends.tables import Source, Table
+
 from .atoms import row_text
 from .cells import probability_column, read_cells
 from .relation import SQL_TYPES, Relation

@@ -9,9 +9,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ...compiler.errors import Error
-from ..tables import TABLE_SUFFIXES, Source, Table, connect, identifier, open_table
-from ..tables.parquet import parquet_files
+from lineagec.compiler.errors import Error
+from lineagec.frontends.tables import TABLE_SUFFIXES, Source, Table, connect, identifier, open_table
+from lineagec.frontends.tables.parquet import parquet_files
+
 from . import postgres
 from .atoms import plain
 

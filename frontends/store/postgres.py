@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from ...compiler.errors import Error
-from ..tables import Source, identifier
+from lineagec.compiler.errors import Error
+from lineagec.frontends.tables import Source, identifier
 
 _NATIVE = "smallint", "integer", "bigint", "real", "double precision", "boolean"
 _COLUMNS = """SELECT attrelid::regclass::text, attname::text,

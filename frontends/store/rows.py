@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...compiler.errors import Error
-from ...compiler.literals import Column, Floats, Ints, as_ints
-from ...compiler.names import as_text
-from ...compiler.tuples import INDEPENDENT
+from lineagec.compiler.errors import Error
+from lineagec.compiler.model.literals import Column, Floats, Ints, as_ints
+from lineagec.compiler.model.names import as_text
+from lineagec.compiler.model.tuples import INDEPENDENT
+
 from .atoms import row_text
 from .relation import Relation
 

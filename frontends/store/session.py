@@ -12,9 +12,10 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Self
 from weakref import WeakValueDictionary
 
-from ...compiler.errors import Error
-from ...compiler.names import Names
-from ..tables import connect
+from lineagec.compiler.errors import Error
+from lineagec.compiler.model.names import Names
+from lineagec.frontends.tables import connect
+
 from .catalog import Catalog, new_version, read_catalog, write_catalog
 from .origins import open_file
 from .relation import Relation

@@ -8,12 +8,13 @@ from collections.abc import Collection, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...compiler.errors import Error
-from ...compiler.literals import Bools, Floats
-from ...compiler.names import Names
-from ...compiler.progress import report
-from ...compiler.tuples import Tuples
-from ..tables import Source, Table
+from lineagec.compiler.errors import Error
+from lineagec.compiler.model.literals import Bools, Floats
+from lineagec.compiler.model.names import Names
+from lineagec.compiler.model.tuples import Tuples
+from lineagec.compiler.progress import report
+from lineagec.frontends.tables import Source, Table
+
 from . import changes, rows
 from .catalog import new_version
 from .cells import Types, describe, find_roles

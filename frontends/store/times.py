@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from ...compiler.errors import Error
-from ..tables import Table, identifier, string
+from lineagec.compiler.errors import Error
+from lineagec.frontends.tables import Table, identifier, string
+
 from .relation import Kind
 
 _LARGEST = 2**63 - 1  # tables write it for "no end", and it is tmax in the grounder

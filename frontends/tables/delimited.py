@@ -15,7 +15,8 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from ...compiler.errors import Error
+from lineagec.compiler.errors import Error
+
 from .sql import file_name, string
 
 LONGEST_LINE = 1 << 30

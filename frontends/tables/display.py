@@ -9,9 +9,9 @@ from html import escape
 
 import numpy as np
 
-from ...compiler.literals import Column
-from ...compiler.names import as_text
-from ...compiler.scaled import Scaled
+from lineagec.compiler.model.literals import Column
+from lineagec.compiler.model.names import as_text
+from lineagec.compiler.model.scaled import Scaled
 
 Columns = Mapping[str, Column | Scaled]
 

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
-from ...compiler.errors import Error
+from lineagec.compiler.errors import Error
+
 from .sql import file_name, identifier, string
 
 if TYPE_CHECKING:

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...compiler.errors import Error
-from ...compiler.literals import Column
-from ...compiler.names import Names
-from ...compiler.scaled import Scaled
+from lineagec.compiler.errors import Error
+from lineagec.compiler.model.literals import Column
+from lineagec.compiler.model.names import Names
+from lineagec.compiler.model.scaled import Scaled
+
 from . import display, writers
 
 if TYPE_CHECKING:

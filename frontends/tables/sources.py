@@ -14,7 +14,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from ...compiler.errors import Error
+from lineagec.compiler.errors import Error
+
 from . import parquet
 from .delimited import Delimited, plain_name, trimmed
 from .results import ResultTable

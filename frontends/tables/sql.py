@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...compiler.literals import Column
+from lineagec.compiler.model.literals import Column
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection

@@ -8,7 +8,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from ...compiler.errors import Error
+from lineagec.compiler.errors import Error
+
 from .delimited import Delimited, plain_name, trimmed
 from .sql import identifier, is_interrupt
 

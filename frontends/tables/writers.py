@@ -9,11 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
-from ...compiler.atomic import replacing
-from ...compiler.errors import Error
-from ...compiler.literals import Column
-from ...compiler.scaled import Scaled
-from ...kernels.csv_rows import csv_rows
+from lineagec.compiler.atomic import replacing
+from lineagec.compiler.errors import Error
+from lineagec.compiler.model.literals import Column
+from lineagec.compiler.model.scaled import Scaled
+from lineagec.kernels.text.csv_rows import csv_rows
+
 from .display import Columns, cell_texts
 from .sql import connect, identifier, is_interrupt, scannable, string
 

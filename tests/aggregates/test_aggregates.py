@@ -11,8 +11,8 @@ from oracle import holds
 from strategies import lineage_of, models
 
 import lineagec as lc
-from lineagec.frontends.aggregates import aggregate, expected_sum
-from lineagec.frontends.histograms import histogram
+from lineagec.frontends.analysis.aggregates import aggregate, expected_sum
+from lineagec.frontends.analysis.histograms import histogram
 
 FUNCTIONS = {"count": len, "sum": sum, "min": lambda v: min(v, default=None), "max": lambda v: max(v, default=None)}
 

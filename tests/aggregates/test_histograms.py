@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lineagec as lc
-from lineagec.frontends.histograms import histogram
+from lineagec.frontends.analysis.histograms import histogram
 
 
 def rectangle_error(cells, metric):

@@ -3,7 +3,7 @@ import sys
 import pytest
 
 import lineagec as lc
-from lineagec.frontends.plots import drawing, label
+from lineagec.frontends.analysis.plots import drawing, label
 
 
 def test_text_that_looks_like_mathtext_is_drawn_as_text(tmp_path):

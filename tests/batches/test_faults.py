@@ -12,7 +12,7 @@ import pytest
 
 import lineagec as lc
 from lineagec.cli import main
-from lineagec.frontends.batches import compile_batch, evaluate_batch
+from lineagec.frontends.query.batches import compile_batch, evaluate_batch
 from lineagec.frontends.tables import ResultTable
 
 distributed = pytest.importorskip("distributed")

@@ -8,8 +8,8 @@ from oracle import Model
 
 import lineagec as lc
 from lineagec.cli import main
-from lineagec.frontends.batches import BatchError, compile_batch, evaluate_batch, is_large
-from lineagec.frontends.dumps import write
+from lineagec.frontends.inputs.dumps import write
+from lineagec.frontends.query.batches import BatchError, compile_batch, evaluate_batch, is_large
 from lineagec.frontends.tables import ResultTable
 
 P = {f"t{i}": (i + 1) / 32 for i in range(8)}
@@ -117,7 +117,7 @@ def test_an_answer_over_budget_has_bounds_and_is_finished_later(tmp_path, monkey
     dump = saved(tmp_path, "d.parquet", {"answer": ["hard"] * 70 + ["a", "b"], **columns})
     probs = saved(tmp_path, "p.parquet", {"id": np.arange(40), "p": np.full(40, 0.2)})
     with monkeypatch.context() as patch:  # a limit on counted work, as a timeout would make the test depend on speed
-        from lineagec.frontends.batches import tasks
+        from lineagec.frontends.query.batches import tasks
 
         patch.setattr(tasks, "compile_lineage", lambda *a, real=tasks.compile_lineage, **k: real(*a, **k, work=1000))
         with pytest.raises(BatchError, match="1 of 3 answers unfinished") as raised:

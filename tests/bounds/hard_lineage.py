@@ -9,7 +9,7 @@ from oracle import Model
 from strategies import certain_too, models
 
 import lineagec as lc
-from lineagec.frontends.bounds import refinement
+from lineagec.frontends.analysis.bounds import refinement
 
 
 @st.composite

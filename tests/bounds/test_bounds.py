@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from strategies import extreme, lineage_of, models
 
 import lineagec as lc
-from lineagec.compiler.compile import compile_lineage
-from lineagec.frontends.bounds import BoundsError, bounds, with_bounds
-from lineagec.frontends.bounds.posteriors import posterior_intervals
+from lineagec.compiler.compile.pipeline import compile_lineage
+from lineagec.frontends.analysis.bounds import BoundsError, bounds, with_bounds
+from lineagec.frontends.analysis.bounds.posteriors import posterior_intervals
 
 
 def contain(result, truth):

@@ -7,10 +7,10 @@ from oracle import Model
 from scipy.stats import binom
 from strategies import lineage_of, models, ordinary
 
-from lineagec.frontends.bounds.confidence import mean_interval
-from lineagec.frontends.bounds.partial import formulas_over
-from lineagec.kernels.budget import Budget
-from lineagec.kernels.sampling import METHODS, Sampler
+from lineagec.frontends.analysis.bounds.confidence import mean_interval
+from lineagec.frontends.analysis.bounds.partial import formulas_over
+from lineagec.kernels.base.budget import Budget
+from lineagec.kernels.bounds.sampling import METHODS, Sampler
 
 
 def sampler_for(lineage):

@@ -2,7 +2,7 @@ import pytest
 from hard_lineage import bipartite
 
 from lineagec.cli import main
-from lineagec.frontends.dumps import write
+from lineagec.frontends.inputs.dumps import write
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from oracle import Model
 from strategies import lineage_of, models
 
 import lineagec as lc
-from lineagec.frontends.topk import Question, top
+from lineagec.frontends.analysis.topk import Question, top
 
 
 @settings(max_examples=2 * settings().max_examples)

@@ -13,7 +13,7 @@ from pair_cases import places, solvable_case
 
 import lineagec as lc
 from lineagec.cli import main
-from lineagec.frontends.pruning import candidates, search
+from lineagec.frontends.query.pruning import candidates, search
 
 PROGRAMS = "time", "recursion", "constraints", "factors"
 QUESTIONS = "learning", "top-k", "bounds", "explanation"

@@ -12,7 +12,7 @@ from strategies import lineage_of, models
 from structure import check_structure
 
 import lineagec as lc
-from lineagec.compiler import schedule
+from lineagec.compiler.compile import schedule
 
 
 def check(model, methods=schedule.METHODS):

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 import lineagec as lc
-from lineagec.compiler import schedule
-from lineagec.compiler.compile import compile_lineage
-from lineagec.frontends.formulas import to_lineage
+from lineagec.compiler.compile import schedule
+from lineagec.compiler.compile.pipeline import compile_lineage
+from lineagec.frontends.inputs.formulas import to_lineage
 
 
 def start(count, seed=0, most=0.6):

@@ -10,9 +10,9 @@ from oracle import Model
 from truth import assert_hash_consed, assert_same_answers
 
 import lineagec as lc
-from lineagec.frontends.dumps import formula_of
-from lineagec.frontends.dumps.cells import Cells
-from lineagec.kernels.ids import Ids
+from lineagec.frontends.inputs.dumps import formula_of
+from lineagec.frontends.inputs.dumps.cells import Cells
+from lineagec.kernels.text.ids import Ids
 
 P = dict.fromkeys("abcdef", 0.5)
 cells = st.sampled_from([*P, *P, "~a", "~ b", "~~c", ""])
@@ -127,8 +127,8 @@ def test_bad_tables_are_refused(dump, probs, message):
 
 
 def test_reading_stops_before_memory_is_gone(monkeypatch):
-    monkeypatch.setattr("lineagec.frontends.dumps.cells.held_memory", iter([1000, 4000]).__next__)
-    monkeypatch.setattr("lineagec.frontends.dumps.cells.free_memory", lambda: 999)
+    monkeypatch.setattr("lineagec.frontends.inputs.dumps.cells.held_memory", iter([1000, 4000]).__next__)
+    monkeypatch.setattr("lineagec.frontends.inputs.dumps.cells.free_memory", lambda: 999)
     with pytest.raises(lc.BudgetError, match=r"memory ran out after 1,000,000 rows of the dump.*--partitions"):
         lc.read(dict.fromkeys(["answer", "x"], np.zeros(1_000_000, int)), {"id": [0], "p": [0.5]})
 

@@ -9,8 +9,8 @@ from strategies import lineage_of, models
 from truth import assert_hash_consed, assert_same_answers, values_in
 
 import lineagec as lc
-from lineagec.frontends.dumps import dump_tables, formula_of, write
-from lineagec.frontends.formulas import to_lineage
+from lineagec.frontends.inputs.dumps import dump_tables, formula_of, write
+from lineagec.frontends.inputs.formulas import to_lineage
 
 P = {"a": 0.5, "r:1": 0.25, 'Zoë "Z", (x)': 0.125, "true": 0.75}
 PRECEDENCE = {"or": 0, "xor": 1, "and": 2}

@@ -6,10 +6,10 @@ import numpy as np
 from hypothesis import strategies as st
 from strategies import certain_too, models, tuples_of
 
-from lineagec.compiler.circuit import Circuit
-from lineagec.compiler.literals import AND, DECISION, FALSE, PRODUCT, SUM, TRUE, UNDEFINED, as_ints
-from lineagec.compiler.names import Names
-from lineagec.kernels.graph import graph_from_arrays
+from lineagec.compiler.model.circuit import Circuit
+from lineagec.compiler.model.literals import AND, DECISION, FALSE, PRODUCT, SUM, TRUE, UNDEFINED, as_ints
+from lineagec.compiler.model.names import Names
+from lineagec.kernels.base.graph import graph_from_arrays
 
 
 class Wires:

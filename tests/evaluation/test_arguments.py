@@ -6,7 +6,7 @@ import pytest
 from circuits import Wires
 
 import lineagec as lc
-from lineagec.compiler.literals import AND, FALSE
+from lineagec.compiler.model.literals import AND, FALSE
 
 
 @pytest.fixture

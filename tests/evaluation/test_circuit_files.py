@@ -9,9 +9,9 @@ from hypothesis import given, settings
 
 import lineagec as lc
 from lineagec.compiler.atomic import replacing
-from lineagec.compiler.container import read_container, write_container
-from lineagec.compiler.literals import AND, DECISION, PRODUCT, SUM
-from lineagec.compiler.names import as_text
+from lineagec.compiler.formats.container import read_container, write_container
+from lineagec.compiler.model.literals import AND, DECISION, PRODUCT, SUM
+from lineagec.compiler.model.names import as_text
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import pytest
 from circuits import Wires
 
 import lineagec as lc
-from lineagec.compiler.literals import AND, DECISION, FALSE, TRUE
+from lineagec.compiler.model.literals import AND, DECISION, FALSE, TRUE
 
 
 def wires_for(p):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import lineagec as lc
-from lineagec.compiler.names import as_text
+from lineagec.compiler.model.names import as_text
 
 
 @pytest.mark.parametrize("count", [10, 60_000])

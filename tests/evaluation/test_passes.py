@@ -14,7 +14,7 @@ from strategies import evidence_for, extreme
 from structure import check_structure
 
 import lineagec as lc
-from lineagec.compiler import stages
+from lineagec.compiler.evaluate import stages
 
 
 def exactly(scaled):

@@ -11,7 +11,7 @@ from strategies import lineage_of, models
 from structure import check_structure
 
 import lineagec as lc
-from lineagec.compiler.exchange import read_nnf, write_nnf
+from lineagec.compiler.formats import read_nnf, write_nnf
 from lineagec.compiler.obdd import compile_obdd
 
 
@@ -215,7 +215,7 @@ def test_damage_is_an_error_or_another_circuit(path, data):
 
 
 def test_an_unfinished_proof_is_no_pass(path, monkeypatch):
-    monkeypatch.setattr("lineagec.compiler.exchange.nnf_reader.SECONDS_FOR_A_PROOF", 0)
+    monkeypatch.setattr("lineagec.compiler.formats.nnf_reader.SECONDS_FOR_A_PROOF", 0)
     with pytest.raises(lc.BudgetError, match="trust=True"):
         read(path, "o 1 0\nt 2 0\n1 2 1 2 0\n1 2 1 -2 0\n1 2 -1 0\n")
     assert lc.load(path.with_name("plain.nnf"), trust=True).probability() == [4]

@@ -13,8 +13,8 @@ from strategies import lineage_of, models
 from structure import check_structure
 
 import lineagec as lc
+from lineagec.compiler.limits import make_budget
 from lineagec.compiler.obdd import compile, compile_obdd, from_dd, managers, to_dd, variable_order
-from lineagec.compiler.resources import make_budget
 
 
 @pytest.fixture(params=["cudd", "cudd without its C functions", "autoref"])

@@ -13,8 +13,8 @@ from strategies import lineage_of, models
 import lineagec as lc
 from lineagec import verify, write_dimacs
 from lineagec.compiler.obdd import compile_obdd
-from lineagec.compiler.sat import Solver, clauses_of
-from lineagec.kernels.budget import Budget
+from lineagec.compiler.sat.solver import Solver, clauses_of
+from lineagec.kernels.base.budget import Budget
 
 
 @given(models())

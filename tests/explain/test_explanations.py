@@ -14,7 +14,7 @@ from oracle import Model, holds
 from strategies import lineage_of, models
 
 import lineagec as lc
-from lineagec.frontends.explain import explain, explanations, sample, search
+from lineagec.frontends.analysis.explain import explain, explanations, sample, search
 
 ways = st.sampled_from(["auto", "circuit", "maxsat", "compiled", "obdd"])
 

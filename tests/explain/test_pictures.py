@@ -9,8 +9,8 @@ from oracle import Model, holds
 from strategies import lineage_of, models
 
 import lineagec as lc
-from lineagec.frontends.draw import draw
-from lineagec.frontends.explain import explain
+from lineagec.frontends.analysis.draw import draw
+from lineagec.frontends.analysis.explain import explain
 
 needs_graphviz = pytest.mark.skipif(not shutil.which("dot"), reason="Graphviz is not installed")
 

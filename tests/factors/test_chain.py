@@ -9,8 +9,8 @@ import pycrfsuite
 import pytest
 
 import lineagec as lc
-from lineagec.compiler.resources import make_budget
-from lineagec.frontends.factors.template import Template
+from lineagec.compiler.limits import make_budget
+from lineagec.frontends.inputs.factors.template import Template
 
 
 def table(rows):

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 
 import lineagec as lc
-from lineagec.compiler.container import MAGIC, VERSION, read_container
-from lineagec.compiler.network import Network
-from lineagec.frontends.rules.program import Program
-from lineagec.kernels.formula_parser import ParseError, Parser
+from lineagec.compiler.formats.container import MAGIC, VERSION, read_container
+from lineagec.compiler.model.network import Network
+from lineagec.frontends.language.program import Program
+from lineagec.kernels.text.formula_parser import ParseError, Parser
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 BUDGET = {"threads": 1, "timeout": 2, "memory": "200MB"}

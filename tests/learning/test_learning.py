@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from strategies import lineage_of, models, ordinary
 
 import lineagec as lc
-from lineagec.frontends.learning import learn
-from lineagec.frontends.learning.objectives import Fit
-from lineagec.frontends.learning.optimisers import Lbfgs
-from lineagec.frontends.learning.parameters import chosen_parameters
-from lineagec.frontends.learning.settings import Settings
+from lineagec.frontends.analysis.learning import learn
+from lineagec.frontends.analysis.learning.objectives import Fit
+from lineagec.frontends.analysis.learning.optimisers import Lbfgs
+from lineagec.frontends.analysis.learning.parameters import chosen_parameters
+from lineagec.frontends.analysis.learning.settings import Settings
 
 both_methods = pytest.mark.parametrize("method", ["descent", "lbfgs"])
 both_losses = pytest.mark.parametrize("objective", ["mse", "cross-entropy"])

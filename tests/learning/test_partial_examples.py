@@ -11,7 +11,7 @@ from oracle import Model, holds
 from strategies import lineage_of
 
 import lineagec as lc
-from lineagec.frontends.learning import learn
+from lineagec.frontends.analysis.learning import learn
 
 ALARM = ("or", ("and", "burglary", "sensitive"), "quake")
 ANSWERS = {"alarm": ALARM, "calls(ann,'A b')": ("and", ALARM, "home"), "b": "burglary", "q": "quake", "h": "home"}

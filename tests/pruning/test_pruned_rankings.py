@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lineagec as lc
-from lineagec.frontends.pruning import candidates, factors, search
+from lineagec.frontends.query.pruning import candidates, factors, search
 
 PROGRAMS = {
     "hierarchical": "q(X) :- a(X), e(X, Y), b(Y), f(Y, _).",

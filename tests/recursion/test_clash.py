@@ -6,7 +6,7 @@ from hypothesis import given
 from oracle import Model
 from strategies import lineage_of, models
 
-from lineagec.compiler.clash import minimal_clash
+from lineagec.compiler.sat.clash import minimal_clash
 
 
 @given(models(answers=6, gates=5))

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 from lineagec import Error
-from lineagec.compiler.builder import Builder
-from lineagec.compiler.names import Names
+from lineagec.compiler.model.builder import Builder
+from lineagec.compiler.model.names import Names
+from lineagec.compiler.model.tuples import Tuples
 from lineagec.compiler.recursion import NegativeCycle, least_model
-from lineagec.compiler.tuples import Tuples
-from lineagec.kernels.budget import Budget
+from lineagec.kernels.base.budget import Budget
 
 WORLDS = 512  # each formula is an integer with a bit for each world
 ALL = (1 << WORLDS) - 1

@@ -7,7 +7,7 @@ import random
 import pytest
 
 import lineagec as lc
-from lineagec.frontends.rules.ontology.positions import Positions
+from lineagec.frontends.rewrite.ontology.positions import Positions
 
 ARITY = {"a": 1, "b": 1, "r": 2, "s": 2}
 DEPTH = 6  # of the chase; the rule sets and queries below are too small to see deeper

@@ -6,7 +6,9 @@ import random
 import pytest
 
 import lineagec as lc
-from lineagec.frontends.rules import ladders, projection, shapes, workspace
+from lineagec.frontends.ground import ladders, workspace
+from lineagec.frontends.language import shapes
+from lineagec.frontends.rewrite import projection
 
 CLOSURES = {
     "right": "p(X,Y) :- e(X,Y). p(X,Y) :- e(X,Z), p(Z,Y).",

@@ -11,10 +11,10 @@ from strategies import lineage_of
 from structure import check_structure
 
 import lineagec as lc
-from lineagec.compiler import schedule
+from lineagec.compiler.compile import schedule
 
 
-@patch("lineagec.kernels.coverage.LEAST_DEPTH", 1)
+@patch("lineagec.kernels.methods.coverage.LEAST_DEPTH", 1)
 def test_clauses_are_compiled_rightly_or_left_to_other_methods():
     compiled = 0
     for seed in range(300):

@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 from time_oracle import CONSTANTS, INSTANTS, TMAX, TMIN, Atom, Program, Rule
 
 import lineagec as lc
-from lineagec.compiler.builder import Builder
 from lineagec.compiler.errors import ImpossibleError
-from lineagec.compiler.names import Names
-from lineagec.compiler.tuples import Tuples
-from lineagec.frontends.temporal.pieces import cut
-from lineagec.kernels.budget import Budget
+from lineagec.compiler.model.builder import Builder
+from lineagec.compiler.model.names import Names
+from lineagec.compiler.model.tuples import Tuples
+from lineagec.frontends.ground.time.pieces import cut
+from lineagec.kernels.base.budget import Budget
 
 CLOCKS = [
     lambda t: 2000 + t,

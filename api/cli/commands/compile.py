@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from typer import Argument, Exit, Option
 
-from ...compiler.errors import Error
-from .. import options
+from lineagec.cli import options
+from lineagec.compiler.errors import Error
 
 
 def command(
@@ -33,7 +33,7 @@ def command(
     Each dump has its own budget. One that fails does not stop the others, and the answers that finished are kept. With
     --partitions or --scheduler, a dump becomes a folder of shards, and a rerun goes on where the last one stopped.
     """
-    from ..compiling import Compilation
+    from lineagec.cli.compiling import Compilation
 
     if (order or sift) and (target != "obdd" or partitions or scheduler):
         raise Error("--order and --sift are for --target obdd, without --partitions or --scheduler")

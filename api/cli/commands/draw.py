@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from .. import options, programs
-from ..console import emit
+from lineagec.cli import options, programs
+from lineagec.cli.console import emit
 
 
 def command(
@@ -35,10 +35,10 @@ def command(
     memory: options.Memory = None,
 ) -> None:
     """Draw lineage or a circuit, with probabilities on the nodes."""
-    from ...compiler.compile import compile_lineage
-    from ...compiler.lineage import Lineage
-    from ...frontends.draw import draw
-    from ..sources import dump_or_circuit, is_program
+    from lineagec.cli.sources import dump_or_circuit, is_program
+    from lineagec.compiler.compile.pipeline import compile_lineage
+    from lineagec.compiler.model.lineage import Lineage
+    from lineagec.frontends.analysis.draw import draw
 
     inputs = [*programs.inputs(source, data), *(options.probability_sources(probs) or {}).values()]
     options.check_output(output, inputs, table=False)

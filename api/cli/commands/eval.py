@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from ...compiler.errors import BudgetError, Error
-from .. import options, selecting
-from ..console import show
+from lineagec.cli import options, selecting
+from lineagec.cli.console import show
+from lineagec.compiler.errors import BudgetError, Error
 
 if TYPE_CHECKING:
-    from ...compiler.circuit import Circuit
+    from lineagec.compiler.model.circuit import Circuit
 
 
 def command(
@@ -36,10 +36,10 @@ def command(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Print the probability of each answer."""
-    from ...frontends import batches
-    from ...frontends.dumps.reports import gradient_table, posterior_table, probability_table
-    from ...frontends.topk import Question
-    from ..inputs import circuit_from, is_circuit, selection_from
+    from lineagec.cli.inputs import circuit_from, is_circuit, selection_from
+    from lineagec.frontends.analysis.topk import Question
+    from lineagec.frontends.inputs.dumps.reports import gradient_table, posterior_table, probability_table
+    from lineagec.frontends.query import batches
 
     question = Question(top, rank_only, above, epsilon, relative, delta, seed)
     observed, sources = options.observations(evidence), options.probability_sources(probs)

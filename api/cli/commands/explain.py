@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from ...compiler.errors import BudgetError, Error
-from .. import options, programs
-from ..console import show
+from lineagec.cli import options, programs
+from lineagec.cli.console import show
+from lineagec.compiler.errors import BudgetError, Error
 
 if TYPE_CHECKING:
-    from ...frontends.explain import Explanation
+    from lineagec.frontends.analysis.explain import Explanation
 
 Kind = Literal["hypothesis", "database", "derivation", "influence", "banzhaf", "shapley"]
 
@@ -44,9 +44,9 @@ def command(
     memory: options.Memory = None,
 ) -> None:
     """Tell why an answer holds, and which facts matter."""
-    from ...frontends.explain import Attribution, explain, explanations, sample_table
-    from ...frontends.explain.tasks import MEASURES
-    from ..sources import dump_or_circuit, is_program
+    from lineagec.cli.sources import dump_or_circuit, is_program
+    from lineagec.frontends.analysis.explain import Attribution, explain, explanations, sample_table
+    from lineagec.frontends.analysis.explain.tasks import MEASURES
 
     if plot is not None and by not in MEASURES:
         raise Error("--plot draws the values of --by influence, banzhaf or shapley")
@@ -77,7 +77,7 @@ def command(
 
 
 def _show_ranked(ranked: Iterator["Explanation"], top: int, output: Path | None) -> None:
-    from ...frontends.explain import ranked_table
+    from lineagec.frontends.analysis.explain import ranked_table
 
     found: list[Explanation] = []
     try:

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ...compiler.errors import Error
-from .. import options
+from lineagec.cli import options
+from lineagec.compiler.errors import Error
 
 
 def command(
@@ -20,9 +20,9 @@ def command(
     given: options.Given = None,
 ) -> None:
     """Write weighted DIMACS for another counter, or a circuit in another format."""
-    from ...compiler.circuit import Circuit
-    from ...exchange import write_dimacs
-    from ..sources import dump_or_circuit
+    from lineagec.cli.sources import dump_or_circuit
+    from lineagec.compiler.model.circuit import Circuit
+    from lineagec.exchange import write_dimacs
 
     suffix = output.suffix.lower()
     if suffix not in (".cnf", ".nnf", ".lcc"):

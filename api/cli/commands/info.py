@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Argument
 
-from .. import options
-from ..console import show
+from lineagec.cli import options
+from lineagec.cli.console import show
 
 
 def command(
@@ -20,9 +20,9 @@ def command(
     memory: options.Memory = None,
 ) -> None:
     """Print a circuit's size, its width and the methods that compiled it."""
-    from ...compiler.statistics import statistics_of
-    from ...frontends.tables import ResultTable
-    from ..inputs import circuit_from
+    from lineagec.cli.inputs import circuit_from
+    from lineagec.compiler.compile.statistics import statistics_of
+    from lineagec.frontends.tables import ResultTable
 
     options.check_output(output, [source, *(options.probability_sources(probs) or {}).values()])
     figures = statistics_of(circuit_from(source, probs, answer, given, threads, timeout, memory))

@@ -5,9 +5,9 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from ...compiler.errors import BudgetError, Error
-from .. import options, programs
-from ..console import note, show
+from lineagec.cli import options, programs
+from lineagec.cli.console import note, show
+from lineagec.compiler.errors import BudgetError, Error
 
 _UNSATISFIED_SHOWN = 10
 

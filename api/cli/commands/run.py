@@ -5,9 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ...compiler.errors import BudgetError, Error
-from .. import options, programs, selecting
-from ..console import note, show
+from lineagec.cli import options, programs, selecting
+from lineagec.cli.console import note, show
+from lineagec.compiler.errors import BudgetError, Error
 
 
 def command(
@@ -43,7 +43,7 @@ def command(
     """Answer the queries of a program of rules."""
     from dataclasses import asdict
 
-    from ...frontends.topk import Question
+    from lineagec.frontends.analysis.topk import Question
 
     if goals and goals[1:]:
         raise Error("give --query once; join goals with commas, or write a query(...) line for each in the program")
@@ -76,7 +76,7 @@ def command(
             )
     except BudgetError as error:
         if error.circuit is not None and len(error.circuit.answers):
-            from ...frontends.dumps.reports import probability_table
+            from lineagec.frontends.inputs.dumps.reports import probability_table
 
             show(probability_table(error.circuit.evaluate(threads=threads)), output)
         raise

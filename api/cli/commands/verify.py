@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from .. import options
-from ..console import emit
+from lineagec.cli import options
+from lineagec.cli.console import emit
 
 DIFFERENT = 1
 
@@ -20,9 +20,9 @@ def command(
     timeout: Annotated[float | None, Option("--timeout", min=0, metavar="SECONDS", help="The time budget.")] = None,
 ) -> None:
     """Prove that a circuit is equivalent to its lineage, or exit with 1 and a world where it is not."""
-    from ...exchange import verify
-    from ...frontends.dumps import read
-    from ...loading import load
+    from lineagec.exchange import verify
+    from lineagec.frontends.inputs.dumps import read
+    from lineagec.loading import load
 
     lineage = read(dump, options.probability_sources(probs), answer=answer or ())
     verdict = verify(load(circuit), lineage, given=given or (), timeout=timeout)

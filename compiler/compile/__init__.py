@@ -1,0 +1,1 @@
+"""From lineage to a circuit."""

@@ -1,0 +1,126 @@
+"""Hands a plan's jobs to threads, so that a job that cannot finish costs the others as little as possible."""
+
+from __future__ import annotations
+
+from collections import Counter
+from itertools import pairwise
+from math import inf
+from queue import Empty, SimpleQueue
+
+import numpy as np
+
+from lineagec.compiler.limits import parallel_map
+from lineagec.compiler.model.literals import FIRST_LEAF, Column, Floats, Ints, as_ints, tuple_literals
+from lineagec.compiler.model.tuples import Tuples
+from lineagec.kernels.base.budget import Budget
+from lineagec.kernels.compile.jobs import Outcome, Results, Worker
+from lineagec.kernels.compile.plan import Plan
+from lineagec.kernels.methods.draft import Draft
+
+METHODS = ("elimination", "search", "obdd", "frontier", "coverage")
+_UNLIMITED = 1 << 60
+_LIMITS_UNDER_A_DEADLINE = (1 << 20, 1 << 24, 1 << 28)
+_MOST_BATCHES = 256
+_LEAST_BATCH = 48  # edges: a batch with fewer is not worth a thread
+
+
+def exhausted(error: TimeoutError | MemoryError) -> str:
+    return "time" if isinstance(error, TimeoutError) else "memory"
+
+
+class Schedule:
+    def __init__(self, plan: Plan, tuples: Tuples, threads: int, budget: Budget) -> None:
+        self.plan, self.threads, self.budget = plan, threads, budget
+        self.results = Results(plan)
+        self._groups = _leaves_by_group(tuples)
+        self._workers: list[Worker] = []
+        self._idle: SimpleQueue[Worker] = SimpleQueue()
+        offsets, self._efforts = plan.jobs()
+        self._jobs = np.column_stack([offsets[:-1], offsets[1:]])
+        self._outcomes = np.full(len(self._jobs), Outcome.OUT_OF_WORK, np.uint8)
+
+    def new_draft(self) -> Draft:
+        return Draft(*self._groups, self.budget)
+
+    def run(self, work: int | None) -> dict[str, int]:
+        """Under a deadline, every job gets a little work before any gets much. Return the notes for the circuit."""
+        last = work or _UNLIMITED
+        stages = _LIMITS_UNDER_A_DEADLINE if self.budget.deadline < inf else ()
+        for limit in stages:
+            if limit < last and (len(self._jobs) > 1 or np.diff(self._jobs).sum() > 1):
+                self._retry(Outcome.OUT_OF_WORK, limit, self.threads)
+        self._retry(Outcome.OUT_OF_WORK, last, self.threads)
+        if len(self._workers) > 1:  # each had only a share of the memory
+            self._retry(Outcome.OUT_OF_MEMORY, last, 1)
+        notes = self._notes()
+        self._workers, self._idle = [], SimpleQueue()  # assembly can use their memory
+        return notes
+
+    def shortage(self) -> str:
+        """What ran out."""
+        if Outcome.OUT_OF_TIME in self._outcomes:
+            return "time"
+        return "memory" if Outcome.OUT_OF_MEMORY in self._outcomes else "the work allowed"
+
+    def _notes(self) -> dict[str, int]:
+        """How many cores each method compiled, and the greatest width among them."""
+        notes: Counter[str] = Counter()
+        for counts, width in (worker.tally() for worker in self._workers):
+            for method, count in counts:
+                notes[method] += count
+            notes["width"] = max(notes["width"], width)
+        return dict(+notes)
+
+    def _retry(self, outcome: Outcome, limit: int, threads: int) -> None:
+        chosen = np.flatnonzero(self._outcomes == outcome)
+        while len(chosen):
+            self._outcomes[chosen] = self._run_jobs(self._jobs[chosen], self._efforts[chosen], limit, threads)
+            chosen = self._split_jobs()
+
+    def _split_jobs(self) -> Column:
+        """Make a job of each task that is better compiled apart, and return the new jobs."""
+        split = self._outcomes == Outcome.BETTER_APART
+        if not split.any():
+            return np.empty(0, np.intp)
+        sizes = np.diff(self._jobs[split]).ravel()
+        tasks = np.repeat(self._jobs[split, 1] - np.cumsum(sizes), sizes) + np.arange(sizes.sum())
+        self._jobs = as_ints(np.concatenate([self._jobs[~split], np.column_stack([tasks, tasks + 1])]))
+        self._efforts = np.concatenate([self._efforts[~split], np.repeat(self._efforts[split] / sizes, sizes)])
+        self._outcomes = np.concatenate([self._outcomes[~split], np.zeros(len(tasks), np.uint8)])
+        return np.arange(len(self._jobs) - len(tasks), len(self._jobs))
+
+    def _run_jobs(self, jobs: Ints, efforts: Floats, limit: int, threads: int) -> Column:
+        batches = [(slice(*bounds), self.results.add_graph(self.plan)) for bounds in pairwise(_cuts(efforts))]
+        threads = min(threads, len(batches))
+
+        def run(batch: tuple[slice, int]) -> Column:
+            try:
+                worker = self._idle.get_nowait()
+            except Empty:
+                self._workers.append(worker := Worker(self.plan, self.results, self.new_draft(), METHODS))
+            span, graph = batch
+            allowance = (self.budget.memory - 2 * self.results.size_in_bytes) // threads  # assembly copies them
+            outcomes = worker.run(jobs[span], efforts[span], graph, limit, allowance)
+            self._idle.put(worker)
+            return outcomes
+
+        return np.concatenate(parallel_map(run, batches, threads, self.budget, "compiling"))
+
+
+def _cuts(efforts: Floats) -> list[int]:
+    """Where to cut jobs into batches of about equal effort."""
+    if len(efforts) == 1:
+        return [0, 1]
+    reached = np.cumsum(efforts)
+    batch = reached // max(reached[-1] / _MOST_BATCHES, _LEAST_BATCH)
+    return [0, *(np.flatnonzero(np.diff(batch)) + 1).tolist(), len(efforts)]
+
+
+def _leaves_by_group(tuples: Tuples) -> tuple[Ints, Ints, Ints]:
+    """(group by tuple, offsets, leaves), where each group's run of leaves ends with its leaf for none."""
+    if not tuples.group_count:
+        return as_ints([]), as_ints([]), as_ints([])
+    offsets, members = tuples.members
+    none = 2 * (FIRST_LEAF + len(tuples) + np.arange(tuples.group_count))
+    leaves = np.insert(tuple_literals(members), offsets[1:], none)
+    return as_ints(tuples.group), as_ints(offsets + np.arange(len(offsets))), leaves

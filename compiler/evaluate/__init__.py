@@ -1,0 +1,1 @@
+"""Probabilities, gradients and posteriors of a circuit."""

@@ -1,0 +1,184 @@
+"""What a circuit says at one vector of probabilities, or at each row of a batch."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lineagec.compiler.errors import Error, ImpossibleError
+from lineagec.compiler.model.display import html_table, text_table
+from lineagec.compiler.model.literals import TRUE, Floats
+from lineagec.compiler.model.scaled import Scaled
+from lineagec.kernels.base.budget import Budget
+from lineagec.kernels.evaluate.evaluate import Tape
+from lineagec.kernels.evaluate.jacobian import jacobian
+
+from .evidence import Evidence
+from .passes import Passes
+from .posterior import posterior
+from .weights import Weights
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+    from lineagec.compiler.model.circuit import Circuit
+
+
+class Evaluation:
+    """Probabilities given the conditions and the evidence. Derivatives and posteriors are computed when first read.
+
+    Arrays have a leading axis for a batch, and `evaluation[i]` is one of its rows.
+    """
+
+    def __init__(
+        self,
+        circuit: Circuit,
+        weights: Weights,
+        batched: bool = False,
+        evidence: Mapping[Any, bool] | None = None,
+        threads: int | None = None,
+    ) -> None:
+        self.circuit, self._prior = circuit, weights
+        self._rows: Any = slice(None) if batched else 0
+        self._evidence = None if evidence is None or not len(evidence) else Evidence(circuit.tuples, weights, evidence)
+        self._passes = Passes(circuit, weights if self._evidence is None else self._evidence.weights, threads)
+        if circuit.condition != TRUE and not (possible := self._passes.outputs.mantissa[:, -1]).all():
+            what = "the conditions" if self._evidence is None else "the conditions and the evidence together"
+            where = f" in row {np.flatnonzero(possible == 0)[0]} of the batch" if batched else ""
+            raise ImpossibleError(f"{what} are impossible{where}: they have probability 0")
+
+    @property
+    def probability(self) -> Floats:
+        """[answers]"""
+        return self._passes.outputs.value[self._rows, :-1]
+
+    @property
+    def log_probability(self) -> Floats:
+        """[answers]; finite even where the probability is too small for a double."""
+        return self.scaled_probability.log
+
+    @property
+    def scaled_probability(self) -> Scaled:
+        """The probabilities as mantissas and exponents; `.text()` prints them."""
+        return self._passes.outputs[self._rows, :-1]
+
+    @property
+    def condition_probability(self) -> Floats:
+        """The probability that the conditions and the evidence hold."""
+        return self.scaled_condition_probability.value
+
+    @property
+    def log_condition_probability(self) -> Floats:
+        return self.scaled_condition_probability.log
+
+    @property
+    def scaled_condition_probability(self) -> Scaled:
+        given = self._passes.outputs[:, -1]
+        return (given if self._evidence is None else given * self._evidence.probability())[self._rows]
+
+    @cached_property
+    def log_condition_gradient(self) -> Floats:
+        """[variables]: the gradient of `log_condition_probability`."""
+        gradient = self._condition_gradient
+        if self._evidence is not None:
+            gradient = self._evidence.pull_back(gradient.copy()) + self._evidence.log_gradient()
+        return np.array(gradient[self._rows])
+
+    def vjp(self, weights: ArrayLike = 1.0, *, log: bool = False) -> Floats:
+        """[variables]: the gradient of the sum of the answers' probabilities times `weights`, from one backward pass.
+
+        With `log`, of their logarithms; an answer of probability 0 then adds nothing.
+        """
+        seeds = self._no_seeds()
+        try:
+            seeds[self._rows, :-1] = weights
+        except (TypeError, ValueError):
+            raise Error(f"weights must be numbers that fit the shape {self.probability.shape} of the answers") from None
+        gradient = self._passes.pull_back(seeds, log)
+        return np.asarray((gradient if self._evidence is None else self._evidence.pull_back(gradient))[self._rows])
+
+    @cached_property
+    def gradient(self) -> csr_array[np.float64]:
+        """Sparse [answers, variables], with an entry (perhaps 0) for each tuple that an answer depends on."""
+        return self._jacobian(self._tape())[0]
+
+    @property
+    def scaled_gradient(self) -> Scaled:
+        """`gradient.data` as mantissas and exponents."""
+        matrix, entries = self._jacobian(self._tape())
+        self.__dict__.setdefault("gradient", matrix)
+        if entries is None:
+            entries = self._jacobian(Tape(self.circuit.evaluator, *self._passes.weights, Budget(), wide=True))[1]
+        assert entries is not None
+        return entries
+
+    @cached_property
+    def posterior(self) -> Floats:
+        """[variables]: each tuple's probability given the conditions and the evidence."""
+        return posterior(self.circuit, self._passes, self._condition_gradient, False)[self._rows].value
+
+    @property
+    def scaled_posterior(self) -> Scaled:
+        return posterior(self.circuit, self._passes, self._condition_gradient, True)[self._rows]
+
+    @cached_property
+    def _condition_gradient(self) -> Floats:
+        """Of the conditions' logarithm, by the probabilities given the evidence."""
+        if self.circuit.condition == TRUE:
+            return np.zeros_like(self._prior.present)
+        seeds = self._no_seeds()
+        seeds[:, -1] = 1
+        return self._passes.pull_back(seeds, True)
+
+    def _no_seeds(self) -> Floats:
+        return np.zeros((len(self._prior.present), len(self.circuit.roots) + 1))
+
+    def _tape(self) -> Tape:
+        if self._passes.tape is None or self._rows != 0:
+            raise Error("a batch has a gradient for each row: use `evaluation[row].gradient`, or `evaluation.vjp()`")
+        return self._passes.tape
+
+    def _jacobian(self, tape: Tape) -> tuple[csr_array[np.float64], Scaled | None]:
+        """The matrix, and its entries unless some were lost to underflow."""
+        from scipy.sparse import csr_array
+
+        offsets, columns, mantissas, exponents, underflowed = jacobian(tape, *self.circuit.tuples.members, Budget())
+        entries, shape = Scaled(mantissas, exponents), (len(self.circuit.answers), len(self.circuit.tuples))
+        small_offsets = offsets.astype(np.int32) if offsets[-1] < 2**31 else offsets  # or SciPy widens the columns
+        if self._evidence is None:
+            return csr_array((entries.value, columns, small_offsets), shape=shape), None if underflowed else entries
+        # The chain rule is linear, so each answer's row can pass through it at a scale of its own.
+        mantissas, powers = entries.parts()
+        scale = np.zeros(shape[0])
+        if exponents is not None:
+            rows = np.repeat(np.arange(shape[0]), np.diff(offsets))
+            scale[:] = powers.min(initial=0)
+            np.maximum.at(scale, rows[mantissas != 0], powers[mantissas != 0])
+            entries = Scaled(mantissas, powers - scale[rows])
+        matrix = self._evidence.pull_back_sparse(csr_array((entries.value, columns, small_offsets), shape=shape))
+        entries = Scaled(matrix.data, np.repeat(scale, np.diff(matrix.indptr)))
+        matrix.data = entries.value
+        return matrix, None if underflowed else entries
+
+    def __getitem__(self, row: int) -> Evaluation:
+        if self._rows == 0:
+            raise TypeError("only the evaluation of a batch has rows; the answers' probabilities are in `.probability`")
+        row = range(len(self._prior.present))[row]
+        observed = None if self._evidence is None else self._evidence.observed
+        return Evaluation(self.circuit, self._prior.rows(slice(row, row + 1)), False, observed)
+
+    def __repr__(self) -> str:
+        if self._rows != 0:
+            return f"<Evaluation: {len(self._prior.present):,} rows of {len(self.circuit.answers):,} answers>"
+        return text_table(self.circuit.answers, self._heading, self.scaled_probability)
+
+    def _repr_html_(self) -> str | None:
+        return None if self._rows != 0 else html_table(self.circuit.answers, self._heading, self.scaled_probability)
+
+    @property
+    def _heading(self) -> str:
+        return "probability" if self.circuit.tuples.scale is None else "count"

@@ -1,0 +1,51 @@
+"""The plan by which threads share the forward pass of one large circuit."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from lineagec.compiler.limits import parallel_map, thread_count
+from lineagec.compiler.model.literals import Ints, as_ints
+from lineagec.kernels.base.budget import Budget
+from lineagec.kernels.evaluate.evaluate import Evaluator
+from lineagec.kernels.evaluate.stages import find_runs
+
+STEPS_WORTH_A_THREAD = 1_000_000
+_EDGES_A_BLOCK = 1 << 17
+_LAST_STAGE = 8
+_GATES_A_RUN = 64  # on average; shorter runs cost more than threads gain
+
+
+class Stages:
+    """Making the plan costs as much as a pass, so the first pass runs on one thread."""
+
+    def __init__(self, evaluator: Evaluator, offsets: Ints) -> None:
+        self._evaluator, self._offsets, self._used = evaluator, offsets, False
+        self._plans: dict[int, list[list[Ints]]] = {}
+
+    def driver(self, threads: int | None, budget: Budget) -> Callable[[Callable[[Ints], bool]], bool] | None:
+        """What a `Tape` calls to have its runs of gates evaluated, or None if it should go through them itself."""
+        if self._offsets[-1] < 2 * STEPS_WORTH_A_THREAD:
+            return None
+        count, again, self._used = thread_count(threads), self._used, True
+        if count == 1 or not again or _GATES_A_RUN * len(self._runs) > len(self._offsets):
+            return None
+        if count not in self._plans:
+            self._plans[count] = [self._tasks(stage, count) for stage in np.unique(self._runs[:, 0])]
+        plan = self._plans[count]
+        return lambda work: sum(any(parallel_map(work, tasks, count, budget, "evaluating")) for tasks in plan) > 0
+
+    @cached_property
+    def _runs(self) -> Ints:
+        return find_runs(self._evaluator, _EDGES_A_BLOCK, _LAST_STAGE)
+
+    def _tasks(self, stage: int, threads: int) -> list[Ints]:
+        """Rows (first gate, end) for each thread. The runs of one block stay together."""
+        runs = self._runs[self._runs[:, 0] == stage]
+        done = np.cumsum(self._offsets[runs[:, 3]] - self._offsets[runs[:, 2]])
+        count = 1 if stage == _LAST_STAGE else min(threads, 1 + 4 * int(done[-1]) // STEPS_WORTH_A_THREAD)
+        blocks = runs[np.searchsorted(done, np.arange(1, count) * int(done[-1]) // count), 1]
+        return [as_ints(part) for part in np.split(runs[:, 2:], np.searchsorted(runs[:, 1], blocks)) if len(part)]

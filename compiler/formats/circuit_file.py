@@ -1,0 +1,141 @@
+"""Circuits in .lcc files, as docs/circuit-files.md specifies. Whatever a kernel relies on is checked on loading."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from lineagec.compiler.errors import Error
+from lineagec.compiler.evaluate.weights import weights_of
+from lineagec.compiler.model.circuit import Circuit
+from lineagec.compiler.model.literals import DECISION, FIRST_LEAF, PRODUCT, Column, as_ints
+from lineagec.compiler.model.names import Columns, Names, as_text
+from lineagec.compiler.model.tuples import INDEPENDENT, Tuples
+from lineagec.kernels.base.graph import Graph, graph_from_arrays
+
+from .container import read_container, write_container
+
+_ARRAYS = {
+    "kinds": "u1",
+    "offsets": "<i4",
+    "inputs": "<i4",
+    "roots": "<i4",
+    "divisors": "<i4",
+    "probability": "<f8",
+    "complement": "<f8",
+    "group": "<i4",
+}
+_FIXED_WIDTH = re.compile(r"bool|u?int(8|16|32|64)|float(32|64)|datetime64\[(D|s|ms|us|ns)\]")
+_NAMES_A_LINE = 1 << 16
+_MAX_NODES = 1 << 30
+
+
+def write_circuit(circuit: Circuit, path: str | os.PathLike[str]) -> None:
+    tuples = circuit.tuples
+    complement = np.empty(0) if tuples.complement is None else tuples.complement
+    parts = *circuit.graph.arrays(), circuit.roots, circuit.divisors, tuples.probability, complement, tuples.group
+    arrays = [np.asarray(part, dtype) for part, dtype in zip(parts, _ARRAYS.values(), strict=True)]
+    header: dict[str, Any] = {
+        "condition": int(circuit.condition),
+        "scale": None if tuples.scale is None else [float(tuples.scale[0]), int(tuples.scale[1])],
+        "notes": {note: int(value) for note, value in circuit.notes.items()},
+    }
+    for axis, names in ("answers", circuit.answers), ("tuples", tuples.names):
+        header[axis] = []
+        for heading, column in names.columns.items():
+            fixed = _FIXED_WIDTH.fullmatch(column.dtype.name)
+            header[axis].append([heading, column.dtype.name if fixed else "text"])
+            arrays.append(column if fixed else _encoded(as_text(column)))
+    write_container(path, header, arrays)
+
+
+def read_circuit(path: str | os.PathLike[str]) -> Circuit:
+    first, *sections = read_container(path)
+    with _refusing(path):
+        header = json.loads(first.tobytes())
+        _require(len(sections) == len(_ARRAYS) + len(header["answers"]) + len(header["tuples"]), "number of sections")
+        arrays = [_viewed(sections.pop(0), dtype) for dtype in _ARRAYS.values()]
+        kinds, offsets, inputs, roots, divisors, probability, complement, group = arrays
+        answers = _names(path, header["answers"], sections, len(roots))
+        names = _names(path, header["tuples"], sections, len(probability))
+        tuples = _tuples(names, probability, complement, group, header["scale"])
+        graph = _graph(FIRST_LEAF + len(tuples) + tuples.group_count, kinds, offsets, inputs)
+        outputs = np.concatenate([roots, divisors, [int(header["condition"])]])
+        _require(len(roots) == len(divisors) and outputs.min() >= 0, "roots")
+        _require(outputs.max() < 2 * (graph.first_gate + len(graph)), "roots")
+        notes = {note: int(value) for note, value in header["notes"].items()}
+        return Circuit(tuples, graph, answers, roots, divisors, int(header["condition"]), notes)
+
+
+def _tuples(names: Names, probability: Column, complement: Column, group: Column, scale: Any) -> Tuples:
+    count = len(probability)
+    _require(len(group) in (0, count) and ((group >= INDEPENDENT) & (group < count)).all(), "groups")
+    _require(np.bincount(group[group != INDEPENDENT]).all(), "groups")
+    if scale is not None:
+        scale = float(scale[0]), int(scale[1])
+        _require(math.isfinite(scale[0]) and abs(scale[1]) < 2**53, "scale")
+    tuples = Tuples(names, probability, group, complement if len(complement) else None, scale)
+    _require(len(complement) in (0, count) and np.isfinite(complement).all(), "complements")
+    _require(scale is not None or ((complement >= 0) & (complement <= 1)).all(), "complements")
+    weights_of(tuples, None)
+    return tuples
+
+
+def _graph(first_gate: int, kinds: Column, offsets: Column, inputs: Column) -> Graph:
+    _require(first_gate + len(kinds) < _MAX_NODES and kinds.max(initial=0) <= PRODUCT, "kinds of gate")
+    _require(len(offsets) == len(kinds) + 1 and offsets[0] == 0 and offsets[-1] == len(inputs), "offsets")
+    _require((offsets[1:] >= offsets[:-1]).all(), "offsets")
+    arity = np.diff(offsets)
+    _require((arity[kinds == DECISION] == 3).all(), "decisions")
+    gates = np.flatnonzero(arity)
+    latest = np.maximum.reduceat(inputs.view(np.uint32), offsets[gates])
+    _require((latest >> 1 < first_gate + gates).all(), "order of gates")
+    return graph_from_arrays(first_gate, kinds, as_ints(offsets), as_ints(inputs))
+
+
+def _names(path: str | os.PathLike[str], layout: Any, sections: list[Column], count: int) -> Names:
+    """Takes its sections off the list. Text is decoded when it is first needed, as many uses need none."""
+    stored = {str(heading): (kind, sections.pop(0)) for heading, kind in layout}
+    _require(all(kind == "text" or _FIXED_WIDTH.fullmatch(kind) for kind, _ in stored.values()), "types of names")
+
+    def columns() -> Columns:
+        with _refusing(path):
+            found = {h: _decoded(data) if kind == "text" else _viewed(data, kind) for h, (kind, data) in stored.items()}
+            _require(all(column.shape == (count,) for column in found.values()), "number of names")
+            return found
+
+    return Names(columns, count)
+
+
+def _encoded(text: Column) -> Column:
+    runs = (text[start : start + _NAMES_A_LINE].tolist() for start in range(0, len(text), _NAMES_A_LINE))
+    return np.frombuffer(b"\n".join(json.dumps(run, separators=(",", ":")).encode() for run in runs), np.uint8)
+
+
+def _decoded(section: Column) -> Column:
+    return np.concatenate([as_text([]), *(as_text(json.loads(line)) for line in section.tobytes().splitlines())])
+
+
+def _viewed(section: Column, dtype: str) -> Column:
+    stored = np.dtype(dtype).newbyteorder("<")
+    return section.view(stored).astype(stored.newbyteorder("="), copy=False)
+
+
+def _require(valid: Any, part: str) -> None:
+    if not valid:
+        raise ValueError(f"wrong {part}")
+
+
+@contextmanager
+def _refusing(path: str | os.PathLike[str]) -> Iterator[None]:
+    try:
+        yield
+    except (Error, ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError) as error:
+        raise Error(f"{os.fspath(path)} is not a valid circuit ({error}); compile it again") from None

@@ -1,0 +1,1 @@
+"""The two data structures, lineage and circuits, and their parts."""

@@ -1,0 +1,56 @@
+"""Lineage: for every answer, the Boolean formula over tuples that says when it holds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lineagec.kernels.base.graph import Graph
+
+from .display import Drawn
+from .literals import Bools, Ints, as_ints
+from .names import Names
+from .tuples import Tuples
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Lineage(Drawn):
+    """One hash-consed graph of conjunctions with negated edges, for all answers. `Builder` makes it.
+
+    `roots` has a literal for each answer. Probabilities are conditioned on all of `conditions`. An answer marked in
+    `helper` can be named as a condition, and is not compiled.
+    """
+
+    tuples: Tuples
+    graph: Graph
+    answers: Names
+    roots: Ints
+    helper: Bools
+    conditions: Ints = field(default_factory=lambda: as_ints([]))
+
+    @property
+    def variables(self) -> Names:
+        return self.tuples.names
+
+    def take(self, positions: ArrayLike) -> Lineage:
+        """The same lineage with only these answers, none of them a helper."""
+        chosen = as_ints(positions)
+        return replace(
+            self, answers=self.answers.take(chosen), roots=self.roots[chosen], helper=np.zeros(len(chosen), bool)
+        )
+
+    def given(self, answers: Iterable[object] | str) -> Lineage:
+        """The same lineage with these answers among its conditions."""
+        chosen = self.answers.positions([answers] if isinstance(answers, str) else answers, "answer")
+        return (
+            replace(self, conditions=as_ints(np.append(self.conditions, self.roots[chosen]))) if len(chosen) else self
+        )
+
+    def without_helpers(self) -> Lineage:
+        return self.take(np.flatnonzero(~self.helper)) if self.helper.any() else self
+
+    def __repr__(self) -> str:
+        return f"<Lineage: {len(self.answers):,} answers, {len(self.tuples):,} tuples, {len(self.graph):,} gates>"

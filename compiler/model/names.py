@@ -1,0 +1,159 @@
+"""The names along an axis, kept as columns so that millions of them cost no Python objects."""
+
+from __future__ import annotations
+
+import difflib
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property, reduce
+from itertools import chain
+from typing import Any, overload
+
+import numpy as np
+from numpy.dtypes import StringDType
+from numpy.typing import ArrayLike
+
+from lineagec.compiler.errors import Error
+
+from .literals import Column, Ints, as_ints
+
+Columns = Mapping[str, Column]
+_SHOWN = 6
+_SEARCHED_FOR_SUGGESTIONS = 10_000
+_MOST_IN_A_DICTIONARY = 50_000
+_RUN = 1 << 14
+_INTEGER = re.compile(r"-?[0-9]{1,19}")
+
+
+def as_text(values: ArrayLike) -> Column:
+    """A timestamp has a fraction only if it is not at a whole second."""
+    texts = np.asarray(values, StringDType())
+    is_timestamp = isinstance(values, np.ndarray) and values.dtype == "datetime64[us]"
+    return np.strings.replace(texts, ".000000", "") if is_timestamp else texts
+
+
+class Names(Sequence[str]):
+    """A sequence of names. Each is the text of its key columns, joined by commas.
+
+    `columns` may be a function, which is called when a name is first needed; `count` is then required.
+    """
+
+    def __init__(self, columns: Columns | Callable[[], Columns], count: int | None = None) -> None:
+        self._source = columns
+        self._count = len(next(iter(self.columns.values()))) if count is None else count
+
+    @classmethod
+    def of(cls, heading: str, names: Iterable[str]) -> Names:
+        return cls({heading: as_text(list(names))})
+
+    @classmethod
+    def joined(cls, heading: str, parts: Sequence[Names]) -> Names:
+        """The parts end to end, in one column."""
+        if len(parts) == 1:
+            return parts[0]
+        return cls(lambda: {heading: np.concatenate([as_text([]), *(p.text for p in parts)])}, sum(map(len, parts)))
+
+    @cached_property
+    def columns(self) -> Columns:
+        """The key columns by heading: integers, text or dates."""
+        return self._source() if callable(self._source) else self._source
+
+    @cached_property
+    def text(self) -> Column:
+        """The names as one array of strings."""
+        cells = [as_text(column) for column in self.columns.values()]
+        return reduce(lambda left, right: left + "," + right, cells) if cells else as_text([""] * len(self))
+
+    def find(self, names: Iterable[object]) -> Ints:
+        """Where each name stands, or -1."""
+        if names is self:
+            return np.arange(len(self), dtype=np.int32)
+        if len(self) <= _MOST_IN_A_DICTIONARY:
+            return as_ints([self._position.get(str(name), -1) for name in names])
+        wanted = names if isinstance(names, Names) else Names.of("name", map(str, names))
+        if not len(wanted):
+            return as_ints([])
+        if self._integers is not None and wanted._integers is None:
+            numbers = (int(name) if _INTEGER.fullmatch(name) and abs(int(name)) < 2**63 else 0 for name in wanted)
+            keys = np.fromiter(numbers, np.int64, len(wanted))
+        else:
+            keys = wanted._hashes() if self._integers is None else wanted._keys()
+        known, order = self._index
+        asked = np.argsort(keys)  # a search in order stays in the cache
+        found = np.empty(len(keys), np.int32)
+        found[asked] = order[np.searchsorted(known, keys[asked]).clip(max=len(self) - 1)]
+        if self._integers is not None and wanted._integers is not None:
+            return as_ints(np.where(self._integers[found] == keys, found, -1))
+        return as_ints(np.where(self.take(found).text == wanted.text, found, -1))
+
+    def positions(self, names: Iterable[object], kind: str = "name") -> Ints:
+        """Where each name stands. One that is absent is an error, which calls it a `kind`."""
+        wanted = names if isinstance(names, Names) else list(names)
+        found = self.find(wanted)
+        if found.min(initial=0) < 0:
+            name = str(wanted[int(found.argmin())])
+            close = difflib.get_close_matches(name, self[:_SEARCHED_FOR_SUGGESTIONS], 1)
+            hint = f"did you mean {close[0]!r}?" if close else f"there are {self!r}"
+            raise Error(f"there is no {kind} {name!r}; {hint}")
+        return found
+
+    @cached_property
+    def _position(self) -> dict[str, int]:
+        return {name: position for position, name in enumerate(self)}
+
+    @cached_property
+    def _integers(self) -> Column | None:
+        """The one column, if that is all and it holds integers."""
+        columns = list(self.columns.values())
+        return columns[0] if len(columns) == 1 and columns[0].dtype.kind == "i" else None
+
+    @cached_property
+    def _index(self) -> tuple[Column, Ints]:
+        """Sorted keys, and whose they are: a tenth of the memory of a dictionary."""
+        keys = self._keys()
+        order = np.argsort(keys)
+        return keys[order], as_ints(order)
+
+    def _keys(self) -> Column:
+        return self._hashes() if self._integers is None else self._integers
+
+    def _hashes(self) -> Column:
+        return np.fromiter(map(hash, self), np.int64, len(self))
+
+    def take(self, positions: ArrayLike) -> Names:
+        chosen = as_ints(positions)
+        return Names(lambda: {heading: column[chosen] for heading, column in self.columns.items()}, len(chosen))
+
+    def __len__(self) -> int:
+        return self._count
+
+    @overload
+    def __getitem__(self, index: int) -> str: ...
+    @overload
+    def __getitem__(self, index: slice) -> Names: ...
+    def __getitem__(self, index: int | slice) -> str | Names:
+        chosen = range(len(self))[index]
+        return self.take(chosen) if isinstance(chosen, range) else str(self.take([chosen]).text[0])
+
+    def __iter__(self) -> Iterator[str]:
+        runs = (self.text[start : start + _RUN].tolist() for start in range(0, len(self), _RUN))
+        return chain.from_iterable(runs)
+
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, str) and bool(self.find([name])[0] >= 0)
+
+    def index(self, value: Any, start: int = 0, stop: int | None = None) -> int:
+        position = int(self.find([value])[0])
+        if position not in range(len(self))[start:stop]:
+            raise ValueError(f"{value!r} is not among the names")
+        return position
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Names | list | tuple) and list(self) == list(other)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Names, (dict(self.columns), len(self))
+
+    def __repr__(self) -> str:
+        rest = f", ... {len(self) - _SHOWN:,} more" if len(self) > _SHOWN else ""
+        return f"[{', '.join(map(repr, self[:_SHOWN]))}{rest}]"

@@ -1,0 +1,48 @@
+"""Finds the conditions that contradict each other."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lineagec.compiler.evaluate.weights import weights_of
+from lineagec.compiler.model.lineage import Lineage
+from lineagec.compiler.model.literals import FALSE, Ints, as_ints
+from lineagec.kernels.base.budget import Budget
+
+from .solver import Clauses, Solver, clauses_of
+
+
+def minimal_clash(lineage: Lineage, conditions: ArrayLike | None = None, budget: Budget | None = None) -> Ints:
+    """Positions of conditions that no world of positive probability meets, though it would with any one left out.
+
+    The conditions are literals, by default the lineage's own. The result is empty if they can all hold.
+    """
+    literals = lineage.conditions if conditions is None else as_ints(conditions)
+    if (literals == FALSE).any():
+        return as_ints([np.argmax(literals == FALSE)])
+    clauses = clauses_of(lineage, literals)
+    with Solver(clauses, budget) as solver:
+        for unit in _forced(clauses).tolist():
+            solver.add([unit])
+        if solver.solve(clauses.roots):
+            return as_ints([])
+        suspects, needed = sorted(set(solver.core())), []
+        while suspects:
+            suspect = suspects.pop()
+            if solver.solve(suspects):
+                needed.append(suspect)
+                solver.add([suspect])
+            else:
+                suspects = sorted(set(solver.core()).intersection(suspects))
+    variables, first = np.unique(clauses.roots, return_index=True)
+    return as_ints(np.sort(first[np.isin(variables, needed)]))
+
+
+def _forced(clauses: Clauses) -> Ints:
+    """The signed variables that hold in every world of positive probability."""
+    weights, _ = weights_of(clauses.tuples, None)
+    present, variables = weights.present[0], np.arange(1, len(clauses.tuples) + 1)
+    absent = 1 - present if weights.absent is None else weights.absent[0]
+    exhaustive = [] if weights.none is None else clauses.chosen[weights.none[0] == 0]
+    return as_ints(np.concatenate([-variables[present == 0], variables[absent == 0], exhaustive]))

@@ -1,0 +1,82 @@
+"""Reads the answers' key columns as groups and as values."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lineagec.compiler.errors import Error
+from lineagec.compiler.model.literals import Column, Ints, as_ints
+from lineagec.compiler.model.names import Names, as_text
+
+_LARGEST_TOTAL = 2.0**61
+
+
+def column_of(answers: Names, heading: str) -> Column:
+    """A key column, by its heading in any letter case."""
+    headings = [heading] if heading in answers.columns else [h for h in answers.columns if h.lower() == heading.lower()]
+    if len(headings) != 1:
+        raise Error(f"the answers have no column {heading!r}; they have {', '.join(map(repr, answers.columns))}")
+    return answers.columns[headings[0]]
+
+
+def natural(column: Column) -> Column:
+    """Text as numbers, if all of it reads so: a dump keeps every key as text."""
+    if column.dtype.kind in "TUO":
+        column = as_text(column)
+        for kind in np.int64, np.float64:
+            try:
+                return column.astype(kind)
+            except (ValueError, OverflowError):
+                continue
+    return column
+
+
+def grouped(answers: Names, by: str | Sequence[str]) -> tuple[Names, Ints]:
+    """The groups in order of their keys, and the group of each answer. With no columns there is one group."""
+    headings = [by] if isinstance(by, str) else list(by)
+    if not headings:
+        return Names({}, 1), np.zeros(len(answers), np.int32)
+    columns = {heading: column_of(answers, heading) for heading in headings}
+    group, first = np.zeros(len(answers), np.int64), np.zeros(0, np.int64)
+    for column in columns.values():
+        keys, code = np.unique(as_text(column) if column.dtype == object else column, return_inverse=True)
+        rank = np.argsort(np.argsort(natural(keys), kind="stable"))  # 9 before 10, and 007 apart from 7
+        _, first, group = np.unique(group * len(keys) + rank[code], return_index=True, return_inverse=True)
+    return Names({heading: column[first] for heading, column in columns.items()}), as_ints(group)
+
+
+def values_of(answers: Names, of: str | ArrayLike) -> Column:
+    """One value for each answer: a key column, or an array."""
+    values = column_of(answers, of) if isinstance(of, str) else np.asarray(of)
+    if values.shape != (len(answers),):
+        raise Error(f"`of` needs one value for each of the {len(answers):,} answers; its shape is {values.shape}")
+    values = natural(values)
+    if values.dtype.kind in "fmM":
+        _refuse(answers, values, ~np.isfinite(values), "which is missing or infinite; leave such answers out")
+    return values
+
+
+def numbers_of(answers: Names, of: str | ArrayLike) -> Column:
+    values = values_of(answers, of)
+    if values.dtype.kind not in "biuf":
+        wrong = next((i for i in range(len(values)) if natural(values[i : i + 1]).dtype.kind not in "if"), -1)
+        _refuse(answers, values, np.arange(len(values)) == wrong, "which is not a number, so it cannot be summed")
+    return values
+
+
+def integers_of(answers: Names, of: str | ArrayLike) -> Column:
+    values = numbers_of(answers, of)
+    remedy = "but the distribution of a sum needs whole numbers; use a smaller unit, such as cents, or expected_sum"
+    _refuse(answers, values, values != np.round(values), remedy)
+    if np.abs(values.astype(float)).sum() > _LARGEST_TOTAL:
+        raise Error("the values add up to more than 2^61; use a larger unit, or expected_sum")
+    return values.astype(np.int64)
+
+
+def _refuse(answers: Names, values: Column, wrong: Column, why: str) -> None:
+    if wrong.any():
+        position = int(wrong.argmax())
+        raise Error(f"answer {answers[position]!r} has the value {str(values[position])!r}, {why}")

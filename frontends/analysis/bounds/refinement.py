@@ -1,0 +1,170 @@
+"""Narrows the intervals of whichever answers its caller still cares about.
+
+The exact compiler goes first, with little work for each answer. From then on it takes turns with the bounds, each with
+growing amounts of counted work, so that a run is repeatable and is never far behind the better of the two.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from lineagec.compiler.compile.pipeline import compile_lineage
+from lineagec.compiler.errors import BudgetError, Error
+from lineagec.compiler.model.circuit import Circuit
+from lineagec.compiler.model.lineage import Lineage
+from lineagec.compiler.model.literals import Bools, Column, Floats, Ints, as_ints
+from lineagec.compiler.model.names import Names
+from lineagec.compiler.model.scaled import Scaled
+from lineagec.kernels.base.budget import Budget
+
+from .partial import Partial, Sampling
+from .posteriors import posterior_intervals
+from .results import Bounds
+
+_FIRST_COMPILATION, _WORK_PER_GATE = 100_000, 50  # enough for answers that are small, or large but easy
+_FEW_WANTED_DISCOUNT = 8  # ruling an answer out by its first bounds is cheaper than compiling it with more than this
+_FIRST_STEP, _LARGEST_STEP = 20_000, 40_000_000  # the largest takes about 0.2 s
+_COMPILER_SHARE = 1 / 32  # on hard lineage its units of work take over ten times as long as those of the bounds
+_HEAD_START, _FAVOUR_PER_GATE = 20_000_000, 300  # factors compile long before their bounds leave 0
+_COMPILED_AT_ONCE = 4
+_ROUNDING = 1e-12  # intervals are widened by this share
+_LAST_DIGIT = 4e-16
+_BATCH = 64
+
+
+class Refinement:
+    """The interval of answer i runs from `lower[i]` to `upper[i]`, both times 2 ** `exponent[i]`. None ever widens.
+
+    Answers are numbered without the lineage's helpers. The probabilities of those of one `family` are known to be
+    positive multiples of each other, or equal: they are in proportion to `multiplier`.
+    """
+
+    def __init__(self, lineage: Lineage, sampling: Sampling | None, threads: int, budget: Budget) -> None:
+        if lineage.tuples.scale is not None:
+            raise Error("bounds and rankings need probabilities, and these are the weights of a count; compile it")
+        self._positions = as_ints(np.flatnonzero(~lineage.helper))
+        self.lineage = lineage.without_helpers()
+        self._sampling, self._threads, self._budget = sampling, threads, budget
+        count = len(self._positions)
+        self.lower, self.upper, self.exponent = np.zeros(count), np.ones(count), np.zeros(count)
+        self.exact: Bools = np.zeros(count, bool)
+        self._family, self.multiplier = ~self.lineage.roots, np.ones(count)
+        self._spent = np.zeros(count, np.int64)
+        self._compiled_with = _FIRST_COMPILATION
+        # Where the conditions were costly to compile and yet gave no bounds, an answer tries the compiler first.
+        self._head_start, self._started = 0, np.zeros(count, bool)
+        self._conditions_possible = not len(lineage.conditions)
+
+    def start(self, *, few_wanted: bool = False) -> None:
+        """Compile the answers that are easy, and make sure that the conditions can hold."""
+        least = _FIRST_COMPILATION // _FEW_WANTED_DISCOUNT if few_wanted else _FIRST_COMPILATION
+        self._compiled_with = max(1, least, _WORK_PER_GATE * len(self.lineage.graph) // max(1, len(self.exact)))
+        circuit = self._compile(as_ints(np.arange(len(self.exact))), self._compiled_with)
+        work, tried, favoured = _FIRST_STEP, 0, _HEAD_START + _FAVOUR_PER_GATE * len(self.lineage.graph)
+        while not (self._conditions_possible or self._partial.shows_conditions_possible(work)):
+            self._budget.check()
+            if (due := max(int(work * _COMPILER_SHARE), favoured)) > tried:
+                circuit, tried = self._compile(as_ints([]), due), due
+            work *= 2
+        if circuit is not None and len(self.lineage.conditions) and not self.exact.all():
+            lower, upper = posterior_intervals(self.lineage, circuit, self._threads)
+            self.lower, self.upper = np.where(self.exact, self.lower, lower), np.where(self.exact, self.upper, upper)
+            self._head_start = min(tried, _HEAD_START)
+
+    def step(self, answers: Ints, *, compiling: bool = True) -> None:
+        """Work on some answers that are not exact, for half as long again as each has had."""
+        if compiling and self._head_start and len(fresh := answers[~self._started[answers]]):
+            fresh = fresh[np.argsort(-self.upper[fresh], kind="stable")[:_COMPILED_AT_ONCE]]
+            self._started[fresh] = True
+            self._compile(fresh, self._head_start)
+            return
+        work = (self._spent[answers] // 2).clip(_FIRST_STEP, _LARGEST_STEP)
+        self._spent[answers] += work
+        for start in range(0, len(answers), _BATCH):
+            self._budget.check()
+            batch = answers[start : start + _BATCH].tolist()
+            try:
+                self._partial.refine(batch, work[start : start + _BATCH].tolist())
+            finally:
+                for answer in batch:
+                    self._read(answer)
+        self._share_within_families()
+        due = int(self._spent[answers].max() * _COMPILER_SHARE)
+        if compiling and due >= 2 * self._compiled_with:
+            self._compiled_with = due
+            self._compile(answers[~self.exact[answers]], due)
+
+    def finish(self, answers: Ints) -> None:
+        """Compile these answers with no limit but the budget."""
+        self._compile(answers, None)
+
+    def within(self, epsilon: float, relative: bool) -> Bools:
+        """Where the middle of the interval errs by at most epsilon, or by that share of the value."""
+        return np.asarray(self.exact | (self.upper - self.lower <= 2 * epsilon * (self.lower if relative else 1)))
+
+    def family(self, answers: Ints) -> Column:
+        """A number for the family of each. An exact answer stands alone."""
+        return np.where(self.exact[answers], answers.astype(np.int64) + 2**31, self._family[answers])
+
+    def logs(self) -> tuple[Floats, Floats]:
+        return Scaled(self.lower, self.exponent).log, Scaled(self.upper, self.exponent).log
+
+    def result(self, answers: Ints | None = None) -> Bounds:
+        chosen = as_ints(np.arange(len(self.exact))) if answers is None else answers
+        lower, upper = (Scaled(ends[chosen], self.exponent[chosen]) for ends in (self.lower, self.upper))
+        delta = self._sampling.delta if self._sampling else None
+        return Bounds(
+            self.lineage.answers.take(chosen), self._positions[chosen], lower, upper, self.exact[chosen], delta
+        )
+
+    @cached_property
+    def _partial(self) -> Partial:
+        return Partial(self.lineage, as_ints(np.flatnonzero(~self.exact)), self._sampling, self._threads, self._budget)
+
+    def _read(self, answer: int) -> None:
+        low, high = self._partial.interval(answer, sampled=False)
+        if high - low <= _LAST_DIGIT * low:
+            self.lower[answer] = self.upper[answer] = min(low, 1.0)
+            self.exact[answer] = True
+            return
+        if self._sampling:
+            low, high = self._partial.interval(answer, sampled=True)
+        old_low, old_high = self.lower[answer], self.upper[answer]
+        low, high = low * (1 - _ROUNDING), high * (1 + _ROUNDING)
+        if low <= old_high and high >= old_low:  # or else some sample erred, as delta allows
+            self.lower[answer], self.upper[answer] = max(low, old_low), min(high, old_high)
+        if low > 0 and (factor := self._partial.hard_factor(answer)):
+            self._family[answer], self.multiplier[answer] = factor
+
+    def _share_within_families(self) -> None:
+        members = np.flatnonzero(~self.exact)
+        families, family = np.unique(self._family[members], return_inverse=True)
+        if len(families) < len(members):
+            multiplier, low, high = self.multiplier[members], np.zeros(len(families)), np.full(len(families), np.inf)
+            np.maximum.at(low, family, self.lower[members] / multiplier)
+            np.minimum.at(high, family, self.upper[members] / multiplier)
+            shared_low, shared_high = low[family] * multiplier, np.maximum(low, high)[family] * multiplier
+            self.lower[members] = np.maximum(self.lower[members], shared_low)
+            self.upper[members] = np.minimum(self.upper[members], shared_high).clip(min=self.lower[members])
+
+    def _compile(self, answers: Ints, work: int | None) -> Circuit | None:
+        numbered = replace(self.lineage.take(answers), answers=Names({"number": answers}))
+        circuit: Circuit | None
+        try:
+            circuit = compile_lineage(numbered, threads=self._threads, budget=self._budget, work=work)
+        except BudgetError as error:
+            circuit = error.circuit
+        if circuit is not None:
+            values = circuit.evaluate(threads=self._threads).scaled_probability
+            done, tiny = circuit.answers.columns["number"], values.beyond_double
+            self.lower[done] = self.upper[done] = np.where(tiny, values.mantissa, values.value)
+            self.exponent[done] = 0 if values.exponent is None else tiny * values.exponent
+            self.exact[done] = self._conditions_possible = True
+        if not self.exact[answers].all():
+            self._budget.check()
+            if work is None:
+                raise MemoryError
+        return circuit

@@ -1,0 +1,52 @@
+"""The cost of a state is minus the logarithm of its probability, so the likeliest world is the cheapest."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lineagec.compiler.errors import Error
+from lineagec.compiler.evaluate.weights import weights_of
+from lineagec.compiler.model.literals import Bools, Floats
+from lineagec.compiler.model.tuples import Tuples
+
+# In a set of tuples even a certain one costs this much, so that a set comes before its supersets.
+LEAST_COST = 1e-9
+
+
+@dataclass(frozen=True)
+class Costs:
+    """Of each tuple's presence and absence, and of each group's having none. In a group, absence is free."""
+
+    present: Floats
+    absent: Floats
+    none: Floats
+
+    def of_world(self, tuples: Tuples, world: Bools) -> float:
+        empty = np.ones(len(self.none), bool)
+        members = tuples.members[1]
+        empty[tuples.group[members[world[members]]]] = False
+        return float(np.where(world, self.present, self.absent).sum() + self.none[empty].sum())
+
+
+def chances(tuples: Tuples) -> tuple[Floats, Floats, Floats]:
+    """The probability of each tuple's presence and absence, and of each group's having none."""
+    present, absent, none = weights_of(tuples, None)[0]
+    found = present[0], 1 - present[0] if absent is None else absent[0], np.empty(0) if none is None else none[0]
+    if (negative := (found[0] < 0) | (found[1] < 0)).any():
+        raise Error(f"{tuples.names[int(negative.argmax())]!r} has a negative weight, so no world is the likeliest")
+    return found
+
+
+def world_costs(tuples: Tuples) -> Costs:
+    with np.errstate(divide="ignore"):
+        present, absent, none = (-np.log(chance) for chance in chances(tuples))
+    absent[tuples.members[1]] = 0
+    return Costs(present, absent, none)
+
+
+def set_costs(tuples: Tuples) -> Costs:
+    """A set pays for its tuples, and nothing for those that it leaves out."""
+    present = np.maximum(world_costs(tuples).present, LEAST_COST)
+    return Costs(present, np.zeros(len(tuples)), np.zeros(tuples.group_count))

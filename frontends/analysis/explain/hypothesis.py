@@ -1,0 +1,287 @@
+"""The most probable hypothesis (Ceylan, Borgwardt and Lukasiewicz, 2017).
+
+A hypothesis is a set of claims, each that a tuple is present or that it is absent. It forces the answer if no world
+that extends it meets the conditions and fails the answer. Its mass is that of its extensions that meet the conditions.
+
+Candidates are the minimal sets of claims that beat some adversary worlds, once laid over them. A SAT solver looks for
+a world that a candidate does not beat, which then joins the adversaries (Janota and Marques-Silva, 2011). That is
+needed only for tuples whose two literals clash in some disjunction. Any other literal is simply false unless it is
+claimed, so without clashes the first adversary suffices. Candidates come in the order of the product of their claims'
+probabilities, which bounds the mass.
+"""
+
+from __future__ import annotations
+
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from itertools import islice
+from math import exp, inf
+
+import numpy as np
+
+from lineagec.compiler.errors import ImpossibleError
+from lineagec.compiler.model.builder import Builder
+from lineagec.compiler.model.circuit import Circuit
+from lineagec.compiler.model.lineage import Lineage
+from lineagec.compiler.model.literals import FALSE, FIRST_LEAF, TRUE, Bools, Ints, as_ints, tuple_literals
+from lineagec.compiler.model.names import Names
+from lineagec.compiler.model.tuples import INDEPENDENT, Tuples
+from lineagec.compiler.model.unfolding import as_lineage
+from lineagec.compiler.sat.solver import Clauses, Solver, clauses_of
+from lineagec.kernels.analyse.polarity import clashing, literals_reached, substitute
+from lineagec.kernels.base.graph import Graph
+from lineagec.kernels.base.overlap import Overlap, conjuncts
+
+from .costs import LEAST_COST, chances, set_costs
+from .on_circuit import worlds_without_compiling
+from .question import Source, compiled, numbered, unweighted
+from .search import Search
+
+_ADVERSARIES_A_ROUND, _RANDOM_A_ROUND = 16, 4
+
+
+@dataclass(frozen=True)
+class Hypothesis:
+    present: Bools
+    absent: Bools
+    log_mass: float
+
+
+def likeliest_hypothesis(source: Source, search: Search) -> Hypothesis | None:
+    """For a source with one answer."""
+    hard = unweighted(source)
+    lineage = source if isinstance(source, Lineage) else as_lineage(source, search.budget)
+    masses = _Masses(lineage, hard.positions, search)
+    game = _Game(hard.source if isinstance(hard.source, Lineage) else lineage, masses, search)
+    found = _solve(game, search, source if isinstance(source, Circuit) and source.condition == TRUE else None)
+    if found is None:
+        return None
+    claims = np.zeros((2, len(source.tuples)), bool)
+    claims[:, hard.positions] = found.present, found.absent
+    return Hypothesis(claims[0], claims[1], found.log_mass)
+
+
+def _solve(game: _Game, search: Search, circuit: Circuit | None) -> Hypothesis | None:
+    """`circuit` is the answer compiled, if there are no conditions and it is at hand."""
+    adversaries, best = [game.first_adversary()], None
+    with ExitStack() as stack:
+        referee = cache(lambda: stack.enter_context(Solver(game.refutations, search.budget)))
+        if circuit is not None and not game.complete.any():
+            # These are the candidates against the empty world, and they need no compiling.
+            for present in islice(search.minimal_sets(circuit), 1):
+                if not game.refute(referee(), present, nothing := np.zeros_like(present)):
+                    return Hypothesis(present, nothing, game.masses.of(present, nothing))
+        if game.contested.any():
+            game.drop_dear_claims()
+        while True:
+            for claims in search.minimal_sets(game.beating(adversaries)):
+                present, absent = game.read(claims)
+                if best and game.log_bound(present, absent) <= best.log_mass + LEAST_COST:
+                    return best
+                if game.contested.any() and (worlds := game.refute(referee(), present, absent)):
+                    adversaries += worlds + game.random_adversaries(len(worlds))
+                    search = replace(search, maxsat_first=True)  # several copies of the lineage seldom compile
+                    break
+                if (log_mass := game.masses.of(present, absent)) > (best.log_mass if best else -inf):
+                    best = Hypothesis(*game.simplified(present, absent), log_mass)
+                    if game.log_bound(present, absent) <= log_mass + LEAST_COST:
+                        return best
+            else:
+                return best
+
+
+class _Masses:
+    """Of claims on the tuples at `positions`, under all the conditions and factors. Masses are logarithms."""
+
+    def __init__(self, lineage: Lineage, positions: Ints, search: Search) -> None:
+        conditions = replace(lineage.take([]), tuples=replace(numbered(lineage.tuples), scale=None))
+        self._circuit = cache(lambda: compiled(conditions, search.threads, search.budget))
+        self._positions, self.has_factors = positions, len(positions) < len(lineage.tuples)
+
+    def of(self, present: Bools, absent: Bools) -> float:
+        if (present & absent).any():
+            return -inf
+        evidence = dict(
+            zip(self._positions[present | absent].tolist(), present[present | absent].tolist(), strict=True)
+        )
+        try:
+            return float(self._circuit().evaluate(evidence=evidence).log_condition_probability)
+        except ImpossibleError:
+            return -inf
+
+    @cached_property
+    def total(self) -> float:
+        return self.of(nothing := np.zeros(len(self._positions), bool), nothing)
+
+
+class _Game:
+    """Adversaries decide the `contested` tuples."""
+
+    def __init__(self, lineage: Lineage, masses: _Masses, search: Search) -> None:
+        self.lineage, self.masses, self.budget, self.tuples = lineage, masses, search.budget, lineage.tuples
+        self.p, self.not_p, self.none = chances(self.tuples)
+        self.offsets, self.members = self.tuples.members
+        self.groups = self.tuples.group[self.members]
+        self.complete = self.none == 0  # one of the group's tuples is always present
+
+        count = len(self.tuples)
+        self._wanted = wanted = as_ints(np.append(lineage.roots, lineage.conditions ^ 1))
+        signs = literals_reached(lineage.graph, wanted)[2 * FIRST_LEAF : 2 * (FIRST_LEAF + count)]
+        self.helps, self.harms = signs.reshape(-1, 2).T.copy()
+        # Where an alternative harms, or one must be present, any claim on the group may serve to rule it out.
+        tangled = self.members[(self.complete | self._any_in_group(self.harms))[self.groups]]
+        self.helps[tangled] = self.harms[tangled] = True
+        self.is_one_sided = not (self.helps & self.harms).any()
+        self.contested = self.helps & self.harms
+        alone = np.setdiff1d(np.flatnonzero(self.contested), self.members)
+        self.contested[alone] = clashing(lineage.graph, wanted, tuple_literals(alone), self.budget)
+        self._settled = alone[~self.contested[alone]]
+        self._claims = np.array([self.helps, self.harms])  # which tuples may be claimed present, and which absent
+        self._claims[0, self.members] = True
+        self._random = np.random.default_rng(0)
+
+    @cached_property
+    def refutations(self) -> Clauses:
+        return clauses_of(self.lineage, np.append(self._wanted, tuple_literals(np.arange(len(self.tuples)))))
+
+    @cached_property
+    def _refuting(self) -> Ints:
+        return np.append(-self.refutations.roots[: len(self._wanted)], self.refutations.chosen[self.complete])
+
+    def drop_dear_claims(self) -> None:
+        """No claim can be less likely than the mass of a hypothesis that is known: a path of the lineage."""
+        builder, claims = self._with_claims()
+        paths = builder.finish(self.lineage.answers, _said(builder, self.lineage.graph, self.lineage.roots, claims))
+        worlds = worlds_without_compiling(paths, set_costs(paths.tuples), self.budget)
+        if worlds is not None and (best := worlds.likeliest((), ())):
+            least = exp(self.masses.of(*self.read(best[1])) - LEAST_COST)
+            dear = np.array([self.p, self.not_p]) < least
+            dear[:, self.members] = False
+            self._claims &= ~dear
+
+    def first_adversary(self) -> Bools:
+        world = self.harms & ~self.helps
+        world[self.members[self.offsets[:-1][self.complete]]] = True
+        return world
+
+    def random_adversaries(self, found: int) -> list[Bools]:
+        """A refutation that stands alone rules out few other candidates. A random world rules out a share of all."""
+        worlds = [self.first_adversary() for _ in range(_RANDOM_A_ROUND * (found == 1))]
+        free = np.setdiff1d(np.flatnonzero(self.contested), self.members)
+        for world in worlds:
+            world[free] = self._random.random(len(free)) < 0.5
+        return worlds
+
+    def refute(self, referee: Solver, present: Bools, absent: Bools) -> list[Bools]:
+        """Adversaries that the claims do not beat. Each departs from the first in a minimal set of tuples of its own.
+
+        Small departures leave a candidate few ways out, and their copies of the lineage share most of their gates.
+        """
+        claimed, usual = present | absent, self.first_adversary()
+        values = np.where(claimed, present, usual)
+        variables = np.where(values, 1, -1) * np.arange(1, len(values) + 1)
+        fixed, found = claimed.copy(), list[Bools]()
+        while len(found) < _ADVERSARIES_A_ROUND and referee.solve(np.append(self._refuting, variables[fixed])):
+            departs = referee.world() != values
+            for position in np.flatnonzero(departs):
+                kept = ~departs
+                kept[position] = True
+                if departs[position] and referee.solve(np.append(self._refuting, variables[kept])):
+                    departs = referee.world() != values
+            # What is claimed is free in an adversary, unless it would break a group.
+            world = values ^ departs
+            alone = np.delete(np.flatnonzero(claimed), np.isin(np.flatnonzero(claimed), self.members))
+            world[alone] = usual[alone]
+            found.append(world)
+            if not departs.any():
+                break
+            fixed |= departs
+        return found
+
+    def beating(self, adversaries: list[Bools]) -> Lineage:
+        """Lineage over claims, which holds for the sets that beat these worlds and plainly break no condition."""
+        builder, claims = self._with_claims()
+        (graph, ways, part), wins = self._ways_to_win, []
+        for world in adversaries:
+            present = self._laid_over(builder, claims[0], claims[1], world)
+            literals = np.array([present, present ^ 1])
+            literals[:, self._settled] = claims[:, self._settled]
+            wins.append(builder.any_by(part, _said(builder, graph, ways, literals), part.max(initial=0) + 1))
+        unbroken = _said(builder, self.lineage.graph, self._wanted[1:], claims) ^ 1
+        root = builder.any_of([builder.all_of(np.column_stack(wins))])
+        return builder.finish(self.lineage.answers, root, unbroken[unbroken != TRUE])
+
+    @cached_property
+    def _ways_to_win(self) -> tuple[Graph, Ints, Ints]:
+        """The disjuncts that claims can make true, and the independent part of each.
+
+        An adversary may play one world in one part and another in the next, so a hypothesis must win a single part.
+        """
+        builder = Builder()
+        leaves = builder.add_tuples(self.tuples)
+        at_stake = self._claims | self.contested
+        at_stake[:, self.members] = True
+        # The worst world for a one-sided answer is the best for the conditions: if they fail there, they always do.
+        wanted = self._wanted[:1] if self.is_one_sided else self._wanted
+        said = _said(builder, self.lineage.graph, wanted, as_ints(np.where(at_stake, [leaves, leaves ^ 1], FALSE)))
+        left = builder.finish(Names({"answer": np.arange(len(said))}), said)
+        ways = conjuncts(left.graph, left.roots ^ 1) ^ 1
+        labels = Overlap(left.graph, as_ints(self.tuples.group), ways).labels
+        return left.graph, ways, as_ints(np.unique(labels, return_inverse=True)[1])
+
+    def _with_claims(self) -> tuple[Builder, Ints]:
+        """A builder with a tuple for each claim, and their literals: a row for presence and one for absence."""
+        group, made = np.full(self._claims.shape, INDEPENDENT), self._claims
+        group[0, self.members] = self.groups
+        both = np.flatnonzero(made.all(axis=0) & (group[0] == INDEPENDENT))
+        group[:, both] = len(self.none) + np.arange(len(both))
+        builder, claims = Builder(), np.full(made.shape, FALSE, np.int32)
+        names, probability = Names({"id": np.arange(made.sum())}), np.array([self.p, self.not_p])
+        claims[made] = builder.add_tuples(Tuples(names, probability[made], as_ints(group[made])))
+        return builder, claims
+
+    def read(self, claims: Bools) -> tuple[Bools, Bools]:
+        chosen = np.zeros_like(self._claims)
+        chosen[self._claims] = claims
+        return chosen[0], chosen[1]
+
+    def _laid_over(self, builder: Builder, present: Ints, absent: Ints, world: Bools) -> Ints:
+        """For each tuple, whether it is present once the claims overrule the world."""
+        kept = as_ints(np.where(world, absent ^ 1, FALSE))
+        if len(self.members):
+            # In a complete group, the place of a tuple that is claimed absent goes to the next that is not.
+            queue = self.members[np.lexsort((~world[self.members], self.groups))]
+            place = np.arange(len(queue)) - self.offsets[self.groups]
+            ahead_gone = as_ints(np.where(place > 0, np.roll(absent[queue], 1), TRUE))
+            for step in 1 << np.arange(int(place.max()).bit_length()):
+                later = np.flatnonzero((place >= step) & self.complete[self.groups])
+                ahead_gone[later] = builder.all_of(np.column_stack([ahead_gone[later], ahead_gone[later - step]]))
+            turn = np.where(self.complete[self.groups], ahead_gone, world[queue])
+            overruled = builder.any_by(self.groups, present[self.members], len(self.none))[self.groups]
+            kept[queue] = builder.all_of(np.column_stack([turn, absent[queue] ^ 1, overruled ^ 1]))
+        return builder.any_of(np.column_stack([present, kept]))
+
+    def log_bound(self, present: Bools, absent: Bools) -> float:
+        """At least the mass of this candidate and of all that follow."""
+        product = float(np.log(self.p[present]).sum() + np.log(self.not_p[absent]).sum())
+        if self.is_one_sided and not len(self.members) and not self.masses.has_factors:
+            return product + self.masses.total  # claims can only make the conditions less likely (Harris)
+        return min(product, self.masses.total)
+
+    def simplified(self, present: Bools, absent: Bools) -> tuple[Bools, Bools]:
+        """All but one of a complete group absent is that one present, which says the rest."""
+        left = np.bincount(self.groups, ~absent[self.members], len(self.none))
+        settled = self.complete & (left == 1) & self._any_in_group(absent)
+        present, absent = present.copy(), absent.copy()
+        present[self.members] |= settled[self.groups] & ~absent[self.members]
+        absent[self.members] &= ~self._any_in_group(present)[self.groups]
+        return present, absent
+
+    def _any_in_group(self, flags: Bools) -> Bools:
+        return np.bincount(self.groups, flags[self.members], len(self.none)) > 0
+
+
+def _said(builder: Builder, graph: Graph, roots: Ints, literals: Ints) -> Ints:
+    """The roots, with a row of literals in place of the tuples and a row in place of their negations."""
+    return substitute(builder.graph, graph, as_ints(roots), as_ints(np.append(np.arange(2 * FIRST_LEAF), literals.T)))

@@ -1,0 +1,89 @@
+"""What is to be explained: one answer and the conditions, over just the tuples that they depend on."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lineagec.compiler.compile.pipeline import compile_lineage
+from lineagec.compiler.errors import Error
+from lineagec.compiler.model.builder import Builder
+from lineagec.compiler.model.circuit import Circuit
+from lineagec.compiler.model.cone import cone_of
+from lineagec.compiler.model.lineage import Lineage
+from lineagec.compiler.model.literals import TRUE, Ints, as_ints
+from lineagec.compiler.model.names import Names
+from lineagec.compiler.model.tuples import Tuples
+from lineagec.frontends.inputs.factors.encoding import hard_conditions, is_factor
+from lineagec.kernels.base.budget import Budget
+from lineagec.kernels.base.overlap import Overlap, conjuncts
+
+Source = Lineage | Circuit
+
+
+@dataclass(frozen=True)
+class Question:
+    """`source` has exactly one answer. `positions` says where its tuples stand in what it was made from."""
+
+    source: Source
+    positions: Ints
+
+    @property
+    def tuples(self) -> Tuples:
+        return self.source.tuples
+
+
+def ask(source: Source, answer: object | None) -> Question:
+    """Without an answer, the question is about the conditions alone."""
+    chosen = source.answers.positions([] if answer is None else [answer], "answer")
+    name = Names.of("answer", ["the conditions" if answer is None else str(answer)])
+    if isinstance(source, Circuit):
+        pair = [*source.roots[chosen], *source.divisors[chosen]] if len(chosen) else [source.condition] * 2
+        cone = cone_of(source.tuples, source.graph, [*pair, source.condition])
+        narrowed = Circuit(cone.tuples, cone.graph, name, cone.roots[:1], cone.roots[1:2], int(cone.roots[2]))
+        return Question(narrowed, cone.positions)
+    return Question(*_about(source, name, source.roots[chosen[0]] if len(chosen) else TRUE, source.conditions))
+
+
+def _about(lineage: Lineage, name: Names, root: int, conditions: ArrayLike) -> tuple[Lineage, Ints]:
+    cone = cone_of(lineage.tuples, lineage.graph, np.append(root, as_ints(conditions)))
+    return Lineage(cone.tuples, cone.graph, name, cone.roots[:1], np.zeros(1, bool), cone.roots[1:]), cone.positions
+
+
+def split_conditions(lineage: Lineage) -> tuple[Lineage, Lineage]:
+    """The answer with the conditions that bear on it, and the other conditions."""
+    root, near = int(lineage.roots[0]), np.zeros(0, bool)
+    if len(conditions := conjuncts(lineage.graph, as_ints(lineage.conditions))):
+        parts = Overlap(lineage.graph, as_ints(lineage.tuples.group), as_ints(np.append(root, conditions))).labels
+        near = parts[1:] == parts[0]
+    name = lineage.answers
+    return _about(lineage, name, root, conditions[near])[0], _about(lineage, name, TRUE, conditions[~near])[0]
+
+
+def unweighted(source: Source) -> Question:
+    """Without the factors, which make worlds likelier but rule none out."""
+    if isinstance(source, Lineage):
+        return Question(*_about(source, source.answers, source.roots[0], hard_conditions(source)))
+    if source.condition != TRUE and is_factor(source.variables).any():
+        raise Error("this circuit was compiled with world_weight rules, which it cannot leave out; explain its lineage")
+    return Question(source, as_ints(np.arange(len(source.tuples))))
+
+
+def conjoined(lineage: Lineage) -> Lineage:
+    """The lineage with the conditions made part of its one answer."""
+    if not len(lineage.conditions):
+        return lineage
+    builder = Builder()
+    parts = builder.include(lineage, np.append(lineage.roots, lineage.conditions))
+    return builder.finish(lineage.answers, builder.all_of([parts]))
+
+
+def compiled(source: Source, threads: int | None, budget: Budget) -> Circuit:
+    return source if isinstance(source, Circuit) else compile_lineage(source, threads=threads, budget=budget)
+
+
+def numbered(tuples: Tuples) -> Tuples:
+    """The tuples named by their positions, as two causes of one fact may share a name."""
+    return replace(tuples, names=Names({"id": np.arange(len(tuples))}))

@@ -1,0 +1,124 @@
+"""Finds the best histogram within a budget of terms."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lineagec.compiler.errors import BudgetError, Error
+from lineagec.compiler.limits import make_budget
+from lineagec.compiler.model.literals import Column, Floats
+from lineagec.compiler.model.names import Names
+from lineagec.frontends.analysis.aggregates import Distributions
+from lineagec.kernels.analyse.histogram import best_terms
+from lineagec.kernels.base.budget import Budget
+
+from .summary import Histogram
+
+_ROUNDING = 1e-6
+
+
+class _Metric(NamedTuple):
+    cost: str
+    height: Callable[[Floats], Any]  # the best one for a rectangle
+    error: Callable[[Floats, Floats], Any]
+    prepare: Callable[[Floats], Floats] = np.ascontiguousarray
+
+
+def _divergence(p: Floats, q: Floats) -> float:
+    positive = (p > 0) & (q > 0)  # a mean of positive cells is 0 only by underflow
+    return max(0.0, float(p[positive] @ np.log2(p[positive] / q[positive])))
+
+
+_METRICS = {
+    "squared": _Metric("squares", np.mean, lambda p, q: np.sum((p - q) ** 2)),
+    "hellinger": _Metric(
+        "squares", lambda p: np.sqrt(p).mean() ** 2, lambda p, q: np.sum((np.sqrt(p) - np.sqrt(q)) ** 2) / 2, np.sqrt
+    ),
+    "kl": _Metric("entropy", np.mean, _divergence),
+    "variation": _Metric("deviations", np.median, lambda p, q: np.abs(p - q).sum()),
+    "max": _Metric("spread", lambda p: (p.min() + p.max()) / 2, lambda p, q: np.abs(p - q).max()),
+}
+
+
+def histogram(
+    distributions: Distributions | ArrayLike,
+    terms: int,
+    metric: str = "squared",
+    *,
+    items: ArrayLike | None = None,
+    values: ArrayLike | None = None,
+    timeout: float | None = None,
+    memory: int | str | None = None,
+) -> Histogram:
+    """The summary of least error with at most `terms` terms.
+
+    `distributions` is an aggregate, or a matrix with a row of probabilities for each item. The rows of a matrix are
+    named by `items` and its columns by `values`; both rise, and are a pandas frame's own, or else count from 0.
+    A row that sums to less than 1 may be absent. `metric` is "squared", "hellinger", "kl", "variation" or "max".
+    """
+    if metric not in _METRICS:
+        raise Error(f"there is no metric {metric!r}; choose from {', '.join(map(repr, _METRICS))}")
+    if not isinstance(terms, Integral) or terms < 1:
+        raise Error(f"terms must be a whole number from 1 up, not {terms!r}")
+    chosen, budget = _METRICS[metric], make_budget(timeout, memory)
+    try:
+        if not isinstance(distributions, Distributions):
+            cells = _checked(distributions)
+            if hasattr(distributions, "index") and hasattr(distributions, "columns"):  # a pandas frame has its labels
+                items = distributions.index if items is None else items
+                values = distributions.columns if values is None else values
+            names, labels = Names({"item": _axis(items, len(cells), "items")}), _axis(values, cells.shape[1], "values")
+        elif items is None and values is None:
+            names, (labels, cells) = distributions.groups, _matrix(distributions, budget)
+        else:
+            raise Error("an aggregate has its own items and values; give `items` and `values` only with a matrix")
+        rectangles = best_terms(chosen.prepare(cells), chosen.cost, min(int(terms), cells.size), budget)
+    except (TimeoutError, MemoryError) as error:
+        resource = "time" if isinstance(error, TimeoutError) else "memory"
+        raise BudgetError(f"the histogram ran out of {resource}; allow more, or use fewer items or values") from None
+
+    heights = np.array([chosen.height(cells[a:b, c:d]) for a, b, c, d in rectangles])
+    starts, stops = np.unique(rectangles[:, 0]), np.unique(rectangles[:, 1])
+    presence = np.minimum(1, np.add.reduceat(cells.sum(axis=1), starts) / (stops - starts))
+    summary = Histogram(names, labels, rectangles, heights, presence)
+    return replace(summary, metric=metric, error=float(chosen.error(cells, summary.matrix())))
+
+
+def _checked(matrix: ArrayLike) -> Floats:
+    try:
+        cells = np.array(matrix, float, order="C")
+    except (TypeError, ValueError) as error:
+        raise Error(f"a histogram needs an aggregate, or a matrix of probabilities: {error}") from None
+    if cells.ndim != 2 or not cells.size:
+        raise Error(f"a histogram needs a row of probabilities for each item, not an array of shape {cells.shape}")
+    if len(wrong := np.argwhere(~(cells >= 0))):
+        row, column = wrong[0]
+        raise Error(f"row {row}, column {column} is {cells[row, column]}, which is not a probability")
+    totals = cells.sum(axis=1)
+    if totals.max() > 1 + _ROUNDING:
+        raise Error(f"the probabilities in row {totals.argmax()} sum to {totals.max():.9g}; divide each row by its sum")
+    return cells
+
+
+def _axis(labels: ArrayLike | None, count: int, name: str) -> Column:
+    axis = np.arange(count) if labels is None else np.array(labels)
+    if axis.shape != (count,) or not (axis[1:] > axis[:-1]).all():
+        raise Error(f"`{name}` must be {count:,} labels in rising order, without repeats")
+    return axis
+
+
+def _matrix(distributions: Distributions, budget: Budget) -> tuple[Column, Floats]:
+    values, column = np.unique(distributions.values, return_inverse=True)
+    if not len(values):
+        raise Error("this aggregate has no values to summarise")
+    if 32 * len(distributions) * len(values) > budget.memory:
+        raise MemoryError
+    cells = np.zeros((len(distributions), len(values)))
+    cells[distributions.group, column] = distributions.probabilities
+    return values, cells

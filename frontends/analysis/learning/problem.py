@@ -1,0 +1,172 @@
+"""Runs an optimiser on compiled labels or examples: the start, the priors, the choice of method, the restarts."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from time import monotonic
+
+import numpy as np
+
+from lineagec.compiler.errors import BudgetError, Error
+from lineagec.compiler.model.literals import TRUE, Bools, Floats, Ints, as_ints
+from lineagec.compiler.model.tuples import Tuples
+from lineagec.frontends.tables import ResultTable
+from lineagec.kernels.base.budget import Budget
+
+from .objectives import Batch, Fit, prior_fit
+from .optimisers import Lbfgs, RateDescent, Run
+from .parameters import Parameters
+from .result import Learned
+from .settings import Settings
+
+# Descent is chosen while a sweep over all parameters costs at most this many passes over the circuit, or little at all.
+_PASSES_A_SWEEP = 12
+_CHEAP_SWEEP = 100_000
+_LEAST_LOG_FOR_DOUBLES = -300
+_FLAT = 1e-6
+_SHIFTS = 0, *range(-16, 0, 2), *range(2, 18, 2)
+
+
+@dataclass(frozen=True)
+class Problem:
+    """`describe(p)` is the table of labels for the result."""
+
+    term: Fit | Batch
+    parameters: Parameters
+    tuples: Tuples
+    describe: Callable[[Floats], ResultTable]
+    objective: str
+
+    def solve(self, settings: Settings, budget: Budget) -> Learned:
+        everything = self.parameters if settings.start is None else self.parameters.starting_at(settings.start)
+        used = self.term.circuit.depends_on(conditions=False)
+        touched = everything.touched(used[used < len(self.tuples)])
+        values, parameters = everything.filled().copy(), everything.only(touched)
+        p, random = everything.spread(values, self.tuples.probability), np.random.default_rng(settings.seed)
+        start = parameters.filled(random)
+        term, tiny, flat = self._prepared(parameters.spread(parameters.inside(start)[0], p), 1 - settings.prior_weight)
+        terms = self._with_priors(term, touched, settings)
+        if not len(parameters):
+            loss = sum(term.loss_and_gradient(p, settings.threads)[0] for term in terms)
+            history, converged, method = [loss], True, ""
+        else:
+            if isinstance(term, Fit) and len(flat):
+                start = _off_the_plateau(term, flat, parameters, start, p)
+            run, method = _optimised(terms, parameters, start, p, settings, budget, tiny, random)
+            values[touched], history, converged = run.values, run.history, bool(run.converged.all())
+        found = everything.spread(values, p)
+        outcome = np.array(history), converged, method, self.objective, touched
+        return Learned(everything.names, values, found, *outcome, lambda: self.describe(found))
+
+    def _prepared(self, p: Floats, share: float) -> tuple[Fit | Batch, bool, Ints]:
+        """The term with weights that sum to `share`, whether it meets numbers too small for doubles, and the labels
+        that are so wrong that their loss has next to no slope.
+
+        What is impossible at this point inside the range is impossible everywhere, and its infinite loss is left out.
+        """
+        term, tiny, flat = self.term, False, np.zeros(0, bool)
+        if isinstance(term, Batch):
+            possible = np.isfinite(term.log_likelihoods(p))
+        else:
+            result = term.circuit.evaluate(p)
+            logs = result.log_probability
+            possible = np.isfinite(logs) | (term.targets == 0) if term.entropy else np.ones(len(logs), bool)
+            tiny = term.entropy and bool((logs[np.isfinite(logs)] < _LEAST_LOG_FOR_DOUBLES).any())
+            found = result.probability
+            flat = (found > 1 - _FLAT) | ((found < _FLAT) & (not term.entropy))
+            flat &= (np.abs(found - term.targets) > 1000 * _FLAT) & (term.circuit.roots > TRUE)
+            if term.circuit.condition != TRUE:  # only the divisors matter from here on
+                term = replace(term, circuit=replace(term.circuit, condition=TRUE))
+                below = replace(term.circuit, roots=term.circuit.divisors, divisors=as_ints(np.full(len(logs), TRUE)))
+                tiny |= bool((below.evaluate(p).log_probability < _LEAST_LOG_FOR_DOUBLES).any())
+        return (
+            replace(term, weights=term.weights * possible * (share / term.weights.sum())),
+            tiny,
+            as_ints(np.flatnonzero(flat)),
+        )
+
+    def _with_priors(self, term: Fit | Batch, touched: Bools, settings: Settings) -> list[Fit | Batch]:
+        if not settings.prior_weight:
+            return [term]
+        parameters = self.parameters
+        priors = parameters.start if settings.priors is None else parameters.values_from(settings.priors, "prior")
+        example = np.full(len(parameters), -1, np.int32)
+        example[parameters.owners] = parameters.tuples
+        held = touched & ~np.isnan(priors) & (example >= 0)
+        entropy = isinstance(term, Batch) or term.entropy
+        prior = prior_fit(self.tuples, example[held], priors[held], settings.prior_weight, entropy)
+        return [term.plus(prior)] if isinstance(term, Fit) else [term, prior]
+
+
+def _off_the_plateau(fit: Fit, flat: Ints, parameters: Parameters, start: Floats, p: Floats) -> Floats:
+    """The best start among those that shift all the logits behind the flat labels alike.
+
+    A disjunction of a thousand tuples at 1/2 is true, and stays so when any one of them moves.
+    """
+    circuit = fit.circuit.take(flat)
+    labels = Fit(circuit, fit.targets[flat], fit.weights[flat], fit.entropy)
+    behind, logits = parameters.touched(circuit.depends_on(conditions=False)), parameters.logits(start)
+
+    def loss(shift: int) -> float:
+        values = parameters.from_logits(logits + shift * behind)
+        return float(labels.losses(circuit.evaluate(parameters.spread(values, p))).sum())
+
+    losses = np.array([loss(shift) for shift in _SHIFTS])
+    best = int(losses.argmin()) if losses.min() < 0.99 * losses[0] else 0
+    return parameters.from_logits(logits + _SHIFTS[best] * behind)
+
+
+def _optimised(
+    terms: list[Fit | Batch],
+    parameters: Parameters,
+    start: Floats,
+    p: Floats,
+    settings: Settings,
+    budget: Budget,
+    tiny: bool,
+    random: np.random.Generator,
+) -> tuple[Run, str]:
+    """The best run and its method. Descent crawls along narrow valleys, so by default it has half the iterations."""
+    optimiser = _optimiser(terms, parameters, p, settings, budget, tiny)
+    if isinstance(optimiser, Lbfgs):
+        return _best_run(optimiser, start, settings, random), "lbfgs"
+    kept_back = settings.max_iterations // 2 if settings.method == "auto" else 0
+    optimiser.settings = replace(settings, max_iterations=settings.max_iterations - kept_back)
+    run = _best_run(optimiser, start, settings, random)
+    if kept_back and not run.converged.all() and monotonic() < budget.deadline:
+        rest = Lbfgs(terms, parameters, p, replace(settings, max_iterations=kept_back), budget).run(run.values)
+        if rest.history[-1] <= run.history[-1]:
+            history = np.minimum.accumulate(run.history + rest.history[1:]).tolist()
+            return replace(rest, history=history), "descent, then lbfgs"
+    return run, "descent"
+
+
+def _optimiser(
+    terms: list[Fit | Batch], parameters: Parameters, p: Floats, settings: Settings, budget: Budget, tiny: bool
+) -> RateDescent | Lbfgs:
+    fit = terms[0]
+    if settings.method == "descent" and (tiny or not isinstance(fit, Fit)):
+        raise Error("descent cannot work with probabilities below 1e-130, as these are; use method='lbfgs'")
+    if settings.method != "lbfgs" and isinstance(fit, Fit) and not tiny:
+        size = fit.circuit.evaluator.size + len(fit.targets)
+        limit = 1 << 62 if settings.method == "descent" else _CHEAP_SWEEP + _PASSES_A_SWEEP * size
+        try:
+            if (descent := RateDescent(fit, parameters, p, settings, budget, limit)).influence.complete:
+                return descent
+        except MemoryError:
+            if settings.method == "descent":
+                raise BudgetError("descent needs more memory here; raise `memory`, or use method='lbfgs'") from None
+    return Lbfgs(terms, parameters, p, settings, budget)
+
+
+def _best_run(optimiser: RateDescent | Lbfgs, start: Floats, settings: Settings, random: np.random.Generator) -> Run:
+    best = optimiser.run(start)
+    # A start that is wrong and yet has no slope, as 1/2 has for a parity, is a saddle: one restart is owed.
+    stuck = best.history[-1] > max(settings.tolerance, best.history[0] * (1 - 1e-9)) and settings.max_iterations > 0
+    anywhere = replace(optimiser.parameters, start=np.full(len(start), np.nan))
+    for _ in range(max(settings.restarts, stuck)):
+        if best.history[-1] <= settings.tolerance or monotonic() > optimiser.budget.deadline:
+            break
+        best = best.merged(optimiser.run(anywhere.filled(random)))
+    return best

@@ -1,0 +1,64 @@
+"""Evidence and constraints as conditions: one literal for each ground one."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from lineagec.compiler.model.builder import Builder
+from lineagec.compiler.model.literals import TRUE, Ints, as_ints
+from lineagec.frontends.language.flat import Rule
+from lineagec.frontends.language.syntax import Place, variables_in
+from lineagec.frontends.rewrite.question import Question
+
+from .assembly import Slice
+from .discovery import can_fire
+from .instances import Instantiator
+from .select import HOLDS, Select
+
+
+class Conditions:
+    """`signed` has the atoms that the conditions need. After `finish`, `describe` words each condition."""
+
+    def __init__(self, question: Question, instances: Instantiator) -> None:
+        self._space, self._listing = instances.space, question.ruleset.listing
+        self._evidence = instances.called([signed for signed, _ in self._listing.evidence])
+        self._violations: list[tuple[Rule, list[Ints]]] = []
+        for rule in question.violations:
+            if can_fire(rule, self._space.extents):
+                select = Select(rule.body, self._space.extents)
+                self._violations.append((rule, self._space.numbers(select, _uncertain(select), rule.head.place)))
+        self.signed = [self._evidence, *(column for _, body in self._violations for column in body)]
+        self._kept = as_ints([])
+
+    def finish(self, solved: Slice, builder: Builder) -> Ints:
+        """The literals that must hold, each once."""
+        broken = (solved.conjunctions(builder, body, len(body[0])) for _, body in self._violations)
+        literals = np.concatenate([solved.literals_of(self._evidence), *(each ^ 1 for each in broken)])
+        distinct, first = np.unique(literals, return_index=True)
+        self._kept = as_ints(np.sort(first[distinct != TRUE]))
+        return as_ints(literals[self._kept])
+
+    def describe(self, position: int) -> str:
+        index = int(self._kept[position])
+        if index < len(self._evidence):
+            signed, place = self._listing.evidence[index]
+            return f"{Place(*place)}: evidence({self._listing.atoms[signed >> 1]}, {('true', 'false')[signed & 1]})"
+        index -= len(self._evidence)
+        for rule, body in self._violations:
+            if index < len(body[0]):
+                return self._describe_violation(rule, [int(column[index]) for column in body])
+            index -= len(body[0])
+        raise IndexError(position)
+
+    def _describe_violation(self, rule: Rule, atoms: list[int]) -> str:
+        select = Select(rule.body, self._space.extents)
+        select.conditions += [f"{sql} = {atom}" for sql, atom in zip(_uncertain(select), atoms, strict=True)]
+        shown = [variable for variable in variables_in(*rule.body) if not variable.name.startswith("_")]
+        sql = select.sql(["1", *(select.values[variable].spelling for variable in shown)])
+        _, *row = self._space.rows(f"{sql} ORDER BY ALL LIMIT 1")[0]
+        bindings = ", ".join(f"{variable} = {cell}" for variable, cell in zip(shown, row, strict=True))
+        return f"{rule.head.place}: the constraint{' with ' + bindings if bindings else ''}"
+
+
+def _uncertain(select: Select) -> list[str]:
+    return select.uncertain or [HOLDS]

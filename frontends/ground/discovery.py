@@ -1,0 +1,208 @@
+"""Finds the possible atoms of every predicate: those that the rules derive when every coin and negation succeeds.
+
+A predicate takes one statement. Predicates that depend on each other take one recursive statement together, however
+long the recursion runs. A superset of the possible atoms will do wherever lineage follows, since an atom that nothing
+derives gets the lineage false.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Set
+from dataclasses import replace
+from functools import reduce
+
+from lineagec.compiler.progress import report
+from lineagec.frontends.language.flat import Rule, components, missing
+from lineagec.frontends.language.syntax import Atom, name_of, variables_in
+from lineagec.frontends.rewrite.demand import is_demand
+
+from .select import Extent, Select
+from .values import SQL_TYPES, Sort
+from .workspace import Workspace
+
+# Only arithmetic can make a recursion endless. Such a recursion may derive this many atoms, and more with large inputs.
+MAX_COMPUTED_ATOMS = 100_000
+_ATOMS_FOR_EACH_ROW = 20
+_NON_LINEAR_SHARE = 10  # every round of a non-linear recursion reads all of its atoms
+
+
+def discover(
+    space: Workspace,
+    rules: Mapping[str, list[Rule]],
+    certain: Set[str],
+    max_atoms: int | None,
+    at_once: Callable[[str, list[Rule]], bool],
+    possible: Callable[[Rule], Select],
+) -> None:
+    """Add an extent for each predicate of the rules that may have atoms.
+
+    `at_once` is offered each uncertain predicate that is not recursive, and says whether it has made the extent.
+    `possible` joins the body of a rule that is not recursive.
+    """
+    uses = {key: [atom.predicate for rule in each for atom in rule.positives] for key, each in rules.items()}
+    for done, group in enumerate(components(uses)):
+        report("grounding", done, len(rules))
+        exact = {key for key in group if key in certain or is_demand(key)}
+        if group[1:] or group[0] in uses[group[0]]:
+            _Recursion(space, [rule for key in group for rule in rules[key]], exact).run(max_atoms)
+        elif exact or not at_once(group[0], rules[group[0]]):
+            selects = [(rule, possible(rule)) for rule in rules[group[0]] if can_fire(rule, space.extents)]
+            _discover_one(space, group[0], selects, bool(exact))
+
+
+def can_fire(rule: Rule, extents: Mapping[str, Extent]) -> bool:
+    return all(atom.predicate in extents for atom in rule.positives)
+
+
+def head_sorts(rule: Rule, select: Select) -> tuple[Sort, ...]:
+    return tuple(select.value(term).sort for term in rule.head.arguments)
+
+
+def union_of_sorts(sorts: tuple[Sort, ...], others: tuple[Sort, ...]) -> tuple[Sort, ...]:
+    return tuple(one | other for one, other in zip(sorts, others, strict=True))
+
+
+def _head_cells(rule: Rule, select: Select, sorts: tuple[Sort, ...]) -> list[str]:
+    return [select.value(term).widened(sort) for term, sort in zip(rule.head.arguments, sorts, strict=True)]
+
+
+def _discover_one(space: Workspace, predicate: str, selects: list[tuple[Rule, Select]], certain: bool) -> None:
+    if not selects:
+        return
+    sorts = reduce(union_of_sorts, (head_sorts(*each) for each in selects))
+    if not sorts and not certain:
+        space.extents[predicate] = Extent("(SELECT 0 AS id)", (), space.reserve(1), 1)
+        return
+    branches = (
+        select.sql([f"{sql} AS a{i}" for i, sql in enumerate(_head_cells(rule, select, sorts))] or ["0"])
+        for rule, select in selects
+    )
+    sql = f"SELECT DISTINCT * FROM ({union_all(list(branches))})"
+    if certain and not any(rule.body for rule, _ in selects):
+        space.extents[predicate] = Extent(f"({sql})", sorts, certain=True)
+        return
+    name, count = space.create(sql if certain else f"{sql} ORDER BY ALL", selects[0][0].head.place)
+    first = 0 if certain else space.reserve(count)
+    space.extents[predicate] = Extent(f"(SELECT rowid AS id, * FROM {name})", sorts, first, count, certain)
+
+
+def union_all(branches: list[str]) -> str:
+    """Balanced, since DuckDB limits the depth of a statement."""
+    if len(branches) == 1:
+        return branches[0]
+    half = len(branches) // 2
+    return f"({union_all(branches[:half])}) UNION ALL ({union_all(branches[half:])})"
+
+
+class _Recursion:
+    """One table holds the atoms of all the predicates: a `part` number, and slots that those of one type share."""
+
+    def __init__(self, space: Workspace, rules: list[Rule], certain: Set[str]) -> None:
+        self.space, self.certain = space, certain
+        self.group = {rule.head.predicate for rule in rules}
+        self.sorts: dict[str, tuple[Sort, ...]] = {}
+        self._infer_sorts(rules)
+        self.typed = self._extents("")
+        self.rules = [rule for rule in rules if can_fire(rule, self.typed)]
+        # Where new values are made, any atom of a body may be the one that ends the recursion.
+        if all(map(is_demand, certain)) and not any(rule.invented or _computes(rule) for rule in self.rules):
+            self.rules = [self._loosened(rule) for rule in self.rules]
+
+    def _infer_sorts(self, rules: list[Rule]) -> None:
+        known = None
+        while known != self.sorts:
+            known, extents = dict(self.sorts), self._extents("")
+            for rule in rules:
+                if can_fire(rule, extents):
+                    sorts = head_sorts(rule, Select(rule.body, extents, False))
+                    self.sorts[rule.head.predicate] = union_of_sorts(self.sorts.get(rule.head.predicate, sorts), sorts)
+
+    def _slots(self, predicate: str) -> list[str]:
+        seen: Counter[str] = Counter()
+        types = [SQL_TYPES[sort.kind] for sort in self.sorts[predicate]]
+        return [f"{name}_{seen.update([name]) or seen[name]}" for name in types]
+
+    def _extent(self, predicate: str, part: int, table: str, number: str = "0") -> Extent:
+        cells = "".join(f", {slot} AS a{position}" for position, slot in enumerate(self._slots(predicate)))
+        return Extent(f"(SELECT {number} AS id{cells} FROM {table} WHERE part = {part})", self.sorts[predicate])
+
+    def _extents(self, table: str) -> dict[str, Extent]:
+        return self.space.extents | {key: self._extent(key, part, table) for part, key in enumerate(self.sorts)}
+
+    def _inner(self, rule: Rule) -> list[int]:
+        return [
+            i for i, literal in enumerate(rule.body) if isinstance(literal, Atom) and literal.predicate in self.group
+        ]
+
+    def _loosened(self, rule: Rule) -> Rule:
+        """A linear rule that derives at least as much, if one recursive atom is enough to bind the head."""
+        inner = self._inner(rule)
+        if len(inner) < 2 or any(is_demand(atom.predicate) and atom.predicate in self.group for atom in rule.positives):
+            return rule
+        for kept in inner:
+            body = [literal for index, literal in enumerate(rule.body) if index == kept or index not in inner]
+            known = set(variables_in(*(literal for literal in body if isinstance(literal, Atom))))
+            # The sorts were inferred from the whole rule; a variable must not take a wider one from another atom.
+            if known >= set(variables_in(rule.head)):
+                loose = replace(rule, body=tuple(x for x in body if isinstance(x, Atom) or not missing(x, known)))
+                sorts = self.sorts[rule.head.predicate]
+                if union_of_sorts(sorts, head_sorts(loose, Select(loose.body, self.typed, False))) == sorts:
+                    return loose
+        return rule
+
+    def _statement(self) -> str:
+        slots = list(dict.fromkeys(slot for predicate in self.sorts for slot in self._slots(predicate)))
+        latest, so_far = self._extents("found"), self._extents("recurring.found")
+        parts = {predicate: part for part, predicate in enumerate(self.sorts)}
+
+        def branch(rule: Rule, instead: dict[int, Extent]) -> str:
+            predicate, select = rule.head.predicate, Select(rule.body, so_far, False, instead)
+            cells = dict(zip(self._slots(predicate), _head_cells(rule, select, self.sorts[predicate]), strict=True))
+            padded = (f"CAST({cells.get(slot, 'NULL')} AS {slot.partition('_')[0]})" for slot in slots)
+            return select.sql([str(parts[predicate]), *padded])
+
+        starts = [branch(rule, {}) for rule in self.rules if not self._inner(rule)]
+        steps = [
+            branch(rule, {index: latest[literal.predicate]})
+            for rule in self.rules
+            for index, literal in enumerate(rule.body)
+            if isinstance(literal, Atom) and literal.predicate in self.group
+        ]
+        body = f"({union_all(starts)}) UNION ({union_all(steps or ['FROM found'])})"
+        return f"WITH RECURSIVE found({', '.join(['part', *slots])}) AS ({body}) FROM found"
+
+    def _default_limit(self) -> int:
+        inputs = (self.space.extents.get(atom.predicate) for rule in self.rules for atom in rule.positives)
+        linear = not any(self._inner(rule)[1:] for rule in self.rules)
+        base = MAX_COMPUTED_ATOMS // (1 if linear else _NON_LINEAR_SHARE)
+        return base + _ATOMS_FOR_EACH_ROW * max((extent.count for extent in inputs if extent), default=0)
+
+    def run(self, max_atoms: int | None) -> None:
+        if not self.sorts:
+            return
+        sql, limit = self._statement(), max_atoms or self._default_limit()
+        computing = next((rule for rule in self.rules if self._inner(rule) and _computes(rule)), None)
+        if computing is not None:
+            sql = f"FROM ({sql} LIMIT {limit + 1})"
+        name, count = self.space.create(f"{sql} ORDER BY ALL", (computing or self.rules[0]).head.place)
+        if computing is not None and count > limit:
+            raise computing.head.place.error(
+                f"grounding {name_of(computing.head.predicate)} passed the limit of {limit:,} atoms and seems endless; "
+                "bound the recursion with a comparison, or raise the limit with --max-atoms (in Python, max_atoms=)"
+            )
+        counts = {0: count}
+        if len(self.sorts) > 1:
+            counts = dict(self.space.rows(f"SELECT part, count(*) FROM {name} GROUP BY part"))
+        start = 0
+        for part, predicate in enumerate(self.sorts):
+            count, certain = counts.get(part, 0), predicate in self.certain
+            extent = self._extent(predicate, part, name, f"rowid - {start}")
+            first = 0 if certain else self.space.reserve(count)
+            self.space.extents[predicate] = replace(extent, first=first, count=count, certain=certain)
+            start += count
+
+
+def _computes(rule: Rule) -> bool:
+    """Whether the head may have a value that is in no atom of the body."""
+    return rule.computes and not set(variables_in(rule.head)) <= set(variables_in(*rule.positives))

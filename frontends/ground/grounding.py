@@ -1,0 +1,68 @@
+"""The result of grounding a question."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from lineagec.compiler.errors import ImpossibleError
+from lineagec.compiler.model.circuit import Circuit
+from lineagec.compiler.model.lineage import Lineage
+from lineagec.compiler.model.literals import Ints
+from lineagec.compiler.model.names import Columns
+from lineagec.frontends.analysis.bounds import Bounds
+from lineagec.frontends.query.answers import Answers
+from lineagec.frontends.store import Store
+
+from .leaves import Leaves
+
+_SHOWN_OF_A_CLASH = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Grounding:
+    """`columns` has the key columns of the answers. The tuples of the lineage are those of `leaves`, end to end."""
+
+    lineage: Lineage
+    columns: Columns
+    leaves: Sequence[Leaves]
+    describe_condition: Callable[[int], str]
+    probed: Sequence[tuple[Ints, Ints]] = ()
+    log_normaliser: float = 0.0  # from the probability of the conditions to the total weight of the worlds
+
+    def refreshed(self, store: Store) -> Grounding:
+        """The same lineage, with the probabilities that the tables have now."""
+        parts = [
+            store.probabilities(each.table, each.ids) if each.table else each.tuples.probability for each in self.leaves
+        ]
+        tuples = replace(self.lineage.tuples, probability=np.concatenate([np.empty(0), *parts]), complement=None)
+        return replace(self, lineage=replace(self.lineage, tuples=tuples))
+
+    def chosen(self, bounds: Bounds, circuit: Circuit | None = None) -> Answers:
+        """Some of the answers, with their bounds or values. `circuit` is that of all, if there is one."""
+        keys = {heading: cells[bounds.positions] for heading, cells in self.columns.items()}
+        at = bounds.positions
+        if circuit is not None:
+            circuit = replace(circuit, answers=bounds.answers, roots=circuit.roots[at], divisors=circuit.divisors[at])
+        return Answers(keys, bounds.values(), self.lineage.take(at), circuit)
+
+    @contextmanager
+    def explaining_clashes(self) -> Iterator[None]:
+        """Within the block, impossible conditions give an error that lists a minimal set of them."""
+        try:
+            yield
+        except ImpossibleError:
+            from lineagec.compiler.sat.clash import minimal_clash
+
+            clash = minimal_clash(self.lineage)
+            lines = [self.describe_condition(position) for position in clash[:_SHOWN_OF_A_CLASH]]
+            lines += [f"and {len(clash) - len(lines):,} more"] * (len(clash) > len(lines))
+            if not lines:
+                raise ImpossibleError("the evidence and constraints have probability 0") from None
+            what = "these cannot all hold; drop or correct one" if lines[1:] else "this can never hold"
+            raise ImpossibleError(
+                "\n  ".join([f"the evidence and constraints are impossible; {what}:", *lines])
+            ) from None

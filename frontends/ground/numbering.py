@@ -1,0 +1,36 @@
+"""Numbers the distinct rows of integer columns, in order."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import prod
+
+import numpy as np
+
+from lineagec.compiler.model.literals import Column, Ints, as_ints
+
+_DENSE = 8  # up to this many possible keys for each row, marking them is faster than sorting
+
+
+def number_rows(columns: Sequence[Column]) -> tuple[Ints, list[Column]] | None:
+    """The number of each row, and the distinct rows. None if there is no row, or the rows do not fit in 62 bits."""
+    if not len(columns[0]):
+        return None
+    lows = [int(column.min()) for column in columns]
+    spans = [int(column.max()) - low + 1 for column, low in zip(columns, lows, strict=True)]
+    if prod(spans) >= 1 << 62:
+        return None
+    keys = np.asarray(columns[0]) - lows[0]
+    for column, low, span in zip(columns[1:], lows[1:], spans[1:], strict=True):
+        keys *= span
+        keys += column - low
+    if prod(spans) <= _DENSE * len(keys):
+        present = np.zeros(prod(spans), bool)
+        present[keys] = True
+        distinct, place = np.flatnonzero(present), np.empty(len(present), np.int32)
+        place[distinct] = np.arange(len(distinct), dtype=np.int32)
+        numbers = place[keys]
+    else:
+        distinct, numbers = np.unique(keys, return_inverse=True)
+    cells = np.unravel_index(distinct, spans) if columns[1:] else [distinct]
+    return as_ints(numbers), [np.add(each, low, dtype=np.int64) for each, low in zip(cells, lows, strict=True)]

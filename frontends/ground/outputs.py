@@ -1,0 +1,97 @@
+"""The answers of a question: their names, and the atoms whose lineage they have."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from lineagec.compiler.model.builder import Builder
+from lineagec.compiler.model.literals import FALSE, Column, Ints, as_ints
+from lineagec.compiler.model.names import Columns, Names, as_text
+from lineagec.frontends.language.flat import Rule
+from lineagec.frontends.language.syntax import name_of
+from lineagec.frontends.rewrite.question import Question
+
+from .assembly import Slice
+from .discovery import can_fire
+from .instances import Instantiator
+from .select import Select
+from .times import ticks, time_column
+from .values import Value, spelt_atom
+from .workspace import Workspace
+
+
+class GoalAnswers:
+    """The bindings of a goal's variables, in order. A goal without variables has one answer, named as it is written."""
+
+    def __init__(self, rule: Rule, text: str, space: Workspace) -> None:
+        self._text, headings = text.strip(), [str(variable) for variable in rule.head.arguments]
+        self._columns: Columns = {heading: as_text([]) for heading in headings}
+        self.signed = [as_ints([])]
+        if can_fire(rule, space.extents):
+            select = Select(rule.body, space.extents)
+            values = [select.value(term) for term in rule.head.arguments]
+            cells = [select.signed[-1], *map(output_cell, values)]
+            sql = select.sql(f"{cell} AS c{position}" for position, cell in enumerate(cells))
+            signed, *columns = space.columns(sql + in_order(values), rule.head.place)
+            self._columns = dict(zip(headings, map(output_column, columns, values), strict=True))
+            self.signed = [as_ints(signed)]
+
+    def finish(self, solved: Slice, builder: Builder) -> tuple[Names, Ints, Columns]:
+        roots = solved.literals_of(self.signed[0])
+        if not self._columns:
+            return Names.of("answer", [self._text]), roots if len(roots) else as_ints([FALSE]), {}
+        possible = roots != FALSE
+        columns = {heading: cells[possible] for heading, cells in self._columns.items()}
+        return Names(columns), roots[possible], columns
+
+
+class AtomAnswers:
+    """Answers named as atoms. A ground query is always answered; one with variables, where it may hold."""
+
+    def __init__(self, question: Question, instances: Instantiator) -> None:
+        space, atoms = instances.space, question.ruleset.listing.atoms
+        self._names = [as_text(["\\+" * (signed & 1) + atoms[signed >> 1] for signed in question.ground])]
+        self._found = [instances.called(list(question.ground))]
+        self._deciding = [np.ones(len(question.ground), np.int32)]
+        for rule in question.answers:
+            if can_fire(rule, space.extents):
+                select = Select(rule.body, space.extents)
+                values = [select.value(term) for term in rule.head.arguments]
+                found, chosen = select.signed[-1], select.signed[0]
+                cells = f"{spelt_atom(name_of(rule.head.predicate), values)} AS c0", f"{found} c1", f"{chosen} c2"
+                names, *signed = space.columns(select.sql(cells) + in_order(values), rule.head.place)
+                self._names.append(as_text(names))
+                self._found.append(as_ints(signed[0]))
+                self._deciding.append(as_ints(signed[1]))
+        self.signed = self._found + self._deciding
+
+    def finish(self, solved: Slice, builder: Builder) -> tuple[Names, Ints, Columns]:
+        names, roots = np.concatenate(self._names), solved.literals_of(np.concatenate(self._found))
+        kept = np.flatnonzero(solved.literals_of(np.concatenate(self._deciding)) != FALSE)
+        if len(self._names) > 1 and sum(len(each) > 0 for each in self._names) > 1:
+            kept = kept[np.sort(np.unique(names[kept], return_index=True)[1])]
+        columns = {"answer": names[kept]}
+        return Names(columns), roots[kept], columns
+
+
+def in_order(values: list[Value]) -> str:
+    keys = [f"TRY_CAST({v.sql} AS DOUBLE), {v.sql}" if v.kind == "mixed" else v.sql for v in values]
+    return f" ORDER BY {', '.join(keys)}" if keys else ""
+
+
+def output_cell(value: Value) -> str:
+    return value.text if value.kind == "mixed" else ticks(value) if value.sort.endless else value.sql
+
+
+def output_column(cells: Column, value: Value) -> Column:
+    """The fetched `output_cell`s. A missing value is None, or NaT."""
+    if value.sort.endless:
+        times = time_column(np.ma.filled(cells, 0), value.kind)
+        return _with_none(np.ma.array(times, mask=np.ma.getmask(cells)))
+    if value.kind in ("date", "timestamp"):
+        return np.ma.filled(cells.astype("datetime64[D]" if value.kind == "date" else "datetime64[us]"), "NaT")
+    return as_text(cells) if cells.dtype == object and not np.ma.is_masked(cells) else _with_none(cells)
+
+
+def _with_none(cells: Column) -> Column:
+    return np.array(cells.tolist(), object) if np.ma.is_masked(cells) else np.asarray(cells)

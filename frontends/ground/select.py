@@ -1,0 +1,202 @@
+"""The body of a flat rule as one SQL join."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from lineagec.frontends.language.flat import INVENT, NAMED, Literal, atom_of, missing
+from lineagec.frontends.language.statements import TERM_ORDERS, TYPE_TESTS
+from lineagec.frontends.language.syntax import (
+    ANY,
+    Atom,
+    Builtin,
+    Constant,
+    Expression,
+    Not,
+    Term,
+    Variable,
+    variables_in,
+)
+from lineagec.frontends.rewrite.demand import is_demand
+
+from .arithmetic import COMPARISONS, as_integer, compare, compare_terms, evaluate, type_test
+from .values import INTEGER, KindsDiffer, Sort, Value, constant, equal, is_named, unnamed_individual
+
+MAX_BETWEEN = 100_000_000
+HOLDS = "1"  # atom 0 never holds, so this signed atom always does
+
+
+@dataclass(frozen=True)
+class Extent:
+    """The possible atoms of a predicate in SQL: the columns `id` and `a0`, `a1`...
+
+    The atom with a given id has the number `first + id` in the ground program. The atoms of a `certain` extent always
+    hold, and need no number; those of a table (`stored`) do where its column `certain` says so. One that is
+    `crowded` has few facts with many pieces of time each, so that it is better joined by time than by its arguments.
+    """
+
+    sql: str
+    sorts: tuple[Sort, ...]
+    first: int = 0
+    count: int = 0
+    certain: bool = False
+    stored: bool = False
+    crowded: bool = False
+
+    def values(self, alias: str) -> list[Value]:
+        return [Value(f"{alias}.a{position}", sort) for position, sort in enumerate(self.sorts)]
+
+    def signed(self, alias: str) -> str:
+        """The signed atom, 2 * number, for a row."""
+        signed = f"2 * ({alias}.id + {self.first})"
+        return HOLDS if self.certain else f"if({alias}.certain, {HOLDS}, {signed})" if self.stored else signed
+
+
+class Select:
+    """`values` has the SQL for each variable, and `signed` for the signed atom of each atom or negation in the body.
+
+    Every positive atom needs an extent, which `instead` may replace by position. A negated atom without one holds.
+    With `negations` off, only negations of certain extents are checked, which leaves the *possible* groundings.
+    """
+
+    def __init__(
+        self,
+        body: Sequence[Literal],
+        extents: Mapping[str, Extent],
+        negations: bool = True,
+        instead: Mapping[int, Extent] | None = None,
+    ) -> None:
+        self.values: dict[Variable, Value] = {}
+        self.conditions: list[str] = []
+        self.negations: list[str] = []
+        self._sources = ["(SELECT 1)"] if not any(isinstance(literal, Atom) for literal in body) else []
+        self._signed: dict[int, str] = {}
+        joined = {i: (instead or {}).get(i) or extents[a.predicate] for i, a in enumerate(body) if isinstance(a, Atom)}
+        self._join(body, joined)
+        tests = [literal for literal in body if isinstance(literal, Builtin)]
+        while test := next((each for each in tests if not missing(each, self.values.keys())), None):
+            tests.remove(test)
+            with test.place.blamed():
+                self._test(test)
+        for index, literal in enumerate(body):
+            if isinstance(literal, Not) and not missing(literal, self.values.keys()):
+                self._negate(index, atom_of(literal), extents.get(atom_of(literal).predicate), negations)
+
+    @property
+    def signed(self) -> list[str]:
+        return [self._signed[index] for index in sorted(self._signed)]
+
+    @property
+    def uncertain(self) -> list[str]:
+        return [signed for signed in self.signed if signed != HOLDS]
+
+    def value(self, term: Term) -> Value:
+        return constant(term) if isinstance(term, Constant) else self.values[term]
+
+    def add_source(self, sql: str, join: str = "CROSS") -> None:
+        self._sources.append(f"{join} JOIN {sql}" if self._sources else sql)
+
+    def sql(self, columns: Iterable[str]) -> str:
+        where = f" WHERE {' AND '.join(self.conditions)}" if self.conditions else ""
+        return f"SELECT {', '.join(columns)} FROM {' '.join(self._sources)}{where}"
+
+    def _join(self, body: Sequence[Literal], joined: dict[int, Extent]) -> None:
+        cells = []
+        for index, extent in joined.items():
+            atom = body[index]
+            assert isinstance(atom, Atom)
+            self.add_source(f"{extent.sql} t{index}")
+            self._signed[index] = extent.signed(f"t{index}")
+            cells += [(atom, *cell) for cell in zip(atom.arguments, extent.values(f"t{index}"), strict=True)]
+        # A variable takes its value from a table if it can, and from the call only if it must.
+        timed = set(variables_in(*(test for test in body if isinstance(test, Builtin) and test.implied)))
+        crowded, source = {body[index] for index, extent in joined.items() if extent.crowded}, dict[Term, Atom]()
+        for atom, term, value in sorted(cells, key=lambda c: (is_demand(c[0].predicate), not c[2].sort.column)):
+            if isinstance(term, Variable) and term not in self.values:
+                self.values[term], source[term] = value, atom
+                continue
+            pair, matches = {atom, source.get(term, atom)}, self._matches(atom, term, value)
+            by_time = pair & crowded and all(timed.intersection(each.arguments) for each in pair)
+            self.conditions.append(f"coalesce({matches}, false)" if by_time else matches)  # DuckDB cannot hash that
+
+    def _matches(self, atom: Atom, term: Term, value: Value) -> str:
+        try:
+            return equal(self.value(term), value)
+        except KindsDiffer as error:
+            if is_demand(atom.predicate):  # the caller's own join reports it, if it is a fault
+                return "false"
+            raise atom.place.error(str(error)) from None
+
+    def _negate(self, index: int, atom: Atom, extent: Extent | None, negations: bool) -> None:
+        self._signed[index] = HOLDS
+        if extent is None or not (negations or extent.certain):
+            return
+        alias = f"t{index}"
+        cells = zip(atom.arguments, extent.values(alias), strict=True)
+        matches = " AND ".join(self._matches(atom, term, value) for term, value in cells if term != ANY) or "true"
+        if extent.certain:
+            self.conditions.append(f"NOT EXISTS (FROM {extent.sql} {alias} WHERE {matches})")
+        else:
+            self._sources.append(f"LEFT JOIN {extent.sql} {alias} ON {matches}")
+            self._signed[index] = f"coalesce({extent.signed(alias)} + 1, {HOLDS})"
+            self.negations.append(self._signed[index])
+
+    def _test(self, test: Builtin) -> None:
+        operator, arguments = test.operator, test.arguments
+        if operator in ("=", "succ") and self._is_unbound(arguments[1]):
+            condition = self._unify(arguments[1], self._stepped(test, arguments[0], "+"))
+        elif operator in ("=", "succ"):
+            condition = self._unify(arguments[0], self._stepped(test, arguments[1], "-"))
+        elif operator == "is":
+            condition = self._unify(arguments[0], evaluate(arguments[1], self.values))
+        elif operator == INVENT:
+            condition = self._unify(arguments[0], unnamed_individual([*map(self._term, arguments[1:])]))
+        elif operator == NAMED:
+            condition = is_named(self._term(arguments[0]))
+        elif operator == "between":
+            condition = self._between(*arguments)
+        elif operator in COMPARISONS:
+            condition = compare(COMPARISONS[operator], *(evaluate(argument, self.values) for argument in arguments))
+        elif operator in TERM_ORDERS:
+            condition = compare_terms(TERM_ORDERS[operator], *map(self._term, arguments))
+        elif operator in TYPE_TESTS:
+            condition = type_test(operator, self._term(arguments[0]))
+        else:
+            left, right = map(self._term, arguments)
+            condition = f"{left.sql} <> {right.sql}"
+            if left.kind != right.kind:
+                condition = f"{left.sql} IS NOT NULL AND {right.sql} IS NOT NULL AND ({equal(left, right)}) IS NOT TRUE"
+        self.conditions.append(f"({condition}) IS NOT TRUE" if test.negated else condition)
+
+    def _term(self, term: Expression) -> Value:
+        assert isinstance(term, Variable | Constant)
+        return self.value(term)
+
+    def _is_unbound(self, term: Expression) -> bool:
+        return isinstance(term, Variable) and term not in self.values
+
+    def _stepped(self, test: Builtin, term: Expression, sign: str) -> Value:
+        value = self._term(term)
+        if test.operator == "=":
+            return value
+        whole = as_integer(value)
+        return Value(f"if({whole} >= {int(sign == '-')}, {whole} {sign} 1, NULL)", INTEGER)
+
+    def _unify(self, term: Expression, value: Value) -> str:
+        if isinstance(term, Variable) and term not in self.values:
+            self.values[term] = value
+            return f"{value.sql} IS NOT NULL"
+        return equal(self._term(term), value)
+
+    def _between(self, term: Expression, *ends: Expression) -> str:
+        low, high = (as_integer(evaluate(end, self.values)) for end in ends)
+        if not self._is_unbound(term):
+            value = self._term(term)
+            if value.kind not in ("integer", "mixed"):
+                return "false"
+            return f"{as_integer(value)} BETWEEN {low} AND {high}"
+        alias = f"g{len(self._sources)}"
+        refusal = f"error('between/3 gives more than the limit of {MAX_BETWEEN:,} values')"
+        self.add_source(f"range({low}, if({high} - {low} < {MAX_BETWEEN}, {high} + 1, {refusal})) {alias}(n)")
+        return self._unify(term, Value(f"{alias}.n", INTEGER))

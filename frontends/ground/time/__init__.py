@@ -1,0 +1,1 @@
+"""Cuts intervals into pieces while grounding."""

@@ -1,0 +1,151 @@
+"""The answers of a question with time: for each fact, the pieces into which its intervals cut each other."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from lineagec.compiler.model.builder import Builder
+from lineagec.compiler.model.literals import FALSE, Column, Ints, as_ints
+from lineagec.compiler.model.names import Columns, Names, as_text
+from lineagec.frontends.ground.arithmetic import evaluate
+from lineagec.frontends.ground.assembly import Slice
+from lineagec.frontends.ground.discovery import can_fire
+from lineagec.frontends.ground.outputs import AtomAnswers, output_cell, output_column
+from lineagec.frontends.ground.select import Select
+from lineagec.frontends.ground.times import VALID, time_column
+from lineagec.frontends.ground.values import TMAX, Value, as_end, constant, spelt_atom
+from lineagec.frontends.language.constants import Kind
+from lineagec.frontends.language.dated import spell_time
+from lineagec.frontends.language.flat import Rule
+from lineagec.frontends.language.syntax import Atom, name_of
+from lineagec.frontends.rewrite.question import Question
+from lineagec.frontends.rewrite.time import views
+
+from .instances import TimedInstantiator
+from .pieces import Ticks, cut
+from .rows import Rows, fetch
+
+
+def has_pieces(rule: Rule) -> bool:
+    last = rule.body[-1]
+    return isinstance(last, Atom) and last.spread
+
+
+@dataclass(frozen=True)
+class _Part:
+    """Some of the answers. One without a time of its own holds from tmin to tmax."""
+
+    keys: Columns
+    roots: Ints
+    starts: Ticks
+    ends: Ticks
+    kind: Kind = "end"
+
+    @classmethod
+    def timeless(cls, keys: Columns, roots: Ints) -> _Part:
+        return cls(keys, roots, np.full(len(roots), -TMAX), np.full(len(roots), TMAX))
+
+    def take(self, rows: Column) -> _Part:
+        keys = {heading: cells[rows] for heading, cells in self.keys.items()}
+        return _Part(keys, self.roots[rows], self.starts[rows], self.ends[rows], self.kind)
+
+
+class TimedAnswers:
+    """The answers of a goal that has pieces, or of the program's queries."""
+
+    def __init__(self, question: Question, instances: TimedInstantiator, is_goal: bool) -> None:
+        self._space, self._ruleset, self._is_goal = instances.space, instances.ruleset, is_goal
+        self._ground = AtomAnswers(replace(question, answers=[]), instances)
+        self._rules = [(rule, self._fetch(rule)) for rule in question.answers]
+        self.signed = [*self._ground.signed, *(signed for _, rows in self._rules if rows for signed in rows.signed)]
+
+    def _fetch(self, rule: Rule) -> Rows | None:
+        """The key of an atom that is asked with an interval includes that interval."""
+        if not can_fire(rule, self._space.extents):
+            return None
+        select, last = Select(rule.body, self._space.extents), rule.body[-1]
+        values = [evaluate(end, select.values) for end in rule.head.interval or ()]
+        if isinstance(last, Atom) and last.spread:
+            values += map(select.value, last.arguments[-2:])
+        else:
+            values += (as_end(constant(end)) for end in (views.TMIN, views.TMAX))
+        signed = [select.signed[-1], *select.signed[: len(rule.body) > 1]]
+        return fetch(self._space, rule.head, [(select, [*map(select.value, rule.head.arguments), *values], signed)])
+
+    def finish(self, solved: Slice, builder: Builder) -> tuple[Names, Ints, Columns]:
+        parts = [part for rule, rows in self._rules for part in self._parts(rule, rows, solved, builder)]
+        if not self._is_goal:
+            _, roots, keys = self._ground.finish(solved, builder)
+            parts = _without_repeats([_Part.timeless(keys, roots), *parts])
+        parts = [part for part in parts if len(part.roots)] or parts[:1]
+        columns = {heading: _joined([part.keys[heading] for part in parts]) for heading in parts[0].keys}
+        if any(has_pieces(rule) for rule, _ in self._rules):
+            columns[VALID[0]] = _joined([time_column(part.starts, part.kind) for part in parts])
+            columns[VALID[1]] = _joined([time_column(part.ends, part.kind) for part in parts])
+        return Names(columns), _joined([part.roots for part in parts]), columns
+
+    def _parts(self, rule: Rule, rows: Rows | None, solved: Slice, builder: Builder) -> list[_Part]:
+        """The answers of one rule. A question without variables that cannot hold is answered too."""
+        headings = [*map(str, rule.head.arguments)] if self._is_goal else ["answer"]
+        asked = self._ruleset.numbered.get(rule.head.predicate.removesuffix("#query"))
+        found = _Part.timeless({heading: as_text([]) for heading in headings}, as_ints([]))
+        if rows is not None:
+            literals = [solved.literals_of(signed) for signed in rows.signed]
+            kept = np.flatnonzero(literals[-1] != FALSE)
+            if has_pieces(rule):
+                kept = kept[literals[0][kept] != FALSE]
+            cuts = cut(rows.facts[kept], rows.starts[kept], rows.ends[kept])
+            pieces = np.flatnonzero(cuts.covered())
+            roots = cuts.lineage(literals[0][kept][cuts.order], builder, self._space.budget)[pieces]
+            keys = zip(headings, self._keys(rule, rows, asked is not None), strict=True)
+            cells = {heading: column[cuts.facts[pieces]] for heading, column in keys}
+            found = _Part(cells, roots, cuts.points[pieces], cuts.points[pieces + 1], rows.clock.kind)
+        if asked is None:
+            return [found if headings or len(found.roots) else _Part.timeless({}, as_ints([FALSE]))]
+        numbers, atoms = found.keys["answer"].astype(np.int64), self._ruleset.listing.atoms
+        distinct = np.unique(asked)
+        names = as_text(["\\+" * (signed & 1) + atoms[signed >> 1] for signed in distinct.tolist()])
+        never = names[~np.isin(distinct, numbers)]
+        return [
+            replace(found, keys={"answer": names[np.searchsorted(distinct, numbers)]}),
+            _Part.timeless({"answer": never}, np.full(len(never), FALSE, np.int32)),
+        ]
+
+    def _keys(self, rule: Rule, rows: Rows, numbered: bool) -> list[Column]:
+        head, values = rule.head, rows.keys.values("k")
+        cells = [*map(output_cell, values)]
+        if not (self._is_goal or numbered):
+            arity = len(head.arguments)
+            name = spelt_atom(name_of(head.predicate), values[:arity])
+            if head.interval:
+                name += (
+                    " || '" + spell_time([f"' || {value.spelling} || '" for value in values[arity:]], head.when) + "'"
+                )
+            cells, values = [name], [Value(name, constant(views.TMIN).sort)]
+        if not cells:
+            return []
+        named = ", ".join(f"{cell} AS c{position}" for position, cell in enumerate(cells))
+        columns = self._space.columns(f"SELECT {named} FROM {rows.keys.sql} k ORDER BY id", head.place)
+        return [*map(output_column, columns, values)]
+
+
+def _without_repeats(parts: list[_Part]) -> list[_Part]:
+    """An atom that several queries ask for is answered by the first."""
+    if sum(len(part.roots) > 0 for part in parts) < 2:
+        return parts
+    seen, kept = set[str](), []
+    for part in parts:
+        distinct, places = np.unique(part.keys["answer"], return_inverse=True)
+        names = distinct.tolist()
+        kept.append(part.take(np.array([name not in seen for name in names], bool)[places]))
+        seen.update(names)
+    return kept
+
+
+def _joined(columns: list[Column]) -> Column:
+    """Columns of different types become text."""
+    if len({column.dtype for column in columns}) > 1:
+        columns = [*map(as_text, columns)]
+    return np.concatenate(columns) if columns[1:] else columns[0]

@@ -1,0 +1,112 @@
+"""The groundings of world_weight rules, as factors."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from lineagec.compiler.model.builder import Builder
+from lineagec.compiler.model.literals import Column, Ints, as_ints
+from lineagec.compiler.model.names import as_text
+from lineagec.compiler.model.tuples import INDEPENDENT
+from lineagec.frontends.inputs.factors.encoding import NAME, weigh
+from lineagec.frontends.language.flat import Rule
+from lineagec.frontends.language.syntax import Builtin, variables_in
+from lineagec.frontends.tables import string
+
+from .arithmetic import as_float
+from .assembly import Slice
+from .discovery import can_fire
+from .instances import Instantiator
+from .leaves import Leaves
+from .select import HOLDS, Select
+from .workspace import Workspace
+
+
+class Groundings:
+    """Of one rule, whose head has the weight. Those with the same uncertain atoms are merged into one factor."""
+
+    def __init__(self, rule: Rule, space: Workspace) -> None:
+        self.rule, self._space = rule, space
+        self._select = select = Select(rule.body, space.extents)
+        with rule.head.place.blamed():
+            weight = as_float(select.value(rule.head.arguments[0]))
+        self._atoms = [f"CAST({signed} AS INTEGER)" for signed in select.uncertain or [HOLDS]]
+        valid = f"{weight} >= 0 AND isfinite({weight})"
+        log = f"CASE WHEN {valid} THEN CASE WHEN {weight} > 0 THEN ln({weight}) ELSE '-inf' END ELSE 'nan' END"
+        *signed, self.logs = self._merged(log, "sum")
+        self.signed = list(map(as_ints, signed))
+        if np.isnan(self.logs).any():
+            shown = self._merged(f"if({valid}, NULL, {self._name()})", "min")[-1][np.isnan(self.logs).argmax()]
+            raise rule.head.place.error(f"{shown} has no usable weight; a weight is a finite number from 0 up")
+
+    def names(self) -> Column:
+        return as_text(self._merged(self._name(), "min")[-1])
+
+    def _name(self) -> str:
+        values, head = self._select.values, self.rule.head
+        shown = [v for v in variables_in(*self.rule.body) if v in values and not v.name.startswith("_")]
+        bindings = "".join(f" || {string(f', {v}=')} || {values[v].spelling}" for v in shown)
+        weight = self._select.value(head.arguments[0]).spelling
+        return f"'{NAME}' || {weight} || ') [line {head.place.line}'{bindings} || ']'"
+
+    def _merged(self, cell: str, aggregate: str) -> list[Column]:
+        keys = [f"n{position}" for position in range(len(self._atoms))]
+        rows = self._select.sql([*map("{} AS {}".format, self._atoms, keys), f"{cell} AS cell"])
+        sql = f"SELECT {', '.join(keys)}, {aggregate}(cell) FROM ({rows}) GROUP BY ALL ORDER BY {', '.join(keys)}"
+        return self._space.columns(sql, self.rule.head.place)
+
+
+class Factors:
+    """`signed` has the atoms that the factors need. After `finish`, `describe` words each of their conditions."""
+
+    def __init__(self, rules: Sequence[Rule], instances: Instantiator) -> None:
+        rules = [rule for rule in rules if can_fire(rule, instances.space.extents)]
+        for rule in rules:
+            instances.check_arithmetic(rule)
+            _refuse_missing_weights(rule, instances.space)
+        self._rules = [Groundings(rule, instances.space) for rule in rules]
+        self._causes: list[Ints] = []
+        self.signed = [column for rule in self._rules for column in rule.signed]
+        self.log_normaliser = 0.0
+
+    def finish(self, solved: Slice, builder: Builder, leaves: list[Leaves]) -> Ints:
+        """The literals that must hold. The factors' own tuples are added to `leaves`."""
+        conditions, group = [as_ints([])], _groups(leaves) if self._rules else as_ints([])
+        for rule in self._rules:
+            bodies = np.column_stack([solved.literals_of(column) for column in rule.signed])
+            weighed = weigh(builder, bodies, rule.logs, group, rule.names)
+            leaves.append(Leaves(weighed.tuples, as_ints(np.arange(len(weighed.tuples)))))
+            conditions.append(weighed.conditions)
+            self._causes.append(weighed.causes)
+            self.log_normaliser += weighed.log_normaliser
+        return np.concatenate(conditions)
+
+    def describe(self, position: int) -> str:
+        for rule, causes in zip(self._rules, self._causes, strict=True):
+            if position < len(causes):
+                return f"{rule.rule.head.place}: {rule.names()[causes[position]]}"
+            position -= len(causes)
+        raise IndexError(position)
+
+
+def _refuse_missing_weights(rule: Rule, space: Workspace) -> None:
+    """An empty cell would drop its grounding, and so count as the weight 1."""
+    for test in rule.body:
+        if isinstance(test, Builtin) and test.operator == "is" and test.arguments[0] == rule.head.arguments[0]:
+            select = Select([literal for literal in rule.body if literal is not test], space.extents, negations=False)
+            for variable in variables_in(test.arguments[1]):
+                value = select.values[variable]
+                if space.rows(f"FROM ({select.sql([f'{value.sql} AS cell'])}) WHERE cell IS NULL LIMIT 1", test.place):
+                    raise test.place.error(f"the weight needs {variable}, which is empty in some row; fill it in")
+
+
+def _groups(leaves: list[Leaves]) -> Ints:
+    """For each tuple, a number that only the others of its group share."""
+    groups, first = [as_ints([])], 0
+    for each in leaves:
+        group = each.tuples.group if each.tuples.group_count else np.full(len(each.tuples), INDEPENDENT)
+        groups.append(as_ints(np.where(group == INDEPENDENT, group, group + first)))
+        first += each.tuples.group_count
+    return np.concatenate(groups)

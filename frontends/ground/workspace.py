@@ -1,0 +1,185 @@
+"""The temporary tables of one grounding, and the numbers of its atoms."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from lineagec.compiler.errors import Error
+from lineagec.compiler.model.literals import Column, Ints, as_ints
+from lineagec.frontends.language.constants import Kind, kind_of, split_atom, text_of
+from lineagec.frontends.language.syntax import Place, name_of
+from lineagec.frontends.store import Relation
+from lineagec.frontends.tables import string
+from lineagec.frontends.tables.sql import scannable
+from lineagec.kernels.base.budget import Budget
+
+from .select import Extent, Select
+from .values import ENDS, MIXED, SQL_TYPES, Sort, spelt_atom
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+_KINDS: dict[str, Kind] = {"i": "integer", "u": "integer", "f": "float", "M": "timestamp"}
+_MAX_ATOMS = 1 << 30
+_SECONDS_BETWEEN_CHECKS = 0.03
+
+
+class Workspace:
+    """Works on a cursor of its own, so its tables go when it does. `extents` lacks the predicates that have no atom."""
+
+    def __init__(self, connection: DuckDBPyConnection, budget: Budget) -> None:
+        self.extents: dict[str, Extent] = {}
+        self.atom_count = 1
+        self.budget = budget
+        self._cursor = connection.cursor()
+        self._tables = 0
+
+    def reserve(self, count: int) -> int:
+        """The first of `count` new numbers for atoms."""
+        first, self.atom_count = self.atom_count, self.atom_count + count
+        if self.atom_count > _MAX_ATOMS:
+            raise Error(f"a question may involve at most {_MAX_ATOMS:,} rows and atoms; split the data")
+        return first
+
+    def create(self, sql: str, place: Place | None) -> tuple[str, int]:
+        """The name and the length of a new table."""
+        self._tables += 1
+        name = f"ground_{self._tables}"
+        return name, self.rows(f"CREATE TEMP TABLE {name} AS {sql}", place)[0][0]
+
+    def rows(self, sql: str, place: Place | None = None) -> list[tuple[Any, ...]]:
+        with _translated(place):
+            return self._cursor.execute(sql).fetchall()
+
+    def columns(self, sql: str, place: Place | None = None) -> list[Column]:
+        with _translated(place):
+            return list(self._cursor.sql(sql).fetchnumpy().values())
+
+    def numbers(self, select: Select, expressions: Sequence[str], place: Place) -> list[Ints]:
+        named = (f"CAST({sql} AS INTEGER) AS n{position}" for position, sql in enumerate(expressions))
+        return [as_ints(column) for column in self.columns(select.sql(named), place)]
+
+    @contextmanager
+    def within_budget(self) -> Iterator[None]:
+        """In the block, a statement that passes the budget is stopped, and raises TimeoutError or MemoryError."""
+        import duckdb
+        import psutil
+
+        finished, process = threading.Event(), psutil.Process()
+        most, overrun = process.memory_info().rss + self.budget.memory, list[type[Exception]]()
+
+        def watch() -> None:
+            while not finished.wait(_SECONDS_BETWEEN_CHECKS):
+                late = time.monotonic() > self.budget.deadline
+                if late or process.memory_info().rss > most:
+                    overrun.append(TimeoutError if late else MemoryError)
+                    self._cursor.interrupt()
+
+        watcher = threading.Thread(target=watch, daemon=True)
+        watcher.start()
+        try:
+            yield
+        except duckdb.InterruptException:
+            raise (overrun[0] if overrun else KeyboardInterrupt) from None
+        finally:
+            finished.set()
+            watcher.join()  # or it may be the one to close the cursor, which aborts the process if Python is exiting
+
+    def add_table(self, predicate: str, table: Relation) -> None:
+        """A column that has never held a value has no kind yet, and meets any other."""
+        sorts = tuple(Sort.of(table, c) if c.settled else MIXED for c in table.columns)
+        untyped = [f"CAST(NULL AS VARCHAR) AS a{i}" for i, column in enumerate(table.columns) if not column.settled]
+        sql = f"(SELECT * REPLACE ({', '.join(untyped)}) FROM {table.table})" if untyped else table.table
+        if table.time:
+            kind: Kind = table.time if table.time_settled else "end"
+            ends = enumerate(zip(("valid_from", "valid_to"), ENDS[kind], strict=True), table.arity)
+            cells = ", ".join(f"coalesce({column}, {end}) AS a{position}" for position, (column, end) in ends)
+            sql, sorts = (
+                f"(SELECT *, {cells} FROM {sql})",
+                (*sorts, *[Sort(kind, f"the time of {table.name}", True)] * 2),
+            )
+        first = self.reserve(table.id_end) if table.uncertain else 0
+        self.extents[predicate] = Extent(sql, sorts, first, table.id_end, not table.uncertain, stored=True)
+
+    def add_atoms(self, predicate: str, atoms: list[str], ids: list[int], first: int, certain: bool) -> None:
+        """Make an extent of ground atoms. They travel as one string a column, which DuckDB splits."""
+        columns = list(zip(*map(split_atom, atoms), strict=True))[1:]
+        encoded = [_encode(column) for column in columns]
+        cells = [_unnested(list(map(str, ids)), "integer") + " AS id"]
+        cells += [f"{_unnested(texts, kind)} AS a{position}" for position, (texts, kind) in enumerate(encoded)]
+        name, _ = self.create(f"SELECT {', '.join(cells)}", None)
+        self.extents[predicate] = Extent(name, tuple(Sort(kind) for _, kind in encoded), first, len(ids), certain)
+
+    def add_arrays(self, predicate: str, columns: Sequence[Column], sorts: tuple[Sort, ...]) -> int:
+        """Make an extent of atoms whose arguments are in arrays, and return the number of the first."""
+        count = len(columns[0])
+        self.extents[predicate] = Extent(self._registered(columns), sorts, self.reserve(count), count)
+        return self.extents[predicate].first
+
+    def add_bindings(self, predicate: str, columns: Sequence[Column]) -> None:
+        """Make a certain extent of values that meet tables as a program's constants do."""
+        if len({cells.shape for cells in columns}) > 1 or columns[0].ndim != 1:
+            raise Error("the values of the variables must be columns of one length")
+        if len(columns[0]):
+            kinds: list[Kind] = [
+                "date" if c.dtype == "datetime64[D]" else _KINDS.get(c.dtype.kind, "text") for c in columns
+            ]
+            cells = ", ".join(f"CAST(a{i} AS {SQL_TYPES[kind]}) AS a{i}" for i, kind in enumerate(kinds))
+            sql = f"(SELECT {cells} FROM {self._registered(columns)})"
+            self.extents[predicate] = Extent(sql, tuple(map(Sort, kinds)), count=len(columns[0]), certain=True)
+
+    def _registered(self, columns: Sequence[Column]) -> str:
+        self._tables += 1
+        name, named = f"ground_{self._tables}", {f"a{i}": cells for i, cells in enumerate(columns)}
+        self._cursor.register(name, scannable({"id": np.arange(len(columns[0]))} | named))
+        return name
+
+    def spell(self, number: int) -> tuple[str, str]:
+        """The predicate and the text of the derived atom that has this number."""
+        for predicate, extent in self.extents.items():
+            if not extent.certain and extent.first <= number < extent.first + extent.count:
+                text = spelt_atom(name_of(predicate), extent.values("t"))
+                return predicate, self.rows(f"SELECT {text} FROM {extent.sql} t WHERE id = {number - extent.first}")[0][
+                    0
+                ]
+        raise KeyError(number)
+
+
+def _encode(spellings: Sequence[str]) -> tuple[Sequence[str], Kind]:
+    kinds = set(map(kind_of, set(spellings)))
+    if len(kinds) > 1:
+        return [s if kind_of(s) in ("integer", "float") else "'" + text_of(s) for s in spellings], MIXED.kind
+    return list(map(text_of, spellings)) if kinds == {"text"} else spellings, kinds.pop()
+
+
+def _unnested(texts: Sequence[str], kind: Kind) -> str:
+    joined = "".join(texts)
+    separator = next(chr(code) for code in range(1, 0xD800) if chr(code) not in joined)
+    return f"CAST(unnest(string_split({string(separator.join(texts))}, {string(separator)})) AS {SQL_TYPES[kind]})"
+
+
+@contextmanager
+def _translated(place: Place | None) -> Iterator[None]:
+    import duckdb
+
+    try:
+        yield
+    except RuntimeError as error:
+        if "interrupted" in str(error):  # how DuckDB reports Ctrl-C
+            raise KeyboardInterrupt from None
+        raise
+    except duckdb.OutOfMemoryException:
+        raise MemoryError from None
+    except duckdb.ConnectionException:
+        raise Error("the database is closed; read the names of tuples before closing it") from None
+    except (duckdb.DataError, duckdb.InvalidInputException) as error:
+        message = str(error).splitlines()[0].partition("Error: ")[2]
+        if isinstance(error, duckdb.OutOfRangeException):
+            message += " Integers have a limit of 63 bits; is a recursion endless?"
+        raise (place.error(message) if place else Error(message)) from None

@@ -1,0 +1,1 @@
+"""Lineage that needs no grounding: dumps, formulas and factors."""

@@ -1,0 +1,188 @@
+"""Streams the cells of a table to the kernels, a batch at a time."""
+
+from __future__ import annotations
+
+import os
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from functools import cache
+from threading import Lock
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.dtypes import StringDType
+from numpy.typing import DTypeLike, NDArray
+
+from lineagec.compiler.errors import BudgetError
+from lineagec.compiler.limits import free_memory, held_memory, thread_count
+from lineagec.compiler.model.literals import Bools, Column, Ints, as_ints
+from lineagec.compiler.model.names import Names
+from lineagec.compiler.progress import report
+from lineagec.frontends.tables import Table, connect, identifier
+from lineagec.kernels.text.arrow import batches
+from lineagec.kernels.text.ids import Ids
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+_INTEGERS = {"TINYINT", "SMALLINT", "INTEGER", "BIGINT", "UTINYINT", "USMALLINT", "UINTEGER"}
+_STRINGS_AT_ONCE = 1 << 16
+_MOST_THREADS = 8
+_ROWS_WORTH_WATCHING = 1_000_000
+
+Item = TypeVar("Item")
+Prepared = TypeVar("Prepared")
+
+
+class Cells(NamedTuple):
+    """Numbers, or the bytes of texts with their offsets. A missing text is empty."""
+
+    values: Column
+    offsets: NDArray[np.int64] | None = None
+    missing: Bools | None = None
+
+    @classmethod
+    def of(cls, texts: Sequence[str]) -> Cells:
+        encoded = [text.encode() for text in texts]
+        return cls(np.frombuffer(b"".join(encoded), np.uint8), np.cumsum([0, *map(len, encoded)], dtype=np.int64))
+
+    @property
+    def rows(self) -> int:
+        return len(self.values) if self.offsets is None else len(self.offsets) - 1
+
+    def take(self, rows: Column) -> Cells:
+        if self.offsets is None:
+            return Cells(self.values[rows], None, None if self.missing is None else self.missing[rows])
+        starts = self.offsets[rows]
+        sizes = self.offsets[rows + 1] - starts
+        offsets = np.concatenate([[0], np.cumsum(sizes)])
+        return Cells(self.values[np.repeat(starts - offsets[:-1], sizes) + np.arange(offsets[-1])], offsets)
+
+    def among(self, ids: Ids) -> Bools:
+        return self.numbered(ids, add=False).view(np.uint32) < len(ids)
+
+    def numbered(self, ids: Ids, add: bool = True) -> Ints:
+        """The position of each cell among the ids, to which new ones are added, and -1 where it is missing."""
+        if self.offsets is None:
+            return ids.number_integers(self.values, self.missing, add)
+        return ids.number_texts(self.values, self.offsets[:-1], self.offsets[1:], add)
+
+
+class GrowingColumn:
+    """Batches end to end. Unlike a list that is joined at last, it holds nothing twice if `expected` is enough."""
+
+    def __init__(self, dtype: DTypeLike, expected: int) -> None:
+        self._room: Column = np.empty(expected, dtype)
+        self.values = self._room[:0]
+
+    def extend(self, values: Column) -> None:
+        start, end = len(self.values), len(self.values) + len(values)
+        if len(self._room) < end:
+            self._room = np.concatenate([self.values, np.empty(end, self._room.dtype)])
+        self._room[start:end] = values
+        self.values = self._room[:end]
+
+
+def streaming_connection(threads: int | None = None) -> DuckDBPyConnection:
+    return _database(thread_count(threads), os.getpid()).cursor()
+
+
+@cache
+def _database(threads: int, process: int) -> DuckDBPyConnection:
+    """Starting DuckDB costs more than reading a small dump. A forked process needs its own, for the threads."""
+    return connect(threads=threads, arrow_large_buffer_size=True, enable_external_file_cache=False)
+
+
+def stream(
+    table: Table, expressions: Sequence[str], prepare: Callable[[list[Cells]], Prepared]
+) -> Iterator[tuple[int, Prepared]]:
+    """The position of each batch's first row, and what `prepare` makes of its columns, in order.
+
+    As many threads as the connection has fetch and prepare the next batches meanwhile.
+    """
+    first, held_at_first, stage = 0, 0, f"reading {table.label}"
+    report(stage)
+    threads = threads_of(table)
+
+    def prepared(batch: Sequence[Any]) -> tuple[int, Prepared]:
+        cells = [Cells(*column) for column in batch]
+        return cells[0].rows, prepare(cells)
+
+    with table.reading():
+        source = batches(table.select(*expressions).__arrow_c_stream__())
+        with closing(_ahead(prepared, source, threads)) as results:
+            for rows, result in results:
+                yield first, result
+                first += rows
+                report(stage, first)
+                if first >= _ROWS_WORTH_WATCHING:
+                    held_at_first = held_at_first or held_memory()
+                    _check_memory(table, first, held_memory() - held_at_first)
+
+
+def _ahead(work: Callable[[Item], Prepared], items: Iterator[Item], threads: int) -> Generator[Prepared, None, None]:
+    """Like `map`, but threads fetch the next items and work on them."""
+    if threads == 1:
+        yield from map(work, items)
+        return
+    pool, lock, numbered = ThreadPoolExecutor(threads), Lock(), enumerate(items)
+
+    def fetch() -> tuple[int, Prepared] | None:
+        with lock:
+            item = next(numbered, None)
+        return None if item is None else (item[0], work(item[1]))
+
+    try:
+        fetching = deque(pool.submit(fetch) for _ in range(threads + 1))
+        early: dict[int, Prepared] = {}
+        due = 0
+        while fetching:
+            if (fetched := fetching.popleft().result()) is not None:
+                early[fetched[0]] = fetched[1]
+                fetching.append(pool.submit(fetch))
+            while due in early:
+                yield early.pop(due)
+                due += 1
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _check_memory(table: Table, rows: int, taken: int) -> None:
+    """The steps after reading need memory too, so it stops before the system would kill it."""
+    if free_memory() < taken // 3:
+        raise BudgetError(
+            f"memory ran out after {rows:,} rows of {table.label}; take a share of the answers at a time, with"
+            " --partitions N, or compile_batch and evaluate_batch in Python"
+        )
+
+
+def threads_of(table: Table) -> int:
+    return min(int(table.connection.sql("SELECT current_setting('threads')").fetchall()[0][0]), _MOST_THREADS)
+
+
+def holds_integers(table: Table, column: str) -> bool:
+    return table.types[column] in _INTEGERS
+
+
+def id_sql(table: Table, column: str, textual: bool) -> str:
+    return table.text(column) if textual else f"{identifier(column)}::BIGINT"
+
+
+def number_names(names: Names, ids: Ids) -> Ints:
+    """The position of each name among the ids, to which new ones are added."""
+    if not ids.textual:
+        return ids.number_integers(np.ascontiguousarray(next(iter(names.columns.values())), np.int64))
+    chunks = (names.text[start : start + _STRINGS_AT_ONCE] for start in range(0, len(names), _STRINGS_AT_ONCE))
+    return np.concatenate([as_ints([]), *(Cells.of(chunk.tolist()).numbered(ids) for chunk in chunks)])
+
+
+def column_of(ids: Ids, count: int) -> Column:
+    """The first ids, as an array."""
+    if not ids.textual:
+        return ids.integers()[:count]
+    texts = np.empty(count, StringDType())
+    for start in range(0, count, _STRINGS_AT_ONCE):
+        texts[start : start + _STRINGS_AT_ONCE] = ids.texts(start, min(start + _STRINGS_AT_ONCE, count))
+    return texts

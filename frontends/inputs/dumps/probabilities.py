@@ -1,0 +1,158 @@
+"""Reads tables of probabilities."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from numbers import Number
+from typing import TYPE_CHECKING, NoReturn
+
+import numpy as np
+
+from lineagec.compiler.errors import Error
+from lineagec.compiler.evaluate.weights import GROUP_TOLERANCE
+from lineagec.compiler.model.literals import Column, Floats, as_ints
+from lineagec.compiler.model.names import Names
+from lineagec.compiler.model.tuples import Tuples
+from lineagec.frontends.tables import PROBABILITY_COLUMNS, Source, Table, open_table
+from lineagec.kernels.text.ids import Ids
+
+from .cells import Cells, GrowingColumn, column_of, holds_integers, id_sql, stream
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+NEARLY_CERTAIN = 0.9999  # above it, subtracting the nearest double from 1 loses digits that were written
+_EXPECTED = "id", "one_of"
+
+
+@dataclass(frozen=True)
+class Probabilities:
+    """The tuples of one table, and the ids that number them."""
+
+    table: Table
+    tuples: Tuples
+    ids: Ids
+
+
+def open_probabilities(probs: Source, dump: Table) -> dict[str | None, Table]:
+    """The table for each of the dump's columns, and under None that for the rest. Equal sources are one table."""
+    if probs is None:
+        raise Error(f"{dump.label} needs a table of probabilities; pass it with --probs, or probs= in Python")
+    tables: dict[object, Table] = {}
+    by_column: dict[str | None, Table] = {}
+    for column, source in sources_by_column(probs).items():
+        key = os.path.realpath(source) if isinstance(source, str | os.PathLike) else id(source)
+        if key not in tables:
+            tables[key] = open_probability_table(source, dump.connection, column)
+        by_column[None if column is None else dump.require(column)] = tables[key]
+    return by_column
+
+
+def sources_by_column(probs: Source) -> Mapping[str | None, Source]:
+    if isinstance(probs, Mapping) and probs and all(map(_is_source, probs.values())):
+        return probs
+    return {None: probs}
+
+
+def open_probability_table(source: Source, connection: DuckDBPyConnection, column: str | None = None) -> Table:
+    is_series = type(source).__name__ == "Series" and hasattr(source, "items")
+    if is_series or (isinstance(source, Mapping) and not any(np.ndim(value) for value in source.values())):
+        pairs = list(source.items())
+        source = {"id": np.array([str(id) for id, _ in pairs], str), "p": np.array([str(p) for _, p in pairs], str)}
+    label = "the table of probabilities" + ("" if column is None else f" for {column}")
+    return open_table(source, connection, label=label, expect=_EXPECTED)
+
+
+def read_probabilities(table: Table, textual: bool, prefix: str = "") -> Probabilities:
+    """Read ids as text if `textual` or if they are no integers. The tuples' names start with `prefix`."""
+    expected = table.size_hint()
+    ids = ids_for(table, textual, expected)
+    collector = TupleCollector(table, ids.textual, expected)
+    for first, batch in stream(table, collector.sql, list):
+        positions = batch[0].numbered(ids)
+        if len(ids) != first + len(positions):
+            at = int(np.argmax(positions != np.arange(first, first + len(positions))))
+            if (earlier := int(positions[at])) < 0:
+                table.refuse(first + at, "the id is empty")
+            refuse_repeat(table, ids.texts(earlier, earlier + 1)[0], earlier, first + at)
+        collector.add(batch)
+    return Probabilities(table, collector.finish(tuple_names(prefix, ids)), ids)
+
+
+def ids_for(table: Table, textual: bool, expected: int) -> Ids:
+    return Ids(textual or not holds_integers(table, table.require("id")), expected)
+
+
+class TupleCollector:
+    """Collects batches with the columns of `sql`, which has the ids first and any `one_of` last."""
+
+    def __init__(self, table: Table, textual: bool, expected: int) -> None:
+        self._table, self._column = table, table.require(*PROBABILITY_COLUMNS)
+        number = table.number(self._column)
+        self.sql = [id_sql(table, table.require("id"), textual), f"coalesce({number}, 'nan')"]
+        self._in_decimal = table.types[self._column].startswith(("VARCHAR", "DECIMAL"))
+        if self._in_decimal:
+            exact = f"(1 - {table.number(self._column, 'DECIMAL(37, 36)')})::DOUBLE"
+            self.sql.append(f"coalesce(CASE WHEN {number} > {NEARLY_CERTAIN} THEN {exact} END, 0)")
+        self.grouped = (one_of := table.find("one_of")) is not None
+        if one_of is not None:
+            self.sql.append(f"replace({table.text(one_of)}, chr(160), ' ')")
+        self._probability, self._labels = GrowingColumn(np.float64, expected), Ids(True)
+        self._absent: list[tuple[Column, Floats]] = []
+        self._groups = [as_ints([])]
+
+    def add(self, batch: list[Cells]) -> None:
+        if self._in_decimal and len(near_one := np.flatnonzero(batch[2].values)):
+            self._absent.append((len(self._probability.values) + near_one, batch[2].values[near_one]))
+        if self.grouped:
+            self._groups.append(batch[-1].numbered(self._labels))
+        self._probability.extend(batch[1].values)
+
+    def finish(self, names: Names, row_of: Callable[[int], int] = int) -> Tuples:
+        """`row_of` tells where a tuple stands in the table."""
+        probability, labels = self._probability.values, self._labels
+        if not 0 <= probability.min(initial=0) <= probability.max(initial=1) <= 1:
+            self._table.probability(self._column)
+        complement = None
+        for near_one, written in self._absent:
+            complement = 1 - probability if complement is None else complement
+            complement[near_one] = written
+        tuples = Tuples(names, probability, np.concatenate(self._groups[: None if len(labels) else 1]), complement)
+        _check_sums(self._table, tuples, labels, row_of)
+        return tuples
+
+
+def tuple_names(prefix: str, ids: Ids) -> Names:
+    """The ids as they are now."""
+    count = len(ids)
+
+    def columns() -> dict[str, Column]:
+        cells = column_of(ids, count)
+        return {"id": prefix + cells.astype("T") if prefix else cells}
+
+    return Names(columns, count)
+
+
+def refuse_repeat(table: Table, name: str, first_row: int, second_row: int) -> NoReturn:
+    place = table.place(first_row).rpartition(", ")[2]
+    table.refuse(second_row, f"the id {name!r} is listed twice, first in {place}; keep one")
+
+
+def _is_source(value: object) -> bool:
+    if isinstance(value, str):
+        return not value.replace(",", ".").replace(".", "", 1).isdigit()
+    is_cells = isinstance(value, Number | list | tuple | np.ndarray) or type(value).__name__ == "Series"
+    return value is not None and not is_cells
+
+
+def _check_sums(table: Table, tuples: Tuples, labels: Ids, row_of: Callable[[int], int]) -> None:
+    if len(labels):
+        sums = np.bincount(tuples.group + 1, tuples.probability)[1:]
+        if sums[group := int(sums.argmax())] > 1 + GROUP_TOLERANCE:
+            table.refuse(
+                row_of(int(np.argmax(tuples.group == group))),
+                f"the rows with one_of {labels.texts(group, group + 1)[0]!r} exclude each other, but their"
+                f" probabilities sum to {sums[group]:.9g}; the sum must be at most 1",
+            )

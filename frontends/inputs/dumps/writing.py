@@ -1,0 +1,89 @@
+"""Writes lineage as formulas: for people to read, and as a dump that `read` takes back."""
+
+from __future__ import annotations
+
+import os
+import re
+from decimal import Context, Decimal
+from typing import Any
+
+import numpy as np
+
+from lineagec.compiler.errors import Error
+from lineagec.compiler.model.cone import Cone, cone_of
+from lineagec.compiler.model.literals import Column
+from lineagec.compiler.model.names import as_text
+from lineagec.compiler.model.tuples import INDEPENDENT, Tuples
+from lineagec.frontends.inputs.sources import lineage_of
+from lineagec.frontends.tables import ResultTable
+from lineagec.frontends.tables.writers import check_format, write_file
+from lineagec.kernels.text.formula_writer import Speller
+
+from .answers import CONDITIONS
+from .cells import Cells
+from .probabilities import NEARLY_CERTAIN
+
+_NEEDS_QUOTES = re.compile(r'[\s~&^|(),"¬∧∨⊗⊕]|^(true|false|)$', re.IGNORECASE)  # noqa: RUF001
+
+
+def formula_of(lineage: Any, answer: object, limit: int = 2000) -> str:
+    """One answer's formula in full, or up to about `limit` characters and "..."."""
+    lineage = lineage_of(lineage)
+    cone = cone_of(lineage.tuples, lineage.graph, lineage.roots[lineage.answers.positions([answer], "answer")])
+    return _speller(cone).expanded(int(cone.roots[0]), limit)
+
+
+def dump_tables(lineage: Any) -> tuple[ResultTable, ResultTable]:
+    """A table of formulas, and the probabilities of the tuples in it.
+
+    A gate that is used twice becomes a helper, so the size is that of the lineage. Conditions become `_conditions`.
+    """
+    lineage = lineage_of(lineage)
+    kept = lineage.answers.text != CONDITIONS
+    cone = cone_of(lineage.tuples, lineage.graph, np.concatenate([lineage.roots[kept], lineage.conditions]))
+    answers, count = lineage.answers.text[kept], np.count_nonzero(kept)
+    prefix = "_g"
+    while any(np.strings.startswith(names, prefix).any() for names in (answers, cone.tuples.names.text)):
+        prefix += "g"
+    formulas = _speller(cone).with_helpers(cone.roots, prefix)
+    helpers = [f"{prefix}{number}" for number in range(1, len(formulas) - len(cone.roots) + 1)]
+    names = np.concatenate([answers, as_text(helpers)])
+    conditions, formulas[count : len(cone.roots)] = formulas[count : len(cone.roots)], []
+    if conditions:
+        names = np.append(names, as_text([CONDITIONS]))
+        formulas.append(" & ".join(f"({formula})" if " | " in formula else formula for formula in conditions))
+    return ResultTable({"answer": names, "lineage": as_text(formulas)}), _probability_table(cone.tuples)
+
+
+def write(lineage: Any, dump: str | os.PathLike[str], probs: str | os.PathLike[str]) -> None:
+    """Write a table of formulas and one of probabilities, as CSV, TSV, Parquet or JSON Lines by their extensions."""
+    lineage = lineage_of(lineage)
+    if lineage.tuples.scale is not None:
+        raise Error("this lineage has weights, which a table of probabilities cannot hold; write it as DIMACS")
+    if os.path.realpath(dump) == os.path.realpath(probs):
+        raise Error(f"the dump and its probabilities need a file each, not both {os.fspath(dump)}")
+    for path in dump, probs:
+        check_format(path)
+    for table, path in zip(dump_tables(lineage), (dump, probs), strict=True):
+        write_file(table.columns, path, verbatim=True)
+
+
+def _speller(cone: Cone) -> Speller:
+    spelled = ['"' + id.replace('"', '""') + '"' if _NEEDS_QUOTES.search(id) else id for id in cone.tuples.names]
+    letters, offsets, _ = Cells.of(spelled)
+    assert offsets is not None
+    return Speller(cone.graph, letters, offsets)
+
+
+def _probability_table(tuples: Tuples) -> ResultTable:
+    columns: dict[str, Column] = {"id": tuples.names.text, "p": tuples.probability}
+    if tuples.complement is not None:
+        columns["p"] = as_text(tuples.probability)
+        near_one = tuples.probability > NEARLY_CERTAIN
+        exact = Context(prec=37)
+        columns["p"][near_one] = [
+            str(exact.subtract(1, Decimal(repr(q)))) for q in tuples.complement[near_one].tolist()
+        ]
+    if tuples.group_count:
+        columns["one_of"] = np.where(tuples.group == INDEPENDENT, "", as_text(tuples.group + 1))
+    return ResultTable(columns)

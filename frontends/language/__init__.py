@@ -1,0 +1,1 @@
+"""The rule language: its syntax, and programs as they were written."""

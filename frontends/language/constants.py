@@ -1,0 +1,73 @@
+"""Constants and ground atoms as text. Each has one spelling, so equal spellings mean equal things."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterable
+from datetime import date, datetime
+from typing import Literal
+
+from lineagec.frontends.store.atoms import PLAIN_NAME
+
+Kind = Literal["integer", "float", "text", "date", "timestamp", "mixed", "end"]
+
+QUOTED = r"""'(?:[^'\\\n]|\\.|'')*+'|"(?:[^"\\\n]|\\.|"")*+\""""
+_BARE = re.compile(PLAIN_NAME)
+_PART = re.compile(rf"(?:@(?:[a-z]*\[)?)?({QUOTED}|[^\s(),@]+)")
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "\\": "\\", "'": "'", '"': '"'}
+
+
+def spell_text(text: str) -> str:
+    if _BARE.fullmatch(text):
+        return text
+    return "'" + text.replace("\\", "\\\\").replace("'", "\\'").replace("\n", "\\n") + "'"
+
+
+def text_of(spelling: str) -> str:
+    """A constant without its quotes and escapes."""
+    quote = spelling[0]
+    if quote not in "'\"":
+        return spelling
+    inside = spelling[1:-1]
+    if "\\" not in inside and quote not in inside:
+        return inside
+    return re.sub(rf"\\(.)|{quote}{quote}", lambda m: _ESCAPES.get(m[1], m[0]) if m[1] else quote, inside)
+
+
+def respell(written: str) -> str:
+    """The one spelling of a constant. A number or date that does not exist raises ValueError."""
+    if written[0] not in "-.0123456789":
+        return spell_text(text_of(written))
+    if _DATE.fullmatch(written):
+        return date.fromisoformat(written).isoformat()
+    if "T" in written:
+        return datetime.fromisoformat(written).isoformat()
+    based = written.lstrip("-")[:2] in ("0x", "0o", "0b")
+    if based or written.lstrip("-").isdigit():
+        whole = int(written, 0 if based else 10)
+        if not -(2**63) < whole < 2**63:
+            raise ValueError("integers have at most 63 bits; quote it to make it text")
+        return str(whole)
+    if math.isinf(number := float(written)):
+        raise ValueError("it is too large for a float")
+    return repr(number)
+
+
+def kind_of(spelling: str) -> Kind:
+    if spelling[0] not in "-0123456789":
+        return "text"
+    if spelling.lstrip("-").isdigit():
+        return "integer"
+    return "date" if _DATE.fullmatch(spelling) else "timestamp" if "T" in spelling else "float"
+
+
+def spell_atom(name: str, arguments: Iterable[str]) -> str:
+    inside = ",".join(arguments)
+    return f"{name}({inside})" if inside else name
+
+
+def split_atom(atom: str) -> list[str]:
+    """The name of a ground atom, then its arguments and its times."""
+    return _PART.findall(atom)

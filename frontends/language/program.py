@@ -1,0 +1,242 @@
+"""Reads the text of programs.
+
+Generated programs are long, and nearly all of their clauses are ground and plainly written. Regular expressions take
+those straight into the `Listing`; the grammar reads the rest.
+"""
+
+from __future__ import annotations
+
+import math
+import os
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from lineagec.compiler.errors import Error
+
+from .constants import QUOTED, respell, text_of
+from .dated import Dated
+from .listing import ALONE, Listing
+from .shapes import merge_alike
+from .statements import BUILT_IN, RESERVED, TRUE, read_goal, read_statement
+from .syntax import (
+    ALWAYS,
+    And,
+    Atom,
+    Clause,
+    Constant,
+    Evidence,
+    Expression,
+    Goal,
+    Not,
+    Or,
+    Place,
+    Query,
+    Source,
+    Statement,
+    atoms_in,
+    goals_of,
+    name_of,
+    variables_in,
+)
+
+UNKNOWN = math.nan  # the probability of t(_)
+
+_NAME = r"(?u:[^\W\d_A-Z]\w*+)"  # or a variable that starts with a capital beyond ASCII
+_NUMERAL = r"\d{4}-\d\d-\d\d|(?:0|-?[1-9]\d{0,17}+|-0(?=\.))(?:\.\d++)?+(?:[eE][-+]?\d++)?+"
+_CONSTANT = rf"(?:{_NAME}|{_NUMERAL}|{QUOTED})"
+_ATOM = rf"(?!(?:{'|'.join(RESERVED)})\b){_NAME}(?:\(\s*+{_CONSTANT}(?:\s*+,\s*+{_CONSTANT})*+\s*+\))?+"
+_LITERAL = rf"(?:(?:\\\+|not)\({_ATOM}\)|(?:\\\+\s*+|not\s++)?+{_ATOM})"
+_DECIMAL = r"(?:\d++(?:\.\d++)?+|\.\d++)(?:[eE][-+]?\d++)?+"
+_NUMBER = rf"(?:\d{{1,15}}/[1-9]\d{{0,14}}+|{_DECIMAL}|t\((?:_|{_DECIMAL})\))"
+_END = r"\s*+\.(?!\d)\s*+"
+_BODY = rf"(?:\s*+(?::-|<-)\s*+({_LITERAL}(?:\s*+[,;]\s*+{_LITERAL})*+))?+"
+_CHOICE = rf"{_NUMBER}\s*+::\s*+{_ATOM}"
+_PLAIN_RULE = re.compile(rf"(?:({_NUMBER})\s*+::\s*+)?+({_ATOM})((?:\s*+;\s*+{_CHOICE})*+){_BODY}{_END}", re.ASCII)
+_PLAIN_REQUEST = re.compile(rf"(?:query\(({_ATOM})\)|evidence\(({_ATOM})(?:,\s*+(true|false))?\)){_END}", re.ASCII)
+_TIME = r"\s*+(\d{4}-\d\d-\d\d|-?\d{1,18}+|tmin|tmax)\s*+"
+_DATED_FACT = re.compile(rf"(?:({_NUMBER})\s*+::\s*+)?+({_ATOM})\s*+@\[{_TIME},{_TIME}\){_END}", re.ASCII)
+_SIGNED_ATOMS = re.compile(rf"(;\s*+)?+((?:\\\+|not\b)[\s(]*+)?+({_ATOM})", re.ASCII)
+_PLAIN_ATOM = re.compile(_ATOM, re.ASCII)
+_CHOICES = re.compile(rf"({_NUMBER})\s*+::\s*+({_ATOM})", re.ASCII)
+_INITIALS = re.compile(rf"{QUOTED}|\b([^\0-\x7f])")
+_SPACE = re.compile(r"(?:\s++|%[^\n]*+|/\*.*?\*/)++", re.DOTALL)
+
+
+class Program:
+    """The ground statements are in `listing`, and the others in `statements`."""
+
+    def __init__(self) -> None:
+        self.listing = Listing()
+        self.statements: list[Statement] = []
+        self.sources: list[Source] = []
+        self.dated = Dated(self.listing, self.statements)
+        self.other_tables: Sequence[str] = ()  # within reach but not loaded, to suggest for a misspelt name
+
+    @property
+    def has_queries(self) -> bool:
+        return bool(self.listing.queries) or any(isinstance(statement, Query) for statement in self.statements)
+
+    def names(self, goal: str | None = None) -> set[str]:
+        """The names of the predicates that the program or the goal may mention."""
+        goals = [part for statement in self.statements for part in goals_of(statement)]
+        goals += [] if goal is None else [read_goal(goal)[0]]
+        predicates = {*self.listing.predicates, *(atom.predicate for each in goals for atom in atoms_in(each))}
+        return {*BUILT_IN, *(text_of(name_of(predicate)) for predicate in predicates)}
+
+    def read(self, text: str, origin: str = "the rules") -> None:
+        """Add statements. After an error the program holds a part of them, and should be discarded."""
+        source, at, earlier = Source(origin, text), 0, len(self.statements)
+        self.sources.append(source)
+        while at < len(text):
+            try:
+                end = self._add_plain((source, at))
+            except ValueError:  # a number or date that does not exist, which the grammar will point out
+                end = None
+            if end is None:
+                statement, end = read_statement(source, at)
+                self._add(statement, (source, at))
+            at = end
+        self.statements[earlier:] = merge_alike(self.statements[earlier:], self.listing)
+
+    def _add_plain(self, place: tuple[Source, int]) -> int | None:
+        """Take a plain ground statement or some space, and say where it ends."""
+        text, at = place[0].text, place[1]
+        match = _PLAIN_RULE.match(text, at) or _PLAIN_REQUEST.match(text, at) or _DATED_FACT.match(text, at)
+        if match is None or _has_variable(match[0]):
+            return space.end() if (space := _SPACE.match(text, at)) else None
+        if match.re is _PLAIN_REQUEST:
+            number = self.listing.number(match[1] or match[2], place)
+            self._add_request(number, match[3] == "false", bool(match[1]), place)
+        elif match.re is _DATED_FACT:
+            self._add_dated_fact(match, place)
+        elif not (_has_alternatives(match[4]) if match[1] else match[3]):  # one coin may serve several bodies
+            self._add_plain_rule(match, place)
+        else:
+            return None
+        return match.end()
+
+    def signed_atom(self, text: str) -> int:
+        """The signed atom of the listing for a ground atom or its negation, written as in a program."""
+        place = Source(f"the atom {text!r}", text), 0
+        if _PLAIN_ATOM.fullmatch(text) and not _has_variable(text):
+            with suppress(ValueError):
+                return 2 * self.listing.number(text, place)
+        goal, where = read_goal(text, place[0].origin)
+        literals = _ground_literals(goal)
+        if literals is None or len(literals) != 1:
+            raise where.error("one atom without variables is expected")
+        return 2 * self._number(literals[0][0], place) + literals[0][1]
+
+    def _number(self, atom: Atom, place: tuple[Source, int], is_head: bool = False) -> int:
+        number = self.listing.number(str(atom), place)
+        if atom.interval is None:
+            return number
+        ends = [*map(str, atom.interval)]
+        return self.dated.fact(number, ends, place) if is_head else self.dated.asked(number, ends, atom.when, place)
+
+    def _add_dated_fact(self, match: re.Match[str], place: tuple[Source, int]) -> None:
+        chance, atom, *ends = match.groups()
+        try:
+            head = self.dated.fact(self.listing.number(atom, place), [*map(respell, ends)], place)
+        except ValueError as error:
+            raise Place(*place).error(f"{' or '.join(ends)} is not a valid date: {error}") from None
+        if chance and chance[0] == "t":
+            self.listing.learnable.append(len(self.listing.heads))
+        self.listing.add_rule(head, (), _plain_number(chance) if chance else None, ALONE, place)
+
+    def _add_plain_rule(self, match: re.Match[str], place: tuple[Source, int]) -> None:
+        listing = self.listing
+        probability, head, others, written = match.groups()
+        body: list[int] = []
+        for anew, sign, atom in _SIGNED_ATOMS.findall(written) if written else ():
+            if anew:
+                listing.add_rule(listing.number(head, place), body, None, ALONE, place)
+                body = []
+            body.append(2 * listing.number(atom, place) + bool(sign))
+        group = len(listing.heads) if others else ALONE
+        for chance, atom in [(probability, head), *_CHOICES.findall(others)] if others else ((probability, head),):
+            if chance and chance[0] == "t":
+                listing.learnable.append(len(listing.heads))
+            number = listing.number(atom, place)
+            listing.add_rule(number, body or (), _plain_number(chance) if chance else None, group, place)
+
+    def _add_request(self, atom: int, negated: bool, is_query: bool, place: tuple[Source, int]) -> None:
+        signed = 2 * atom + negated
+        if is_query:
+            self.listing.queries.append(signed)
+        else:
+            self.listing.evidence.append((signed, place))
+
+    def _add(self, statement: Statement, place: tuple[Source, int]) -> None:
+        match statement:
+            case Query(atom, negated, body) if body == ALWAYS and _is_ground(atom):
+                self._add_request(self._number(atom, place), negated, True, place)
+            case Evidence(atom, Constant() as truth, body) if body == ALWAYS and _is_ground(atom):
+                self._add_request(self._number(atom, place), truth != TRUE, False, place)
+            case Clause((head,), Or(goals)) if goals and not head.uncertain and not variables_in(head.atom, *goals):
+                for goal in goals:
+                    self._add(replace(statement, body=goal), place)
+            case Clause(heads, body, _, False) if (literals := _ground_literals(body)) is not None and all(
+                _is_ground(head.atom, body == ALWAYS) and not head.negated and not variables_in(head.probability)
+                for head in heads
+            ):
+                listing = self.listing
+                signed = [2 * self._number(atom, place) + negated for atom, negated in literals]
+                group = len(listing.heads) if len(heads) > 1 else ALONE
+                for head in heads:
+                    if head.learnable:
+                        listing.learnable.append(len(listing.heads))
+                    probability = UNKNOWN if head.learnable and head.probability is None else _number(head.probability)
+                    listing.add_rule(self._number(head.atom, place, True), signed, probability, group, place)
+            case _:
+                self.statements.append(statement)
+
+
+def read_text(path: str | os.PathLike[str]) -> str:
+    """The text of a program's file."""
+    try:
+        return Path(path).read_text("utf-8-sig")
+    except OSError as error:
+        raise Error(f"cannot read {path}: {error.strerror}") from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise Error(f"{path}, line {line}: this is not UTF-8 text; save the file as UTF-8") from None
+
+
+def _has_alternatives(body: str | None) -> bool:
+    return body is not None and ";" in body and any(anew for anew, _, _ in _SIGNED_ATOMS.findall(body))
+
+
+def _has_variable(plain: str) -> bool:
+    return not plain.isascii() and any(map(str.isupper, _INITIALS.findall(plain)))
+
+
+def _is_ground(atom: Atom, may_be_dated: bool = True) -> bool:
+    terms = atom.arguments + (atom.interval or ())
+    return (may_be_dated or atom.interval is None) and all(isinstance(term, Constant) for term in terms)
+
+
+def _ground_literals(goal: Goal) -> list[tuple[Atom, bool]] | None:
+    """The atoms of a conjunction, each with whether it is negated, if all are ground."""
+    literals = []
+    for part in goal.goals if isinstance(goal, And) else (goal,):
+        atom = part.goal if isinstance(part, Not) else part
+        if not (isinstance(atom, Atom) and _is_ground(atom)):
+            return None
+        literals.append((atom, isinstance(part, Not)))
+    return literals
+
+
+def _number(probability: Expression | None) -> float | Expression | None:
+    plain = isinstance(probability, Constant) and probability.kind in ("integer", "float")
+    return float(str(probability)) if plain else probability
+
+
+def _plain_number(written: str) -> float:
+    if written[0] == "t":
+        return UNKNOWN if written == "t(_)" else float(written[2:-1])
+    numerator, _, denominator = written.partition("/")
+    return int(numerator) / int(denominator) if denominator else float(written)

@@ -1,0 +1,228 @@
+"""The syntax tree of a program. A predicate is known by its name and arity, written `name/arity`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Literal
+
+from lineagec.compiler.errors import Error
+
+from .constants import Kind, kind_of, spell_atom
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Source:
+    origin: str
+    text: str
+    padded: dict[str, int] = field(default_factory=dict)  # the offset of each integer written with a leading zero
+
+
+@dataclass(frozen=True)
+class Place:
+    source: Source
+    offset: int
+
+    @property
+    def line(self) -> int:
+        return self.source.text.count("\n", 0, self.offset) + 1
+
+    def error(self, message: str) -> Error:
+        return Error(f"{self}: {message}")
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        """An error in the block is said to be here."""
+        try:
+            yield
+        except Error as error:
+            raise self.error(str(error)) from None
+
+    def __str__(self) -> str:
+        column = self.offset - self.source.text.rfind("\n", 0, self.offset)
+        return f"{self.source.origin}, line {self.line}, column {column}"
+
+
+@dataclass(frozen=True)
+class Variable:
+    """Each `_` becomes a variable of its own, named `_#` and a number. `!Y` is `existential`."""
+
+    name: str
+    existential: bool = field(default=False, compare=False)
+
+    def __str__(self) -> str:
+        return self.name.partition("#")[0]
+
+
+@dataclass(frozen=True)
+class Constant:
+    spelling: str
+
+    @property
+    def kind(self) -> Kind:
+        return kind_of(self.spelling)
+
+    def __str__(self) -> str:
+        return self.spelling
+
+
+@dataclass(frozen=True)
+class Operation:
+    operator: str
+    operands: tuple[Expression, ...]
+
+
+Term = Variable | Constant
+Expression = Term | Operation
+When = Literal["at", "sometime", "throughout"] | None
+ANY = Variable("_")  # under a negation: matches anything and binds nothing
+
+
+@dataclass(frozen=True)
+class Atom:
+    """`interval` is the valid time, `@[start, end)`: the atom's own, or with `when` one that is asked about.
+
+    Once time is rewritten away, an atom that is `spread` has its interval as its last two arguments.
+    """
+
+    predicate: str
+    arguments: tuple[Term, ...]
+    place: Place = field(compare=False)
+    interval: tuple[Expression, Expression] | None = None
+    when: When = None
+    spread: bool = field(default=False, compare=False)
+
+    def __str__(self) -> str:
+        return spell_atom(name_of(self.predicate), map(str, self.arguments))
+
+
+@dataclass(frozen=True)
+class Builtin:
+    """A comparison, a type test, `=`, `is` or `between`. One that is `implied` only intersects intervals."""
+
+    operator: str
+    arguments: tuple[Expression, ...]
+    place: Place = field(compare=False)
+    negated: bool = False
+    implied: bool = False
+
+
+@dataclass(frozen=True)
+class Not:
+    goal: Goal
+
+
+@dataclass(frozen=True)
+class And:
+    goals: tuple[Goal, ...]
+
+
+@dataclass(frozen=True)
+class Or:
+    goals: tuple[Goal, ...]
+
+
+Goal = Atom | Builtin | Not | And | Or
+ALWAYS, NEVER = And(()), Or(())
+
+
+@dataclass(frozen=True)
+class Head:
+    """A `learnable` head is written `t(start)::atom`; with `t(_)` it has no probability."""
+
+    atom: Atom
+    probability: Expression | None = None
+    learnable: bool = False
+    negated: bool = False
+
+    @property
+    def uncertain(self) -> bool:
+        return self.learnable or self.probability is not None
+
+
+@dataclass(frozen=True)
+class Clause:
+    """A fact or rule. Several heads exclude each other, unless they are `conjoined` as an ontology rule's are."""
+
+    heads: tuple[Head, ...]
+    body: Goal
+    place: Place
+    conjoined: bool = False
+
+
+@dataclass(frozen=True)
+class Constraint:
+    """Worlds in which the body holds are impossible."""
+
+    body: Goal
+    place: Place
+
+
+@dataclass(frozen=True)
+class WorldWeight:
+    weight: Expression
+    body: Goal
+    place: Place
+
+
+@dataclass(frozen=True)
+class Query:
+    """Asks for the instances of an atom for which `body` may hold."""
+
+    atom: Atom
+    negated: bool
+    body: Goal
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Wherever `body` holds, the atom is as `truth` says: `true`, `false`, or a variable that the body binds."""
+
+    atom: Atom
+    truth: Term
+    body: Goal
+
+
+Statement = Clause | Constraint | WorldWeight | Query | Evidence
+
+
+def name_of(predicate: str) -> str:
+    """The name that the user wrote. A helper predicate, `name/arity#role`, has that of the one it serves."""
+    return predicate.rpartition("/")[0]
+
+
+def variables_in(*parts: Goal | Expression | None) -> list[Variable]:
+    """Each once, in the order of first appearance."""
+    return list(dict.fromkeys(_variables(parts)))
+
+
+def _variables(parts: tuple[Goal | Expression | None, ...]) -> Iterator[Variable]:
+    for part in parts:
+        match part:
+            case Variable() if part != ANY:
+                yield part
+            case Atom():
+                yield from _variables(part.arguments + (part.interval or ()))
+            case Operation(_, inside) | Builtin(_, inside) | And(inside) | Or(inside):
+                yield from _variables(inside)
+            case Not(goal):
+                yield from _variables((goal,))
+
+
+def atoms_in(goal: Goal) -> Iterator[Atom]:
+    match goal:
+        case Atom():
+            yield goal
+        case Not(inside):
+            yield from atoms_in(inside)
+        case And(goals) | Or(goals):
+            for inside in goals:
+                yield from atoms_in(inside)
+
+
+def goals_of(statement: Statement) -> list[Goal]:
+    """The body, and the atoms outside it."""
+    if isinstance(statement, Clause):
+        return [*(head.atom for head in statement.heads), statement.body]
+    return [statement.atom, statement.body] if isinstance(statement, Query | Evidence) else [statement.body]

@@ -1,0 +1,35 @@
+"""Makes answers a relation again, with their pieces and their lineage."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from lineagec.compiler.errors import Error
+from lineagec.frontends.ground.times import VALID
+from lineagec.frontends.language.constants import spell_atom, spell_text
+from lineagec.frontends.store import Store
+
+from .answers import Answers
+
+
+def add_answers(store: Store, add_rules: Callable[[str, str], None], name: str, answers: Answers) -> None:
+    """The rows go into a table without probabilities. A rule gives each the lineage that the goal has there."""
+    (goal, when, _), rows = answers.origin, f"{name} (answers)"
+    if goal is None:
+        raise Error("only the answers to a goal can become a relation; pass the goal to `query`, as in 'married(A, B)'")
+    keys = {heading: cells for heading, cells in answers.plain().items() if heading[0].isupper() or heading in VALID}
+    variables = [heading for heading in keys if heading not in VALID]
+    if not keys:
+        raise Error(f"{goal} has neither variables nor a time; write a rule such as {name} :- {goal}.")
+    if name in store.relations or rows in store.relations:
+        raise Error(f"there is a relation {name} already; choose another name")
+    head, table, asked = (spell_atom(spell_text(each), variables) for each in (name, rows, f"{name} (goal)"))
+    piece = "[_Start, _End)"
+    rule = f"{head} :- {table}, {asked}{when}."
+    if VALID[0] in keys:
+        rule = f"{head}@{piece} :- {table}@{piece}, {asked}@throughout{piece}."
+    types = {heading: "text" for heading in variables if keys[heading].dtype.kind == "T"}
+    with store.transaction():
+        columns = {f"a{i}" if heading in variables else heading: keys[heading] for i, heading in enumerate(keys)}
+        store.add_table(rows, columns, types={f"a{variables.index(heading)}": kind for heading, kind in types.items()})
+        add_rules(f"{asked} :- {goal.strip().removesuffix('.')}\n.\n{rule}\n", f"the answers {name}")

@@ -1,0 +1,132 @@
+"""The answers to a query: a table, with the lineage and the circuit behind it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from numpy.typing import ArrayLike
+
+from lineagec.compiler.compile.pipeline import compile_lineage
+from lineagec.compiler.errors import Error
+from lineagec.compiler.model.circuit import Circuit
+from lineagec.compiler.model.lineage import Lineage
+from lineagec.compiler.model.literals import Column, Floats
+from lineagec.compiler.model.names import Columns
+from lineagec.compiler.model.scaled import Scaled
+from lineagec.compiler.options import check_options
+from lineagec.frontends.ground.times import VALID, WITH_OPEN_ENDS, open_as_missing
+from lineagec.frontends.tables import ResultTable
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from lineagec.frontends.analysis.aggregates import Distributions
+
+
+class Reading(NamedTuple):
+    """How many `rows` went into bounds or lineage, of the `total` in the uncertain tables that a goal depends on."""
+
+    rows: int
+    total: int
+
+    def __str__(self) -> str:
+        return f"read {self.rows:,} of {self.total:,} uncertain rows ({self.rows / max(self.total, 1):.2%})"
+
+
+class Origin(NamedTuple):
+    """The goal that was asked, if there was one; the time it was asked for, as in @1980; whether rows were left out."""
+
+    goal: str | None = None
+    time: str = ""
+    selective: bool = False
+
+
+class Answers(ResultTable):
+    """One row an answer: its key columns, then `probability`, or `lower` and `upper` where bounds were asked for.
+
+    Row i is answer i of `lineage` and of `circuit`. Answers that were found by pruning have a `reading`.
+    """
+
+    reading: Reading | None = None
+
+    def __init__(
+        self, keys: Columns, values: Mapping[str, Scaled], lineage: Lineage, circuit: Circuit | None = None
+    ) -> None:
+        super().__init__({**keys, **values})
+        self.lineage, self._circuit = lineage, circuit
+        self.origin = Origin()
+
+    @property
+    def circuit(self) -> Circuit:
+        """Answers that were chosen or bounded without a circuit are compiled when it is first read."""
+        if self._circuit is None:
+            self._circuit = compile_lineage(self.lineage)
+        return self._circuit
+
+    @property
+    def probability(self) -> Floats:
+        if "probability" not in self.columns:
+            raise Error("these answers have bounds in place of probabilities; use `lower` and `upper`")
+        return self["probability"]
+
+    @property
+    def lower(self) -> Floats:
+        """An exact probability is its own bound."""
+        return self["lower" if "lower" in self.columns else "probability"]
+
+    @property
+    def upper(self) -> Floats:
+        return self["upper" if "upper" in self.columns else "probability"]
+
+    def to_dict(self) -> dict[str, float]:
+        """The probability of each answer, by its name."""
+        return dict(zip(self.lineage.answers, self.probability.tolist(), strict=True))
+
+    def formula(self, answer: object, limit: int = 2000) -> str:
+        """The lineage of an answer, given its name, as text of up to about `limit` characters."""
+        from lineagec.frontends.inputs.dumps import formula_of
+
+        return formula_of(self.lineage, answer, limit)
+
+    def write_lineage(self, dump: str | os.PathLike[str], probs: str | os.PathLike[str]) -> None:
+        """Write the lineage, with its conditions, as a dump of formulas and a table of probabilities."""
+        from lineagec.frontends.inputs.dumps import write
+
+        write(self.lineage, dump, probs)
+
+    def plot(
+        self,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        only: Iterable[object] | str | None = None,
+        ax: Axes | None = None,
+    ) -> Axes:
+        """Plot probability over time, for the facts named in `only` or else the likeliest. Save it to `path`."""
+        from .timeline_plots import plot_timeline
+
+        return plot_timeline(self, path, only, ax)
+
+    def _portable(self) -> dict[str, Column]:
+        return super()._portable() | {
+            heading: open_as_missing(cells)
+            for heading, cells in self.plain().items()
+            if heading in VALID or cells.dtype == WITH_OPEN_ENDS
+        }
+
+    def aggregate(
+        self, function: str = "count", of: str | ArrayLike | None = None, *, by: str | Sequence[str] = (), **limits: Any
+    ) -> Distributions:
+        """The exact distribution of "count", "sum", "min" or "max" over the answers that hold, for each group."""
+        from lineagec.frontends.analysis.aggregates import aggregate
+
+        check_options(limits, aggregate, "aggregate")
+        return aggregate(self.lineage, function, of, by=by, **limits)
+
+    def expected_sum(self, of: str | ArrayLike, *, by: str | Sequence[str] = (), **limits: Any) -> ResultTable:
+        """The expectation of the sum of a column over the answers that hold, for each group."""
+        from lineagec.frontends.analysis.aggregates import expected_sum
+
+        check_options(limits, expected_sum, "expected_sum")
+        return expected_sum(self.lineage, of, by=by, **limits)

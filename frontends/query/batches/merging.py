@@ -1,0 +1,93 @@
+"""Joins the shards of a folder into one circuit."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from lineagec.compiler.errors import BudgetError, Error
+from lineagec.compiler.model.circuit import Circuit
+from lineagec.compiler.model.literals import FALSE, FIRST_LEAF, UNDEFINED, Column, Ints, as_ints, tuple_literals
+from lineagec.compiler.model.names import Names, as_text
+from lineagec.compiler.model.tuples import INDEPENDENT, Tuples
+from lineagec.kernels.base.graph import Graph
+
+from .shards import Shards
+
+
+def load_shards(folder: str | os.PathLike[str]) -> Circuit:
+    """One circuit for all finished answers. Its tuples are those that are used, in the order of their table."""
+    shards = Shards.open(Path(folder))
+    receipts = [shards.receipt(index) for index in range(shards.job.partitions)]
+    if missing := sum(len(receipt.unfinished) for receipt in receipts):
+        message = f"{folder} lacks {missing:,} of its answers, which ran out of budget; compile again with more"
+        warnings.warn(message, stacklevel=3)
+    parts = [(circuit, r.rows) for index, r in enumerate(receipts) for circuit in shards.circuits(index, r)]
+    if not parts:
+        raise Error(f"no answer in {folder} is finished; compile again with a larger budget")
+    return parts[0][0] if len(parts) == 1 else _merged(*zip(*parts, strict=True))
+
+
+def require_finished(folder: Path, consequence: str) -> None:
+    """Raise an error that lists the folder's answers over budget, if there are any."""
+    shards = Shards.open(folder)
+    if names := [each.answer for index in range(shards.job.partitions) for each in shards.receipt(index).unfinished]:
+        raise BudgetError(f"some answers in {folder} ran out of budget, {consequence}; compile again with more", names)
+
+
+def end_to_end(columns: Sequence[Column]) -> Column:
+    """Where some parts are text, as when a key has gaps in them, all become text."""
+    is_text = any(column.dtype.kind == "T" for column in columns)
+    return np.concatenate([as_text(column) if is_text else column for column in columns])
+
+
+def _merged(circuits: Sequence[Circuit], rows: Sequence[Column]) -> Circuit:
+    every = np.sort(np.concatenate(rows), kind="stable")
+    every = every[np.diff(every, prepend=-1) > 0]
+    places = [as_ints(np.searchsorted(every, own)) for own in rows]
+    tuples = _merged_tuples([circuit.tuples for circuit in circuits], places, len(every))
+    graph = Graph(FIRST_LEAF + len(tuples) + tuples.group_count)
+    outputs: list[list[Ints]] = []
+    for circuit, place in zip(circuits, places, strict=True):
+        nones = len(tuples) + tuples.group[place[_leaders(circuit.tuples)]]
+        leaves = as_ints(np.concatenate([[FALSE, UNDEFINED], tuple_literals(place), tuple_literals(nones)]))
+        condition = [] if outputs else [circuit.condition]  # each shard has all of it
+        copied = graph.copy_from(circuit.graph, np.concatenate([circuit.roots, circuit.divisors, condition]), leaves)
+        outputs.append(np.split(copied, [len(circuit.roots), 2 * len(circuit.roots)]))
+    roots, divisors, whole = (np.concatenate(column) for column in zip(*outputs, strict=True))
+    answers = _joined([circuit.answers for circuit in circuits])
+    return Circuit(tuples, graph, answers, roots, divisors, int(whole[0]), {"shards": len(circuits)})
+
+
+def _merged_tuples(parts: Sequence[Tuples], places: Sequence[Ints], count: int) -> Tuples:
+    probability, source = np.empty(count), np.empty(count, np.int64)
+    complement = np.empty(count) if any(part.complement is not None for part in parts) else None
+    leader = np.full(count if any(part.group_count for part in parts) else 0, INDEPENDENT, np.int32)
+    first = 0
+    for part, place in zip(parts, places, strict=True):
+        probability[place], source[place] = part.probability, np.arange(first, first + len(part))
+        first += len(part)
+        if complement is not None:
+            complement[place] = 1 - part.probability if part.complement is None else part.complement
+        if part.group_count:  # a shard has whole groups, so the first member names a group in all of them
+            members = part.members[1]
+            leader[place[members]] = place[_leaders(part)][part.group[members]]
+    numbers = np.cumsum(leader == np.arange(len(leader))) - 1
+    group = as_ints(np.where(leader == INDEPENDENT, INDEPENDENT, numbers[leader]))
+    return Tuples(_joined([part.names for part in parts]).take(source), probability, group, complement)
+
+
+def _leaders(tuples: Tuples) -> Ints:
+    offsets, members = tuples.members
+    return as_ints(members[offsets[:-1]])
+
+
+def _joined(parts: Sequence[Names]) -> Names:
+    def columns() -> dict[str, Column]:
+        return {heading: end_to_end([part.columns[heading] for part in parts]) for heading in parts[0].columns}
+
+    return Names(columns, sum(map(len, parts)))

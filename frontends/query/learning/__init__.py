@@ -1,0 +1,1 @@
+"""Learning the probabilities of rows and rules in a database."""

@@ -1,0 +1,122 @@
+"""Learning in a database: ground what is labelled, learn on its lineage, and write the probabilities back."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lineagec.compiler.errors import Error
+from lineagec.compiler.limits import make_budget
+from lineagec.compiler.model.lineage import Lineage
+from lineagec.compiler.model.literals import FALSE, as_ints
+from lineagec.compiler.model.names import Columns, Names, as_text
+from lineagec.frontends.analysis.learning.labels import Labels
+from lineagec.frontends.analysis.learning.learn import learn_parameters, training_data
+from lineagec.frontends.analysis.learning.result import Learned
+from lineagec.frontends.analysis.learning.settings import Settings
+from lineagec.frontends.ground.grounder import ground
+from lineagec.frontends.language.program import Program
+from lineagec.frontends.store import Store
+
+from .unknowns import ANY_START, Unknowns
+
+CLEAN_WITHIN = 0.01
+_VALID = "valid_from", "valid_to"
+_OPEN = "NaT", "None", "nan", "tmin", "tmax"
+
+
+class Task(NamedTuple):
+    """The arguments of `Database.learn`. `Unknowns` explains `tables` and `declared`."""
+
+    labels: Any
+    weights: Any
+    examples: Any
+    goal: str | None
+    tables: Collection[str]
+    declared: bool
+    clean: bool | float
+    apply: bool
+
+
+def learn_in(store: Store, program: Program, task: Task, options: Mapping[str, Any]) -> Learned:
+    labels, weights, examples, goal, tables, declared, clean, apply = task
+    tables = [store.relation(name).name for name in ([tables] if isinstance(tables, str) else tables)]
+    within = None if clean is False else CLEAN_WITHIN if clean is True else clean
+    if within is not None and not (isinstance(within, int | float) and 0 <= within < 0.5 and apply):
+        raise Error(f"clean must be True, or how near to 0 and 1 counts (below 0.5), with apply=True; not {clean!r}")
+    if store.in_transaction:
+        raise Error("learning cannot run inside a transaction, and is one itself; end the transaction first")
+    settings, data = Settings.of(options), training_data(labels, weights, examples, options, goal=goal or "")
+    budget = make_budget(settings.timeout, settings.memory)
+    names = data.answers if isinstance(data, Labels) else data.observables
+    program, asked = _as_atoms(store, program, names) if goal is None else (program, goal)
+    grounding = ground(program, store, asked, start=ANY_START if declared else None, budget=budget)
+    if goal is None and _VALID[0] in grounding.lineage.answers.columns:
+        raise Error("a label needs one time, as in ATOM@TIME; or give a goal, and labels with valid_from and valid_to")
+    lineage = replace(grounding.lineage, answers=names) if goal is None else _matched(grounding.lineage, names, goal)
+    unknowns = Unknowns(store, program, grounding, tables, declared)
+    if declared and not tables and not len(unknowns.parameters):
+        raise Error(
+            "nothing is to be learned; write t(_) for a probability in the rules, leave one empty in a table, "
+            "or name the tables whose rows may change"
+        )
+    with grounding.explaining_clashes() if len(lineage.conditions) else nullcontext():
+        learned = learn_parameters(lineage, data, unknowns.parameters, settings, budget)
+    if not apply:
+        return learned
+    dropped, settled = unknowns.save(store, learned.values, learned.touched, within)
+    return replace(learned, dropped=dropped, made_certain=settled)
+
+
+def _as_atoms(store: Store, program: Program, names: Names) -> tuple[Program, Sequence[str]]:
+    """A label on a constraint is one on the negation of an atom of its own, in a copy of the program."""
+    if list(names.columns) != ["answer"]:
+        raise Error(
+            f"the labels have the columns {', '.join(names.columns)}; "
+            "name atoms in a column `answer`, or give the goal whose variables these are"
+        )
+    atoms = list(names)
+    if len(constraints := np.flatnonzero(np.strings.startswith(np.strings.lstrip(as_text(names.text)), ":-"))):
+        program = Program()
+        for origin, text in store.rules:
+            program.read(text, origin)
+        for i in constraints.tolist():
+            program.read(f"'label {i}' {atoms[i].strip().removesuffix('.')} .", f"the label {atoms[i]!r}")
+            atoms[i] = f"\\+'label {i}'"
+    return program, atoms
+
+
+def _matched(lineage: Lineage, names: Names, goal: str) -> Lineage:
+    """With an answer for each label, false if the goal has none such. Columns match by name, or else by position."""
+    found, columns = lineage.answers.columns, {key.lower(): cells for key, cells in names.columns.items()}
+    if len(found) != len(columns):
+        raise Error(f"{goal} has the variables {', '.join(found)}, but the labels have {', '.join(names.columns)}")
+    by_name = columns.keys() == {variable.lower() for variable in found}
+    wanted = (
+        {key: columns[key.lower()] for key in found} if by_name else dict(zip(found, columns.values(), strict=True))
+    )
+    positions = Names(_with_open_ends(found)).find(Names(_with_open_ends(wanted)))
+    if _VALID[0] in found:
+        facts = [
+            Names({k: v for k, v in keys.items() if k not in _VALID}, count)
+            for keys, count in ((found, len(lineage.answers)), (wanted, len(names)))
+        ]
+        for row in np.flatnonzero((positions < 0) & (facts[0].find(facts[1]) >= 0))[:1].tolist():
+            raise Error(f"the label {names[row]!r} is not for one of the intervals that a query of {goal} lists")
+    if (positions < 0).all():
+        raise Error(
+            f"no label is for an answer of {goal}: they are for {names!r}, and it has {lineage.answers!r}; "
+            "labels on whole atoms need no goal"
+        )
+    roots = as_ints(np.append(lineage.roots, FALSE)[positions])
+    return replace(lineage, answers=names, roots=roots, helper=np.zeros(len(roots), bool))
+
+
+def _with_open_ends(columns: Columns) -> Columns:
+    """With the ends of intervals as text, which is empty where they are open."""
+    ends = {key: as_text(cells) for key, cells in columns.items() if key in _VALID}
+    return {**columns, **{key: np.where(np.isin(text, as_text(_OPEN)), "", text) for key, text in ends.items()}}

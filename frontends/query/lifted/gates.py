@@ -1,0 +1,45 @@
+"""Adds gates on top of a compiled circuit, in bulk."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from lineagec.compiler.model.literals import AND, TRUE, Ints, as_ints
+from lineagec.kernels.base.graph import Graph, graph_from_arrays, group_by
+
+
+class Gates:
+    """The caller keeps the promise of each kind of gate."""
+
+    def __init__(self, circuit: Graph) -> None:
+        kinds, offsets, inputs = circuit.arrays()
+        self._first, self._end = circuit.first_gate, circuit.first_gate + len(circuit)
+        self._kinds, self._widths, self._inputs = [kinds], [np.diff(offsets)], [inputs]
+
+    def by_row(self, kind: int, columns: Sequence[Ints | int]) -> Ints:
+        """A gate for each row of the columns."""
+        inputs = np.stack(np.broadcast_arrays(*columns), axis=1)
+        if len(columns) == 1:
+            return as_ints(inputs[:, 0])
+        return self._add(kind, np.full(len(inputs), len(columns), np.int32), as_ints(inputs.ravel()))
+
+    def all_by(self, keys: Ints, literals: Ints, count: int) -> Ints:
+        """For each key in range(count), the conjunction of the independent literals that have it."""
+        offsets, inputs = group_by(keys, as_ints(literals), count)
+        widths, result = np.diff(offsets), np.full(count, TRUE, np.int32)
+        result[widths == 1] = inputs[offsets[:-1][widths == 1]]
+        result[widths > 1] = self._add(AND, widths[widths > 1], inputs[np.repeat(widths > 1, widths)])
+        return result
+
+    def graph(self) -> Graph:
+        offsets = as_ints(np.cumsum(np.concatenate([[0], *self._widths])))
+        return graph_from_arrays(self._first, np.concatenate(self._kinds), offsets, np.concatenate(self._inputs))
+
+    def _add(self, kind: int, widths: Ints, inputs: Ints) -> Ints:
+        self._kinds.append(np.full(len(widths), kind, np.uint8))
+        self._widths.append(widths)
+        self._inputs.append(inputs)
+        self._end += len(widths)
+        return as_ints(2 * np.arange(self._end - len(widths), self._end))

@@ -1,0 +1,188 @@
+"""Runs a plan: the grounder finds the lineage of each component, the compiler the circuits of the parts, and a few
+gates on top of those combine them. The result is an ordinary circuit.
+
+A *scope* is the set of bindings at which steps are computed: the answers, or those with the values of a separator.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import count
+
+import numpy as np
+
+from lineagec.compiler.compile.pipeline import compile_lineage
+from lineagec.compiler.errors import BudgetError
+from lineagec.compiler.model.builder import Builder
+from lineagec.compiler.model.circuit import Circuit
+from lineagec.compiler.model.literals import AND, DECISION, FALSE, SUM, TRUE, UNDEFINED, Ints, as_ints
+from lineagec.compiler.model.names import Names
+from lineagec.frontends.ground.grounding import Grounding
+from lineagec.frontends.language.syntax import And, Atom, Clause, Goal, Head, Or, Variable
+from lineagec.kernels.base.budget import Budget
+
+from .definitions import Definitions, Target, variant
+from .gates import Gates
+from .planning import Independent, Projection, Split, Step
+from .queries import Component, Formula, Parameter, components_of
+from .unfolding import as_goal
+
+
+@dataclass
+class _Scope:
+    """`probe` lists its atoms, each beside that of the scope around it. `components` has the probe of each."""
+
+    atom: Atom
+    probe: int
+    components: dict[Component, int] = field(default_factory=dict)
+    inner: dict[Parameter, _Scope] = field(default_factory=dict)
+
+
+class Lifting:
+    """Ground `program` with `probes`, and give the grounding to `compile`."""
+
+    def __init__(self, definitions: Definitions, plans: Sequence[tuple[Target, Step]]) -> None:
+        self.probes: list[tuple[Atom, ...]] = []
+        self._clauses: list[Clause] = []
+        self._atoms: dict[Component, Atom] = {}
+        self._numbers = count(1)
+        self._plans: list[tuple[Step, _Scope]] = []
+        for target, step in plans:
+            atom = self._define(target.shown, target.goal, target)
+            self._plans.append((step, _Scope(atom, self._probe(atom))))
+            self._ask(*self._plans[-1], target)
+        self.program = variant(definitions.program, [*definitions.program.statements, *self._clauses])
+
+    def _ask(self, step: Step, scope: _Scope, target: Target) -> None:
+        match step:
+            case Split(events):
+                for component in (each for event in events for each in components_of(event)):
+                    scope.components[component] = self._probe(scope.atom, self._atom(component, target))
+            case Independent(_, steps):
+                for inside in steps:
+                    self._ask(inside, scope, target)
+            case Projection(separator, query, inside):
+                union = Or(tuple(And(tuple(self._atom(c, target) for c in each)) for each in query))
+                variables = [v for v in scope.atom.arguments if isinstance(v, Variable)] + [separator.variable]
+                atom = self._define(variables, And((scope.atom, union)), target)
+                scope.inner[separator] = _Scope(atom, self._probe(scope.atom, atom))
+                self._ask(inside, scope.inner[separator], target)
+
+    def _atom(self, component: Component, target: Target) -> Atom:
+        if component not in self._atoms:
+            given = (term.variable for each in component.subgoals for term in each.terms if isinstance(term, Parameter))
+            body = And(tuple(as_goal(subgoal, target) for subgoal in component.subgoals))
+            self._atoms[component] = self._define(list(dict.fromkeys(given)), body, target)
+        return self._atoms[component]
+
+    def _define(self, variables: Sequence[Variable], body: Goal, target: Target) -> Atom:
+        atom = Atom(f"'lifted part {next(self._numbers)}'/{len(variables)}", tuple(variables), target.place)
+        self._clauses.append(Clause((Head(atom),), body, target.place))
+        return atom
+
+    def _probe(self, *atoms: Atom) -> int:
+        self.probes.append(atoms)
+        return len(self.probes) - 1
+
+    def compile(self, grounding: Grounding, threads: int | None, budget: Budget) -> Circuit:
+        """An answer takes the circuit of the plan where their lineage is the same. Any other is compiled as it is."""
+        lineage, run = grounding.lineage, _Run(grounding)
+        combiners = [run.prepare(step, scope) for step, scope in self._plans]
+        lifted = np.concatenate([run.rows(scope)[1] for _, scope in self._plans])
+        plain = np.flatnonzero(~np.isin(lineage.roots, lifted))
+        others = run.output(run.copied(lineage.roots[plain]))
+        roots, conditions = np.concatenate(run.outputs), run.copied(lineage.conditions)
+        names = Names(lambda: {"part": np.arange(len(roots))}, len(roots))
+        try:
+            parts = compile_lineage(run.builder.finish(names, roots, conditions), threads=threads, budget=budget)
+        except BudgetError as error:
+            shortage = str(error).partition(" with ")[0]
+            raise BudgetError(f"{shortage} with these unfinished: {lineage.answers!r}", lineage.answers) from None
+        gates, order = Gates(parts.graph), np.argsort(lifted)
+        combined = np.concatenate([combine(gates, parts.roots) for combine in combiners])
+        roots, divisors = np.zeros_like(lineage.roots), np.full_like(lineage.roots, TRUE)
+        planned = np.setdiff1d(np.arange(len(roots)), plain, assume_unique=True)
+        roots[planned] = combined[order[np.searchsorted(lifted, lineage.roots[planned], sorter=order)]]
+        roots[plain], divisors[plain] = parts.roots[others], parts.divisors[others]
+        notes = {**parts.notes, "lifted answers": len(planned)}
+        return replace(parts, graph=gates.graph(), answers=lineage.answers, roots=roots, divisors=divisors, notes=notes)
+
+
+_Combiner = Callable[[Gates, Ints], Ints]  # from the circuits of all outputs, that of a step for each row of its scope
+
+
+class _Run:
+    """Gathers the lineage of the parts as `outputs`."""
+
+    def __init__(self, grounding: Grounding) -> None:
+        self.builder, self.outputs = Builder(), list[Ints]()
+        self._lineage, self._probed = grounding.lineage, grounding.probed
+        self._leaves = self.builder.add_tuples(self._lineage.tuples)
+
+    def copied(self, literals: Ints) -> Ints:
+        return self.builder.include(self._lineage, literals, self._leaves)
+
+    def output(self, literals: Ints) -> slice:
+        start = sum(map(len, self.outputs))
+        self.outputs.append(literals)
+        return slice(start, start + len(literals))
+
+    def rows(self, scope: _Scope) -> tuple[Ints, Ints, Ints]:
+        """The atoms of a scope in rising order, their lineage, and the atoms of the scope around."""
+        atoms, literals = self._probed[scope.probe]
+        order = np.argsort(atoms[-1])
+        return atoms[-1][order], literals[-1][order], atoms[0][order]
+
+    def prepare(self, step: Step, scope: _Scope) -> _Combiner:
+        rows = self.rows(scope)[0]
+        match step:
+            case Split(_, parts):
+                outputs = [self.output(literals) for literals in self._parts(step, scope, rows)]
+
+                def summed(gates: Gates, roots: Ints) -> Ints:
+                    cases = (
+                        (roots[at], TRUE if part.value else FALSE) for at, part in zip(outputs, parts, strict=True)
+                    )
+                    return gates.by_row(SUM, [gates.by_row(DECISION, [*case, UNDEFINED]) for case in cases])
+
+                return summed
+            case Independent(conjunction, steps):
+                combiners, sign = [self.prepare(inside, scope) for inside in steps], int(not conjunction)
+                return lambda gates, roots: gates.by_row(AND, [each(gates, roots) ^ sign for each in combiners]) ^ sign
+            case Projection(separator, _, inside):
+                combine = self.prepare(inside, scope.inner[separator])
+                owners = as_ints(np.searchsorted(rows, self.rows(scope.inner[separator])[2]))
+                return lambda gates, roots: gates.all_by(owners, combine(gates, roots) ^ 1, len(rows)) ^ 1
+
+    def _parts(self, split: Split, scope: _Scope, rows: Ints) -> list[Ints]:
+        def all_of(columns: list[Ints]) -> Ints:
+            return self.builder.all_of(np.stack([np.full(len(rows), TRUE), *columns], axis=1))
+
+        def any_of(columns: list[Ints]) -> Ints:
+            return all_of([column ^ 1 for column in columns]) ^ 1
+
+        def component(probe: int) -> Ints:
+            (atoms, _), (_, literals) = self._probed[probe]
+            column = np.full(len(rows), FALSE, np.int32)
+            column[np.searchsorted(rows, atoms)] = self.copied(as_ints(literals))
+            return column
+
+        def event(formula: Formula) -> Ints:
+            return any_of([all_of([component(scope.components[c]) for c in each]) for each in formula])
+
+        def decided(states: set[int], read: int) -> Ints:
+            """Whether the events are as one of the states says. An event that makes no difference is left out."""
+            if not (states and read):
+                return np.full(len(rows), TRUE if states else FALSE, np.int32)
+            bit = read & -read
+            unless, given = ({state & ~bit for state in states if state & bit == side} for side in (0, bit))
+            holds, low, high = events[bit.bit_length() - 1], decided(unless, read ^ bit), decided(given, read ^ bit)
+            if unless == given:
+                return low
+            # Where one side implies the other, it needs no test of its own.
+            sides = [high] if given < unless else [holds, high], [low] if unless < given else [holds ^ 1, low]
+            return any_of([all_of(side) for side in sides])
+
+        events = [event(formula) for formula in split.events]
+        return [decided(set(states), read) for _, read, states in split.parts]

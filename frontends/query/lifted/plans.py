@@ -1,0 +1,118 @@
+"""What is known of a query before it runs: whether it is safe, why, and how it will be answered."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from textwrap import fill
+from typing import Literal
+
+from lineagec.compiler.errors import BudgetError, Error
+from lineagec.compiler.model.circuit import Circuit
+from lineagec.frontends.ground.grounding import Grounding
+from lineagec.frontends.store import Store
+from lineagec.kernels.base.budget import Budget
+
+from .definitions import Definitions, Target
+from .lifting import Lifting
+from .planning import NoPartition, Step, plan_parts, splits_of
+from .queries import Outside, Subgoal
+from .safety import classify
+from .unfolding import conjunctions_of
+
+_MAX_TARGETS = 64
+
+
+@dataclass(frozen=True, repr=False)
+class Plan:
+    """A `safe` query takes polynomial time on every database, and a `#P-hard` one does not, unless P = #P.
+
+    `outside` is a query that the dichotomy for unions of conjunctive queries does not cover.
+    """
+
+    query: str
+    verdict: Literal["safe", "#P-hard", "outside"]
+    reason: str
+    method: str
+
+    def __repr__(self) -> str:
+        verdict = "outside the decidable class" if self.verdict == "outside" else self.verdict
+        lines = (f"  why:    {self.reason}", f"  method: {self.method}")
+        return "\n".join([f"{self.query}: {verdict}", *(fill(each, 110, subsequent_indent=" " * 10) for each in lines)])
+
+
+def plans_of(definitions: Definitions, store: Store, goal: str | None, pruned: bool) -> list[Plan]:
+    """A query that is `pruned` is so unless it is lifted."""
+    steps = {target.text: step for target, step in _steps(definitions, store, goal)}
+    usual = "prune by upper bounds, then ground and compile what is left" if pruned else "ground and compile"
+    plans = []
+    for target in definitions.targets(goal):
+        method = usual
+        if step := steps.get(target.text):
+            parts = sum(len(split.parts) for split in splits_of(step))
+            method = f"lifted: compile {parts} easy parts, and add those that exclude each other"
+        try:
+            conjunctions = conjunctions_of(definitions, target)
+            safe, reason = classify(conjunctions)
+            if safe and not step and not _is_easy(conjunctions):
+                method += "; it could not be lifted, so the time may not be polynomial"
+            plans.append(Plan(target.text, "safe" if safe else "#P-hard", reason, method))
+        except Outside as why:
+            plans.append(Plan(target.text, "outside", str(why), method))
+    return plans
+
+
+def compile_lifted(
+    definitions: Definitions,
+    store: Store,
+    grounder: Callable[..., Grounding],
+    goal: str | Sequence[str] | None,
+    threads: int | None,
+    budget: Budget,
+) -> tuple[Grounding, Circuit] | None:
+    """None if nothing that is asked gains from being lifted."""
+    if not (plans := _steps(definitions, store, goal)):
+        return None
+    lifting = Lifting(definitions, plans)
+    try:
+        grounding = grounder(goal, program=lifting.program, probes=lifting.probes)
+    except BudgetError:
+        raise
+    except Error:  # the goal as it was written either works, or gives the error in the user's own terms
+        return None
+    with grounding.explaining_clashes():
+        return replace(grounding, probed=()), lifting.compile(grounding, threads, budget)
+
+
+def _steps(definitions: Definitions, store: Store, goal: str | Sequence[str] | None) -> list[tuple[Target, Step]]:
+    asked = definitions.program.listing.queries if goal is None else [goal] if isinstance(goal, str) else goal
+    if definitions.obstacle or len(asked) > _MAX_TARGETS:
+        return []
+    steps = [(target, _step(definitions, store, target)) for target in definitions.targets(goal)]
+    return [(target, step) for target, step in steps if step is not None]
+
+
+def _step(definitions: Definitions, store: Store, target: Target) -> Step | None:
+    with suppress(Outside, NoPartition):
+        step = plan_parts(conjunctions_of(definitions, target))
+        if step is not None and not _has_missing_values(definitions, store, target):
+            return step
+    return None
+
+
+def _is_easy(conjunctions: list[list[Subgoal]]) -> bool:
+    with suppress(Outside, NoPartition):
+        return plan_parts(conjunctions) is None
+    return False
+
+
+def _has_missing_values(definitions: Definitions, store: Store, target: Target) -> bool:
+    """A missing value does not even equal itself, so one query may then fail to imply another that it seems to."""
+    for predicate in definitions.reached(target.goal) & definitions.tables.keys():
+        table = definitions.tables[predicate]
+        missing = " OR ".join(["false", *(f"a{position} IS NULL" for position in range(table.arity))])
+        with store.connection.cursor() as cursor:
+            if cursor.execute(f"SELECT 1 FROM {table.table} WHERE {missing} LIMIT 1").fetchall():
+                return True
+    return False

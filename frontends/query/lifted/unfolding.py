@@ -1,0 +1,112 @@
+"""Unfolds a goal into a union of conjunctive queries over independent rows, or says why it is none."""
+
+from __future__ import annotations
+
+from itertools import chain, product
+from math import prod
+
+from lineagec.frontends.language.syntax import (
+    And,
+    Atom,
+    Builtin,
+    Goal,
+    Not,
+    Or,
+    Variable,
+    atoms_in,
+    name_of,
+    variables_in,
+)
+from lineagec.frontends.language.syntax import Term as Written
+from lineagec.frontends.rewrite.flatten import outside_negation
+
+from .definitions import Definitions, Target, substituted
+from .queries import Outside, Parameter, Subgoal, Term
+
+_MAX_CONJUNCTIONS, _MAX_SUBGOALS, _MAX_DEPTH, _MAX_CALLS = 256, 40, 40, 400
+
+
+def conjunctions_of(definitions: Definitions, target: Target) -> list[list[Subgoal]]:
+    """The variables that the answers show become parameters."""
+    if definitions.obstacle:
+        raise Outside(definitions.obstacle)
+    if definitions.has_time(target.goal):
+        raise Outside("it has valid time")
+    sources = definitions.sources(target.goal)
+    for predicate in sorted(sources & definitions.exclusive):
+        raise Outside(f"the alternatives of {name_of(predicate)} exclude each other")
+    for predicate in sorted(sources & definitions.sources(*definitions.forbidden)):
+        raise Outside(f"evidence or constraints make the rows of {name_of(predicate)} depend on each other")
+    solved = (_solved(each, target.shown) for each in _Unfolder(definitions).alternatives(target.goal, 0))
+    return [[_subgoal(definitions, goal, each, target.shown) for goal in each] for each in solved if each is not None]
+
+
+def as_goal(subgoal: Subgoal, target: Target) -> Goal:
+    """The subgoal as a rule would say it."""
+    terms = tuple(term.variable if isinstance(term, Parameter) else term for term in subgoal.terms)
+    if isinstance(subgoal.symbol, str):
+        return Atom(subgoal.symbol, terms, target.place)
+    return substituted(subgoal.symbol, {Variable(str(position)): term for position, term in enumerate(terms)})
+
+
+class _Unfolder:
+    def __init__(self, definitions: Definitions) -> None:
+        self.definitions, self.calls = definitions, 0
+
+    def alternatives(self, goal: Goal, depth: int) -> list[list[Goal]]:
+        if isinstance(goal, And):
+            parts = [self.alternatives(inside, depth) for inside in goal.goals]
+            longest = sum(max(map(len, part), default=0) for part in parts)
+            if prod(map(len, parts)) > _MAX_CONJUNCTIONS or longest > _MAX_SUBGOALS:
+                raise Outside("the query is too large to analyse")
+            return [list(chain(*choice)) for choice in product(*parts)]
+        if isinstance(goal, Or):
+            return [each for inside in goal.goals for each in self.alternatives(inside, depth)]
+        if isinstance(goal, Builtin) or not self.definitions.sources(goal):
+            return [[goal]]
+        if isinstance(goal, Not):
+            raise Outside(f"it negates {next(a for a in atoms_in(goal) if self.definitions.sources(a))}")
+        return self._call(goal, depth)
+
+    def _call(self, atom: Atom, depth: int) -> list[list[Goal]]:
+        definitions, predicate, name = self.definitions, atom.predicate, name_of(atom.predicate)
+        clauses = definitions.clauses.get(predicate, [])
+        if not definitions.sources(*definitions.bodies(predicate)):  # then its atoms are independent
+            return [[atom]]
+        self.calls += 1
+        if depth > _MAX_DEPTH or self.calls > _MAX_CALLS:
+            raise Outside("the query is too large to analyse")
+        if definitions.is_recursive(predicate):
+            raise Outside(f"{name} is recursive")
+        if any(head.uncertain or head.negated for head, _ in clauses):
+            raise Outside(f"a rule for {name} has an uncertain body, and a probability or a negation in its head")
+        if predicate in definitions.tables or predicate in definitions.facts:
+            raise Outside(f"{name} has both rows and rules")
+        bodies = tuple(definitions.unfolded(atom, head.atom, body) for head, body in clauses)
+        return self.alternatives(And((Or(bodies),)), depth + 1)
+
+
+def _solved(goals: list[Goal], shown: tuple[Variable, ...]) -> list[Goal] | None:
+    """With the equations solved that bind a variable of the body. None if two names are equated."""
+    for position, goal in enumerate(goals):
+        if isinstance(goal, Builtin) and goal.operator == "=" and not goal.negated:
+            left, right = goal.arguments
+            rest = goals[:position] + goals[position + 1 :]
+            for one, other in (left, right), (right, left):
+                if isinstance(one, Variable) and one not in shown and isinstance(other, Written):
+                    return _solved([substituted(each, {one: other}) for each in rest], shown)
+            if left != right and all(str(side)[0].islower() and not variables_in(side) for side in goal.arguments):
+                return None
+    return goals
+
+
+def _subgoal(definitions: Definitions, goal: Goal, conjunction: list[Goal], shown: tuple[Variable, ...]) -> Subgoal:
+    def term(written: Written) -> Term:
+        return Parameter(written) if isinstance(written, Variable) and written in shown else written
+
+    if isinstance(goal, Atom) and definitions.sources(goal):
+        return Subgoal(goal.predicate, tuple(map(term, goal.arguments)))
+    outer = [*shown, *outside_negation(And(tuple(conjunction)))]  # any other variable is local to a negation
+    variables = [variable for variable in variables_in(goal) if variable in outer]
+    numbered = substituted(goal, {variable: Variable(str(position)) for position, variable in enumerate(variables)})
+    return Subgoal(numbered, tuple(map(term, variables)))

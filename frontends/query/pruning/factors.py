@@ -1,0 +1,92 @@
+"""A factor that all answers share, and that is independent of the rest, cannot change their order."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from lineagec.compiler.model.builder import Builder
+from lineagec.compiler.model.lineage import Lineage
+from lineagec.compiler.model.literals import FALSE
+from lineagec.compiler.model.names import Names
+from lineagec.frontends.ground.workspace import Workspace
+from lineagec.frontends.language.syntax import And, Atom, Goal, variables_in
+from lineagec.frontends.query.lifted.definitions import Definitions, Target, conjuncts
+from lineagec.frontends.query.lifted.queries import connected
+
+from .asking import Asked, Bindings, asked_for
+from .ceilings import Ceiling, rows_of
+from .relaxation import bound_in, leaves_of, relax
+
+_MAX_UNFOLDED = 32
+WITNESSES = 128, 4096
+
+
+def split_common(definitions: Definitions, target: Target) -> tuple[And, And] | None:
+    """The conjuncts that concern the answers, and those that are common to them."""
+    if definitions.has_time(target.goal):
+        return None
+    own: list[Goal] = []
+    apart: list[list[Goal]] = []
+    for group in connected(_unfolded(definitions, target.goal), _share_a_variable):
+        if definitions.sources(*group) and set(variables_in(*group)).isdisjoint(target.shown):
+            apart.append(group)
+        else:
+            own += group
+    while tied := [g for g in apart if definitions.sources(*g) & definitions.sources(*own, *definitions.forbidden)]:
+        own += [goal for group in tied for goal in group]
+        apart = [group for group in apart if group not in tied]
+    return (And(tuple(own)), And(tuple(goal for group in apart for goal in group))) if apart else None
+
+
+def witnesses(
+    definitions: Definitions, space: Workspace, common: And, target: Target
+) -> Iterator[tuple[Asked, Bindings]]:
+    """Ever larger shares of the factor: where it holds by the likeliest rows of its smallest table."""
+    relaxed = relax(definitions, common)
+    bound = set(bound_in(relaxed)) & set(variables_in(common))
+    if usable := [leaf for leaf in leaves_of(relaxed) if bound.intersection(leaf.atom.arguments)]:
+        leaf = min(usable, key=lambda each: each.table.row_count)
+        rows = rows_of(leaf)
+        values = {variable: value for variable, value in rows.values("t").items() if variable in bound}
+        asked = asked_for(definitions.program, common, list(values), target)
+        shown = Ceiling(rows.sql, asked.target.shown, tuple(value.sort for value in values.values()))
+        cells = ", ".join(value.sql for value in values.values())
+        present = " AND ".join(f"{value.sql} IS NOT NULL" for value in values.values())
+        order = f"FROM {rows.sql} t WHERE {present} ORDER BY most DESC, id"
+        for count in WITNESSES:
+            yield asked, shown.fetched(space, f"SELECT DISTINCT {cells} FROM ({order} LIMIT {count}) t")
+            if count >= leaf.table.row_count:
+                break
+
+
+def any_answer(lineage: Lineage) -> Lineage:
+    builder = Builder()
+    literals = builder.include(lineage, np.concatenate([lineage.roots, lineage.conditions]))
+    roots, conditions = np.split(literals, [len(lineage.roots)])
+    return builder.finish(Names.of("answer", ["any"]), builder.any_of([np.append(roots, FALSE)]), conditions)
+
+
+def _unfolded(definitions: Definitions, goal: Goal) -> list[Goal]:
+    """The conjuncts, with each call replaced by its body where a single plain rule defines it."""
+    waiting, done, calls = conjuncts(goal), list[Goal](), 0
+    while waiting:
+        part = waiting.pop(0)
+        if isinstance(part, Atom) and calls < _MAX_UNFOLDED and _is_abbreviation(definitions, part.predicate):
+            ((head, body),) = definitions.clauses[part.predicate]
+            waiting[:0], calls = conjuncts(definitions.unfolded(part, head.atom, body)), calls + 1
+        else:
+            done.append(part)
+    return done
+
+
+def _is_abbreviation(definitions: Definitions, predicate: str) -> bool:
+    heads = [head for head, _ in definitions.clauses.get(predicate, ())]
+    given = predicate in definitions.tables or predicate in definitions.facts
+    plain = len(heads) == 1 and not (given or heads[0].uncertain or heads[0].negated)
+    return plain and not definitions.is_recursive(predicate)
+
+
+def _share_a_variable(one: Goal, other: Goal) -> bool:
+    return not set(variables_in(one)).isdisjoint(variables_in(other))

@@ -1,0 +1,1 @@
+"""Rewritings from rules to rules that are easier to ground."""

@@ -1,0 +1,228 @@
+"""Magic sets: restricts each rule to the calls that the question can make (Bancilhon et al. 1986).
+
+A predicate has one relation, whatever its calls bind. For each pattern of bound arguments there is a *demand*
+relation of the values asked for, which guards a copy of the predicate's rules. Asking for too much is harmless, so
+a binding is passed on only where it narrows the call, or where the callee is unsafe without it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Set
+from dataclasses import dataclass, replace
+
+from lineagec.frontends.language.flat import Literal, Pattern, Rule, atom_of, is_recursive, missing
+from lineagec.frontends.language.syntax import Atom, Builtin, Constant, Not, Place, Variable, name_of, variables_in
+
+from .ruleset import RuleSet
+
+_FREE: Pattern = frozenset()
+_MUCH_SMALLER, _LARGE = 100, 10_000
+
+
+@dataclass(frozen=True)
+class _Call:
+    """An atom of a derived predicate, called with these arguments bound by the literals `before` it."""
+
+    atom: Atom
+    pattern: Pattern
+    before: tuple[Literal, ...]
+
+
+@dataclass(frozen=True)
+class _Unsafe:
+    variable: Variable
+    place: Place
+    predicate: str
+
+
+class _Prefix:
+    """Some literals of a body, and the variables that they bind."""
+
+    def __init__(self, literals: tuple[Literal, ...]) -> None:
+        self.literals, self.known = list(literals), set(variables_in(*literals))
+
+    def add(self, literal: Literal) -> None:
+        self.literals.append(literal)
+        self.known.update(variables_in(literal))
+
+
+def is_demand(predicate: str) -> bool:
+    return "#demand" in predicate.rpartition("/")[2]
+
+
+def restrict(ruleset: RuleSet, roots: list[Rule]) -> dict[str, list[Rule]]:
+    """The guarded rules that the bodies of the roots need, and the rules of their demand relations."""
+    return _Planner(ruleset).restrict(roots)
+
+
+def _guard(atom: Atom, pattern: Pattern) -> tuple[Atom, ...]:
+    positions = sorted(pattern)
+    predicate = f"{atom.predicate}#demand{'_'.join(map(str, positions))}"
+    return (Atom(predicate, tuple(atom.arguments[i] for i in positions), atom.place),) if pattern else ()
+
+
+def _pattern(atom: Atom, known: Set[Variable]) -> Pattern:
+    terms = atom.arguments[:-2] if atom.spread else atom.arguments
+    return frozenset(i for i, term in enumerate(terms) if isinstance(term, Constant) or term in known)
+
+
+def _connected(head: Atom, literals: Iterable[Literal]) -> tuple[Literal, ...]:
+    """The literals that bear on the head's variables, directly or through others."""
+    variables = {literal: set(variables_in(literal)) for literal in literals}
+    linked, size = set(variables_in(head)), -1
+    while size < len(linked):
+        size = len(linked)
+        linked = linked.union(*(each for each in variables.values() if each & linked))
+    return tuple(literal for literal, each in variables.items() if each & linked)
+
+
+class _Planner:
+    def __init__(self, ruleset: RuleSet) -> None:
+        self.ruleset, self.rules, self.sizes = ruleset, ruleset.rules, ruleset.sizes()
+        self.stratum = {key: stratum for stratum in map(frozenset, ruleset.strata()) for key in stratum}
+        self.recursive = {key for key, stratum in self.stratum.items() if is_recursive(stratum, self.rules)}
+        self.counting: set[str] = set()  # the predicates in or above a recursion that computes numbers
+        for stratum in ruleset.strata():
+            rules = [rule for key in stratum for rule in self.rules[key]]
+            counts = stratum[0] in self.recursive and any(rule.computes for rule in rules)
+            if counts or any(atom.predicate in self.counting for rule in rules for atom in rule.atoms):
+                self.counting.update(stratum)
+        self.late = ruleset.late()
+        self.called_late: set[str] = set()  # the predicates whose demand depends on a late atom, and so narrows nothing
+        self.unsafe: dict[tuple[str, Pattern], _Unsafe] = {}
+
+    def restrict(self, roots: list[Rule]) -> dict[str, list[Rule]]:
+        while (plans := self._plan_all(roots)) is None:
+            pass
+        patterns: dict[str, list[Pattern]] = {}
+        for predicate, pattern in sorted(plans, key=lambda key: len(key[1])):
+            patterns.setdefault(predicate, []).append(pattern)
+        result: dict[str, list[Rule]] = {}
+        pending, seen = [("", _FREE)], set()
+        while pending:
+            predicate, pattern = pending.pop()
+            for rule, calls in plans[predicate, pattern]:
+                if predicate:
+                    result[predicate].append(replace(rule, body=rule.body + _guard(rule.head, pattern)))
+                for call in calls:
+                    callee = call.atom.predicate
+                    widest = next(each for each in patterns[callee] if each <= call.pattern)
+                    result.setdefault(callee, [])
+                    for head in _guard(call.atom, widest):
+                        demands, body = result.setdefault(head.predicate, []), _connected(head, call.before)
+                        if head not in body and not any((head, body) == (d.head, d.body) for d in demands):
+                            demands.append(Rule(head, body))
+                    if (callee, widest) not in seen:
+                        seen.add((callee, widest))
+                        pending.append((callee, widest))
+        return result
+
+    def _plan_all(self, roots: list[Rule]) -> dict[tuple[str, Pattern], list[tuple[Rule, list[_Call]]]] | None:
+        """Plans assume that a call is safe and early until it is known not to be. None says so: plan again."""
+        plans: dict[tuple[str, Pattern], list[tuple[Rule, list[_Call]]]] = {}
+        pending, known = [("", _FREE)], (len(self.unsafe), len(self.called_late))
+        while pending:
+            key = predicate, pattern = pending.pop()
+            if key in plans:
+                continue
+            plans[key] = []
+            for rule in self.rules[predicate] if predicate else roots:
+                if rule.serves is not None and not rule.serves(pattern):
+                    continue
+                calls = self._plan(rule, pattern)
+                if isinstance(calls, _Unsafe):
+                    if not predicate:
+                        raise calls.place.error(_unsafe_message(calls))
+                    self.unsafe[key] = calls
+                    break
+                plans[key].append((rule, calls))
+                pending += [(call.atom.predicate, call.pattern) for call in calls]
+        return plans if (len(self.unsafe), len(self.called_late)) == known else None
+
+    def _plan(self, rule: Rule, pattern: Pattern) -> list[_Call] | _Unsafe:
+        """Order the body: tests as soon as they can be decided, then the atom that is most narrowly bound."""
+        stratum = self.stratum.get(rule.head.predicate, frozenset())
+        # What is done so far; the same without recursive atoms; and that without the atoms that narrow nothing.
+        guard = _guard(rule.head, pattern)
+        early_guard = () if rule.head.predicate in self.called_late else guard
+        done, lower, narrow = _Prefix(guard), _Prefix(early_guard), _Prefix(early_guard)
+        waiting, calls = list(rule.body), []
+        while waiting:
+            obstacles = [self._obstacle(literal, done.known, rule) for literal in waiting]
+            ready = [literal for literal, obstacle in zip(waiting, obstacles, strict=True) if obstacle is None]
+            if not ready:
+                return next(obstacle for obstacle in obstacles if obstacle is not None)
+            literal = min(ready, key=lambda each: self._rank(each, narrow.known, stratum))
+            waiting.remove(literal)
+            if not isinstance(literal, Builtin) and atom_of(literal).predicate in self.rules:
+                calls.append(self._call(rule, atom_of(literal), [narrow, lower, done]))
+            if isinstance(literal, Atom):
+                done.add(literal)
+                early = literal.predicate not in stratum and literal.predicate not in self.late
+                if early and self._is_safe(literal, lower.known):
+                    lower.add(literal)
+                    if self._is_safe(literal, narrow.known) and self._narrows(literal, narrow.known, waiting):
+                        narrow.add(literal)
+            elif isinstance(literal, Builtin) or self.ruleset.is_fixed(atom_of(literal).predicate):
+                for prefix in done, lower, narrow:
+                    if not missing(literal, prefix.known):
+                        prefix.add(literal)
+        unbound = [variable for variable in variables_in(rule.head) if variable not in done.known]
+        return _Unsafe(unbound[0], rule.head.place, rule.head.predicate) if unbound else calls
+
+    def _call(self, rule: Rule, atom: Atom, prefixes: list[_Prefix]) -> _Call:
+        """Take the bindings of the first prefix that makes the call safe."""
+        stratum = self.stratum.get(rule.head.predicate, frozenset())
+        if atom.predicate not in stratum:
+            if atom.predicate in self.counting:  # it may end only because of what the call binds
+                prefixes = [max(prefixes, key=lambda prefix: len(_pattern(atom, prefix.known))), *prefixes]
+            elif atom.predicate not in self.recursive and any(each.predicate in stratum for each in rule.atoms):
+                prefixes = [_Prefix(()), *prefixes]  # demand from the step of a recursion would make it non-linear
+        prefix = next(prefix for prefix in prefixes if self._is_safe(atom, prefix.known))
+        sources = [each.predicate for each in prefix.literals if isinstance(each, Atom)]
+        if any(key in self.late or key.partition("#demand")[0] in self.called_late for key in sources):
+            self.called_late.add(atom.predicate)
+        return _Call(atom, _pattern(atom, prefix.known), tuple(prefix.literals))
+
+    def _is_safe(self, atom: Atom, known: Set[Variable]) -> bool:
+        return (atom.predicate, _pattern(atom, known)) not in self.unsafe
+
+    def _obstacle(self, literal: Literal, known: Set[Variable], rule: Rule) -> _Unsafe | None:
+        if not isinstance(literal, Atom) and (lacking := missing(literal, known)):
+            place = literal.place if isinstance(literal, Builtin) else atom_of(literal).place
+            return _Unsafe(lacking[0], place, rule.head.predicate)
+        if isinstance(literal, Builtin):
+            return None
+        atom = atom_of(literal)
+        return self.unsafe.get((atom.predicate, _pattern(atom, known)))
+
+    def _rank(self, literal: Literal, narrow: Set[Variable], stratum: Set[str]) -> tuple[int, ...]:
+        if isinstance(literal, Builtin):
+            return (0,)
+        if isinstance(literal, Not):
+            return (0,) if self.ruleset.is_fixed(atom_of(literal).predicate) else (2,)
+        bound = len(_pattern(literal, narrow))
+        derived = literal.predicate in self.rules
+        return 1, not bound, literal.predicate in stratum, -bound, derived, self.sizes.get(literal.predicate, 1)
+
+    def _narrows(self, atom: Atom, narrow: Set[Variable], waiting: list[Literal]) -> bool:
+        """Whether the atom is likely to allow far fewer values than the calls after it would find by themselves."""
+        own = set(variables_in(atom))
+        if atom.predicate not in self.sizes:  # the bindings that the question itself gives
+            return True
+        tests = (each for each in waiting if isinstance(each, Builtin) and not each.implied)
+        if _pattern(atom, narrow) or any(not missing(test, own) for test in tests):
+            return True
+        later = [atom_of(each).predicate for each in waiting if not isinstance(each, Builtin)]
+        large = max(_LARGE, _MUCH_SMALLER * self.sizes[atom.predicate])
+        return any(key in self.recursive or self.sizes[key] > large for key in later if key in self.rules)
+
+
+def _unsafe_message(unsafe: _Unsafe) -> str:
+    name = name_of(unsafe.predicate)
+    whose = f"this rule for {name}" if name else "this goal"
+    by_call = ", or call it with that argument bound" if name else ""
+    return (
+        f"{whose} is unsafe: nothing gives the variable {unsafe.variable} a value; "
+        f"use it in an atom of the body that is not negated{by_call}"
+    )

@@ -1,0 +1,4 @@
+"""Valid time (Dylla 2014, chapter 3), as a rewriting of temporal rules into ordinary ones.
+
+An atom of a temporal predicate gets its interval as two more arguments.
+"""

@@ -1,0 +1,1 @@
+"""Worlds, distributions and learned probabilities, read off a circuit."""

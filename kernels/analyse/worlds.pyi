@@ -1,0 +1,27 @@
+from collections.abc import Iterable
+from typing import final
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lineagec.kernels.base.budget import Budget
+from lineagec.kernels.base.graph import Graph
+
+@final
+class Worlds:
+    def __init__(
+        self,
+        graph: Graph,
+        root: int,
+        tuples: int,
+        offsets: NDArray[np.int32],
+        states: NDArray[np.int32],
+        costs: NDArray[np.float64],
+        budget: Budget,
+    ) -> None: ...
+    @property
+    def tuples(self) -> int: ...
+    def likeliest(
+        self, present: Iterable[int], absent: Iterable[int], second: bool = False
+    ) -> tuple[float, NDArray[np.bool_]] | None: ...
+    def sample(self, worlds: NDArray[np.uint8], seed: int) -> bool: ...

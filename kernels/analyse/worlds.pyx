@@ -1,0 +1,243 @@
+"""Worlds that satisfy a d-DNNF: the two likeliest, and samples. Each is a pass up and a trace down.
+
+A state is a leaf literal, and a variable is a run of states. A cost is minus the logarithm of a weight. Costs are
+taken relative to the variable's best state (or to its total), so a branch that skips a variable pays nothing for it.
+By determinism, different traces reach different worlds.
+"""
+
+cimport cython
+from libc.math cimport INFINITY, exp, log
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libcpp.random cimport mt19937_64
+
+from ..base.budget cimport Budget, spend
+from ..base.common cimport FALSE, FIRST_LEAF, SUM, TRUE, Bytes, Floats, Ints, fill
+from ..base.graph cimport Graph
+
+import numpy as np
+
+
+@cython.final
+cdef class Worlds:
+    """Of a decomposable graph of PRODUCT and SUM gates. A world comes back as one flag a tuple."""
+    cdef Graph graph
+    cdef Budget budget
+    cdef int32_t root
+    cdef readonly int32_t tuples
+    cdef const int32_t[::1] offsets, states
+    cdef const double[::1] costs
+    cdef Ints variable_of  # by literal
+    cdef Floats best, gap  # by literal: the least cost, and how much more the next trace costs
+    cdef Ints chosen, runner_up, stack  # the first two by variable
+    cdef Bytes traced
+
+    def __init__(
+        self,
+        Graph graph,
+        int32_t root,
+        int32_t tuples,
+        const int32_t[::1] offsets,
+        const int32_t[::1] states,
+        const double[::1] costs,
+        Budget budget,
+    ):
+        """`costs` goes by literal. Every variable has at least two states."""
+        self.graph, self.root, self.tuples, self.budget = graph, root, tuples, budget
+        self.offsets, self.states, self.costs = offsets, states, costs
+        cdef int32_t variable, i
+        budget.afford(graph.size_in_bytes() + <int64_t>32 * graph.end() + <int64_t>8 * graph.inputs.size())
+        fill(self.variable_of, 2 * graph.first_gate, -1)
+        fill(self.best, 2 * <size_t>graph.end(), 0)
+        fill(self.gap, 2 * <size_t>graph.end(), 0)
+        fill(self.chosen, offsets.shape[0] - 1, 0)
+        fill(self.runner_up, offsets.shape[0] - 1, 0)
+        for variable in range(offsets.shape[0] - 1):
+            for i in range(offsets[variable], offsets[variable + 1]):
+                self.variable_of[states[i]] = variable
+
+    def likeliest(self, present, absent, bint second=False):
+        """(cost, world) for the best world, or the second best, with these tuples present and absent; or None."""
+        cdef int32_t position, variable, i, flipped = -1
+        cdef double cost, extra
+        for i in range(2 * FIRST_LEAF, 2 * self.graph.first_gate):
+            self.best[i] = self.costs[i]
+        for position in absent:
+            self.best[2 * (FIRST_LEAF + position)] = INFINITY
+        for position in present:
+            variable = self.variable_of[2 * (FIRST_LEAF + position)]
+            for i in range(self.offsets[variable], self.offsets[variable + 1]):
+                if self.states[i] != 2 * (FIRST_LEAF + position):
+                    self.best[self.states[i]] = INFINITY
+        self.budget.check()
+        with nogil:
+            cost = self.rank_states()
+            if cost < INFINITY:
+                self.minimise()
+                cost += self.best[self.root]
+        if cost == INFINITY:
+            return None
+        self.trace(False)
+        if second:  # another trace, or this one with a variable that it skips in its next best state
+            extra = self.gap[self.root]
+            for variable in range(<int32_t>self.chosen.size()):
+                if not self.traced[variable] and self.best[self.runner_up[variable]] < extra:
+                    extra, flipped = self.best[self.runner_up[variable]], variable
+            if extra == INFINITY:
+                return None
+            cost += extra
+            if flipped >= 0:
+                self.chosen[flipped] = self.runner_up[flipped]
+            else:
+                self.rank_states()
+                self.trace(True)
+        world = np.zeros(self.tuples, bool)
+        self.write(world.view(np.uint8))
+        return cost, world
+
+    cdef double rank_states(self) noexcept nogil:
+        """Choose each variable's best state, make costs relative to it, and return what that takes off."""
+        cdef int32_t variable, i, first, second
+        cdef double least, total = 0
+        for variable in range(<int32_t>self.chosen.size()):
+            first, second = self.states[self.offsets[variable]], -1
+            for i in range(self.offsets[variable] + 1, self.offsets[variable + 1]):
+                if self.best[self.states[i]] < self.best[first]:
+                    first, second = self.states[i], first
+                elif second < 0 or self.best[self.states[i]] < self.best[second]:
+                    second = self.states[i]
+            self.chosen[variable], self.runner_up[variable], least = first, second, self.best[first]
+            total += least
+            for i in range(self.offsets[variable], self.offsets[variable + 1]):
+                self.best[self.states[i]] -= least
+                self.gap[self.states[i]] = INFINITY
+        self.best[FALSE], self.best[TRUE], self.gap[FALSE], self.gap[TRUE] = INFINITY, 0, INFINITY, INFINITY
+        return total
+
+    cdef int minimise(self) except -1 nogil:
+        cdef int32_t node, i, below
+        cdef double first, gap
+        cdef int64_t work = 0
+        for node in range(self.graph.first_gate, self.graph.end()):
+            spend(self.budget, &work, 1)
+            first, gap = INFINITY if self.is_sum(node) else 0, INFINITY
+            for i in range(self.graph.arity(node)):
+                below = self.graph.inputs_of(node)[i]
+                if not self.is_sum(node):
+                    first, gap = first + self.best[below], min(gap, self.gap[below])
+                elif self.best[below] < first:
+                    first, gap = self.best[below], min(first - self.best[below], self.gap[below])
+                elif self.best[below] < INFINITY:
+                    gap = min(gap, self.best[below] - first)
+            self.best[2 * node], self.gap[2 * node] = first, gap
+        return 0
+
+    cdef int trace(self, bint second) except -1 nogil:
+        """Follow the best trace, or the next. The stack holds literals, negative where the next trace is wanted."""
+        cdef int32_t literal, node, i, first, rival
+        cdef const int32_t* inputs
+        fill(self.traced, self.chosen.size(), False)
+        self.stack.assign(1, -self.root if second else self.root)
+        while not self.stack.empty():
+            second, literal = self.stack.back() < 0, max(self.stack.back(), -self.stack.back())
+            self.stack.pop_back()
+            if not self.graph.is_gate(literal):
+                if literal != TRUE:
+                    self.chosen[self.variable_of[literal]], self.traced[self.variable_of[literal]] = literal, True
+                continue
+            node = literal >> 1
+            inputs, first, rival = self.graph.inputs_of(node), 0, -1
+            if not self.is_sum(node):
+                for i in range(self.graph.arity(node)):
+                    first = i if self.gap[inputs[i]] < self.gap[inputs[first]] else first
+                for i in range(self.graph.arity(node)):
+                    self.stack.push_back(-inputs[i] if second and i == first else inputs[i])
+                continue
+            for i in range(1, self.graph.arity(node)):
+                if self.best[inputs[i]] < self.best[inputs[first]]:
+                    first, rival = i, first
+                elif rival < 0 or self.best[inputs[i]] < self.best[inputs[rival]]:
+                    rival = i
+            if second and self.best[inputs[rival]] - self.best[inputs[first]] <= self.gap[inputs[first]]:
+                self.stack.push_back(inputs[rival])
+            else:
+                self.stack.push_back(-inputs[first] if second else inputs[first])
+        return 0
+
+    def sample(self, uint8_t[:, ::1] worlds, uint64_t seed):
+        """Fill rows of zeros with independent draws, or return False if no world has any weight."""
+        cdef mt19937_64 generator = mt19937_64(seed)
+        cdef Floats shares, state_shares
+        cdef int32_t variable, node, start, count, i
+        cdef int64_t work = 0
+        cdef Py_ssize_t row
+        with nogil:
+            fill(shares, self.graph.inputs.size(), 0)
+            fill(state_shares, self.states.shape[0], 0)
+            for i in range(2 * FIRST_LEAF, 2 * self.graph.first_gate):
+                self.best[i] = self.costs[i]
+            self.best[FALSE], self.best[TRUE] = INFINITY, 0
+            for variable in range(<int32_t>self.chosen.size()):
+                start, count = self.offsets[variable], self.offsets[variable + 1] - self.offsets[variable]
+                self.share_out(&self.states[start], count, &state_shares[start])
+            for node in range(self.graph.first_gate, self.graph.end()):
+                start, count = self.graph.offsets[node - self.graph.first_gate], self.graph.arity(node)
+                spend(self.budget, &work, 4 * count)
+                self.best[2 * node] = 0
+                if self.is_sum(node):
+                    self.best[2 * node] = self.share_out(self.graph.inputs_of(node), count, &shares[start])
+                for i in range(0 if self.is_sum(node) else count):
+                    self.best[2 * node] += self.best[self.graph.inputs_of(node)[i]]
+            for row in range(worlds.shape[0] if self.best[self.root] < INFINITY else 0):
+                fill(self.traced, self.chosen.size(), False)
+                self.stack.assign(1, self.root)
+                while not self.stack.empty():
+                    i, node = self.stack.back(), self.stack.back() >> 1
+                    self.stack.pop_back()
+                    if node < self.graph.first_gate:
+                        if i != TRUE:
+                            self.chosen[self.variable_of[i]], self.traced[self.variable_of[i]] = i, True
+                    elif self.is_sum(node):
+                        i = draw(generator, &shares[self.graph.offsets[node - self.graph.first_gate]])
+                        self.stack.push_back(self.graph.inputs_of(node)[i])
+                    else:
+                        for i in range(self.graph.arity(node)):
+                            self.stack.push_back(self.graph.inputs_of(node)[i])
+                for variable in range(<int32_t>self.chosen.size()):
+                    if not self.traced[variable]:
+                        start = self.offsets[variable]
+                        self.chosen[variable] = self.states[start + draw(generator, &state_shares[start])]
+                self.write(worlds[row])
+                spend(self.budget, &work, 4 * self.chosen.size() + 1)
+        return self.best[self.root] < INFINITY
+
+    cdef double share_out(self, const int32_t* literals, int32_t count, double* shares) noexcept nogil:
+        """The cost of the sum of these literals. `shares` gets their running shares of it, which end at exactly 1."""
+        cdef double least = INFINITY, total = 0
+        cdef int32_t i
+        for i in range(count):
+            least = min(least, self.best[literals[i]])
+        if least == INFINITY:
+            return least
+        for i in range(count):
+            total += exp(least - self.best[literals[i]])
+            shares[i] = total
+        for i in range(count):
+            shares[i] /= total
+        return least - log(total)
+
+    cdef void write(self, uint8_t[::1] world) noexcept nogil:
+        cdef int32_t state
+        for state in self.chosen:
+            if not state & 1 and (state >> 1) - FIRST_LEAF < self.tuples:
+                world[(state >> 1) - FIRST_LEAF] = True
+
+    cdef inline bint is_sum(self, int32_t node) noexcept nogil:
+        return self.graph.kinds[node - self.graph.first_gate] == SUM
+
+
+cdef inline int32_t draw(mt19937_64& generator, const double* shares) noexcept nogil:
+    cdef double point = (<uint64_t>generator() >> 11) / <double>(<uint64_t>1 << 53)
+    cdef int32_t i = 0
+    while shares[i] <= point:
+        i += 1
+    return i

@@ -1,0 +1,1 @@
+"""What all kernels share: graphs, budgets and hash tables."""

@@ -1,0 +1,1 @@
+"""Intervals and samples for lineage that is not compiled."""

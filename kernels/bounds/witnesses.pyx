@@ -1,0 +1,109 @@
+"""Bounds for any formula, in one pass.
+
+Each literal gets a witness, an event that implies it, and a floor for the chance of that event. The witness of a
+disjunction is a set of independent derivations, chosen greedily. That of a conjunction is all its inputs' witnesses:
+their floors multiply if every shared tuple pulls them the same way (Harris's inequality, which for the negated
+conjunction is the dissociation of Gatterbauer and Suciu), and obey Fréchet's inequality otherwise.
+
+A witness is known only by a signature: a bit for each shared variable that it needs true, and one for each that it
+needs false. When variables are many they share bits, which can only make a bound looser.
+"""
+
+from libc.stdint cimport int32_t, int64_t, uint64_t
+from libcpp.algorithm cimport sort
+from libcpp.utility cimport pair
+from libcpp.vector cimport vector
+
+from ..base.common cimport FIRST_LEAF, Ints, Words, fill
+from .chance cimport both, either, signed_by
+from .residual cimport ATOM, GATE, Node
+
+cdef enum:
+    MOST_WORDS = 16
+    ALL_WORDS = 1 << 20  # in the signatures of all nodes
+
+cdef double CAUTION = 1 - 1e-12  # rounding must not turn a difference of 0 into a positive floor
+
+
+cdef inline Chance at_least_both(Chance a, Chance b) noexcept nogil:
+    if a.no + b.no < 0.5:
+        return Chance(1 - (a.no + b.no), a.no + b.no)
+    cdef double yes = CAUTION * a.yes - b.no if a.yes < b.yes else CAUTION * b.yes - a.no
+    return Chance(yes, 1 - yes) if yes > 0 else Chance(0, 1)
+
+
+cdef inline void absorb(uint64_t* signature, const uint64_t* other, int words) noexcept nogil:
+    cdef int i
+    for i in range(2 * words):
+        signature[i] |= other[i]
+
+
+cdef inline bint opposed(const uint64_t* a, const uint64_t* b, int words) noexcept nogil:
+    cdef uint64_t common = 0
+    cdef int i
+    for i in range(words):
+        common |= (a[i] & b[words + i]) | (a[words + i] & b[i])
+    return common != 0
+
+
+cdef inline bint overlap(const uint64_t* a, const uint64_t* b, int words) noexcept nogil:
+    cdef uint64_t common = 0
+    cdef int i
+    for i in range(words):
+        common |= (a[i] | a[words + i]) & (b[i] | b[words + i])
+    return common != 0
+
+
+cdef int bound_by_witnesses(Residual residual, Chance* floors) except -1 nogil:
+    """Set the floors of the root and of its negation."""
+    cdef Ints bits
+    cdef Words signatures
+    cdef vector[Chance] known
+    cdef vector[pair[double, int32_t]] order
+    cdef const Node* node
+    cdef uint64_t* ours
+    cdef const uint64_t* theirs
+    cdef int32_t i, edge, literal, side, bit, count = 0
+    cdef int64_t size = residual.nodes.size()
+    fill(bits, size, 0)
+    for i in range(FIRST_LEAF, size):
+        node = &residual.nodes[i]
+        if node.role == ATOM and node.shared:
+            bits[i] = count
+            count += node.variable == i
+    cdef int words = max(1, min((count + 63) // 64, MOST_WORDS, ALL_WORDS // size))
+    cdef int64_t stride = 2 * words
+    fill(signatures, 2 * size * stride, 0)
+    known.resize(2 * size)
+
+    for i in range(FIRST_LEAF, size):
+        node = &residual.nodes[i]
+        if node.role == ATOM:
+            bit = bits[node.variable] % (64 * words)
+            for side in range(2):
+                known[2 * i + side] = signed_by(node.chance, side)
+                ours = &signatures[(2 * i + side) * stride + bit // 64]
+                # A variable of one sign never opposes itself, and an alternative opposes all of its group.
+                ours[0] = <uint64_t>(node.shared and (node.grouped or node.signs != 3 or not side)) << bit % 64
+                ours[words] = <uint64_t>(node.grouped or (node.signs == 3 and side)) << bit % 64
+        elif node.role == GATE:
+            ours, known[2 * i] = &signatures[2 * i * stride], Chance(1, 0)
+            order.clear()
+            for edge in range(node.start, node.stop):
+                literal = residual.inputs[edge]
+                theirs = &signatures[literal * stride]
+                if opposed(ours, theirs, words):
+                    known[2 * i] = at_least_both(known[2 * i], known[literal])
+                else:
+                    known[2 * i] = both(known[2 * i], known[literal])
+                absorb(ours, theirs, words)
+                order.push_back(pair[double, int32_t](-known[literal ^ 1].yes, literal ^ 1))
+            sort(order.begin(), order.end())
+            ours, known[2 * i + 1] = ours + stride, Chance(0, 1)
+            for edge in range(<int32_t>order.size()):
+                theirs = &signatures[order[edge].second * stride]
+                if not overlap(ours, theirs, words):
+                    known[2 * i + 1] = either(known[2 * i + 1], known[order[edge].second])
+                    absorb(ours, theirs, words)
+    floors[0], floors[1] = known[2 * residual.root], known[2 * residual.root + 1]
+    return residual.spend((4 + words) * (size + residual.inputs.size()))

@@ -1,0 +1,1 @@
+"""Divides lineage into tasks, factors them, and joins their circuits."""

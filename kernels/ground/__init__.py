@@ -1,0 +1,1 @@
+"""From ground rules and intervals to gates."""

@@ -1,8 +1,0 @@
-import numpy as np
-from numpy.typing import NDArray
-
-from .budget import Budget
-
-COSTS: dict[str, int]
-
-def best_terms(cells: NDArray[np.float64], cost: str, terms: int, budget: Budget) -> NDArray[np.int32]: ...

@@ -1,0 +1,1 @@
+"""The methods that compile a formula which does not factor."""

@@ -1,0 +1,21 @@
+cimport cython
+from libc.stdint cimport int32_t
+
+from ..base.common cimport Ints, Longs
+from .diagrams cimport Diagrams
+from .variable_orders cimport Style
+
+
+@cython.final
+cdef class Apply(Diagrams):
+    cdef Style style
+    cdef Ints order, variable_at, first_level, uses
+    cdef Longs by_level
+    cdef int32_t step, base, next_operand, combined
+    cdef bint gathered
+
+    cdef int32_t conjoin(self, int32_t a, int32_t b) except -1 nogil
+    cdef int conjoin_all(self, const int32_t* literals, int32_t count) except -1 nogil
+    cdef int32_t outcome(self, int32_t variable, int32_t code) except -1 nogil
+    cdef int write_circuit(self) except -1 nogil
+    cdef int32_t follow(self, int32_t diagram, int32_t variable, int32_t code) noexcept nogil

@@ -1,9 +1,0 @@
-from libc.stdint cimport int32_t
-
-from .common cimport Bytes
-from .graph cimport Graph
-
-
-cdef int find_modules(
-    Graph graph, const int32_t* roots, Py_ssize_t count, const int32_t* variable, Bytes& is_module
-) except -1 nogil

@@ -1,9 +1,0 @@
-from .common cimport Ints
-from .core cimport Core
-
-cdef enum Style:
-    HEAVIEST_FIRST
-    LATEST_FIRST
-
-
-cdef int order_variables(Core core, Style style, Ints& order) except -1 nogil
