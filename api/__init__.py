@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from .compiler.errors import BudgetError as BudgetError
     from .compiler.errors import Error as Error
     from .compiler.errors import ImpossibleError as ImpossibleError
+    from .compiler.limits import limited as limited
     from .compiler.model.builder import Builder as Builder
     from .compiler.model.circuit import Circuit as Circuit
     from .compiler.model.lineage import Lineage as Lineage
@@ -57,6 +58,7 @@ if TYPE_CHECKING:
 
 # Each name is imported when it is first used, so that `import lineagec` is instant.
 _NAMES_BY_MODULE = {
+    ".compiler.limits": ["limited"],
     ".compiler.model.builder": ["Builder"],
     ".compiler.model.circuit": ["Circuit"],
     ".compiler.errors": ["BudgetError", "Error", "ImpossibleError"],

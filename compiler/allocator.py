@@ -6,7 +6,7 @@ _OPTIONS = {-1: 128 << 20, -2: 64 << 20, -3: 32 << 20}  # M_TRIM_THRESHOLD, M_TO
 
 
 def keep_freed_memory() -> None:
-    """Or the buffers of each batch of rows go back to the system, which must clear them again for the next."""
+    """Keep freed memory in the process, so that the next batch of rows can reuse it."""
     if sys.platform == "linux":
         import ctypes
 

@@ -1,52 +1,207 @@
-"""The threads, time and memory that a job may use."""
+"""The threads, time, memory and atoms that one call may use.
+
+A public call enters `limited` once. Everything that it runs, on any thread of `parallel_map`, finds the limits through
+`current`, so inner functions take no parameters for them. Inner code raises TimeoutError or MemoryError, and `limited`
+turns those into a `BudgetError` whose remedy names an option of the call.
+"""
 
 from __future__ import annotations
 
-import os
 import re
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from functools import cache
-from pathlib import Path
-from typing import TypeVar
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar, copy_context
+from copy import copy
+from math import inf
+from numbers import Integral, Real
+from time import monotonic
+from typing import Protocol, TypedDict, TypeVar, Unpack
 
 from lineagec.kernels.base.budget import Budget
 
-from .errors import Error
+from .errors import BudgetError, Error
+from .options import option
 from .progress import report
+from .resources import default_memory, usable_cores
+from .resources import free_memory as free_memory
+from .resources import held_memory as held_memory
+from .watchdog import raise_in, watched
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Overrun = type[TimeoutError] | type[MemoryError]
 
-_CGROUP_LIMITS = Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes")
 _SIZE = re.compile(r"(\d+\.?\d*|\.\d+)\s*([kmgt]?)(?:i?b)?", re.IGNORECASE)
 _SECONDS_BETWEEN_REPORTS = 0.1
+# Python, NumPy, DuckDB and Arrow take about this much once they are imported, which a small budget must not pay for.
+_BYTES_FOR_LIBRARIES = 100 << 20
+# With no budget, a call may take this share of the free memory. The rest gives it room to stop before it is killed.
+_SHARE_OF_FREE_MEMORY = 0.9
+# Python code is stopped by force once it is this far past a limit. Until then a kernel can stop by itself and keep
+# its results. Both are well inside what the manual promises: one second, and a quarter of the budget.
+_SECONDS_OF_GRACE, _SHARE_OF_GRACE = 0.5, 1 / 16
 
 
-def thread_count(threads: int | None) -> int:
-    """The number asked for, or else all the cores that this process may use."""
-    if threads is None:
-        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    if threads < 1:
-        raise Error(f"threads must be at least 1, not {threads}")
-    return threads
+class LimitOptions(TypedDict, total=False):
+    """The keywords that every public call takes: `timeout` is in seconds, and `memory` in bytes or as in "2GB"."""
+
+    threads: int | None
+    timeout: float | None
+    memory: int | str | None
+    max_atoms: int | None
+
+
+class Limits:
+    """The limits of one call, whose clock starts now. A call made inside another can only shorten time and memory."""
+
+    def __init__(self, **options: Unpack[LimitOptions]) -> None:
+        _check(options)
+        outer, timeout, memory = _current.get(), options.get("timeout"), options.get("memory")
+        self.threads: int = options.get("threads") or (outer.threads if outer else usable_cores())
+        self.max_atoms: int | None = options.get("max_atoms") or (outer.max_atoms if outer else None)
+        self.deadline: float = min(inf if timeout is None else monotonic() + timeout, outer.deadline if outer else inf)
+        self.memory: int = outer.memory if outer else default_memory()
+        self.ceiling: float = outer.ceiling if outer else inf  # The most resident bytes, if a budget was given.
+        if memory is not None:
+            self.memory = min(memory_in_bytes(memory), inf if self.ceiling == inf else self.memory)  # type: ignore[assignment]
+            self.ceiling = min(self.ceiling, held_memory() + self.memory + _BYTES_FOR_LIBRARIES)
+        self._safe_up_to, self._was_full = 0.0, False
+        self._inner_calls: set[object] = set()
+
+    def budget(self) -> Budget:
+        """These limits as kernels take them, with the memory that earlier steps have left."""
+        seconds = None if self.deadline == inf else self.deadline - monotonic()
+        memory = self.memory if self.ceiling == inf else max(0, min(self.memory, int(self.ceiling) - held_memory()))
+        return Budget(seconds, memory, self._check_memory)
+
+    def check(self) -> None:
+        """Raise TimeoutError or MemoryError if the work should stop. It is cheap enough for a loop in Python."""
+        if monotonic() > self.deadline:
+            raise TimeoutError
+        self._check_memory()
+
+    def reserve(self, size: float) -> None:
+        """Raise MemoryError unless this many more bytes fit. Call it before one large allocation."""
+        if size > 1 << 20 and not self._fits(size):
+            raise MemoryError
+
+    def overrun(self) -> Overrun | None:
+        self._was_full = not self._fits(0)
+        return MemoryError if self._was_full else TimeoutError if monotonic() > self.deadline else None
+
+    @contextmanager
+    def applied(self, doing: str) -> Iterator[Limits]:
+        """Make these the current limits. A generator enters them again for each item that it yields."""
+        outer, call = _current.get(), object()
+        try:
+            token = _current.set(self)
+            try:
+                if outer not in (None, self):
+                    outer._inner_calls.add(call)
+                with nullcontext() if outer is self else watched(self._guard(threading.get_ident())):
+                    yield self
+            finally:
+                _current.reset(token)
+                if outer is not None:
+                    outer._inner_calls.discard(call)
+        except (TimeoutError, MemoryError) as error:
+            raise BudgetError(f"{resource(error)} ran out while {doing}; {remedy(resource(error))}") from None
+
+    def _guard(self, thread: int) -> Callable[[], None]:
+        """What the watchdog does at each look. Where an inner call has its own limits, those decide."""
+        since, raised = inf, False
+
+        def look() -> None:
+            nonlocal since, raised
+            if (overrun := self.overrun()) is None or self._inner_calls or raised:
+                since = inf
+            elif monotonic() > since + _SECONDS_OF_GRACE or not self._fits(-self.memory * _SHARE_OF_GRACE):
+                raised = raise_in(thread, overrun)
+            else:
+                since = min(since, monotonic())
+
+        return look
+
+    def _check_memory(self) -> None:
+        if self._was_full and not self._fits(0):
+            raise MemoryError
+
+    def _fits(self, size: float) -> bool:
+        held = held_memory()
+        if held + size > self._safe_up_to:  # Other processes take and free memory too, so the system is asked again.
+            free = free_memory()
+            self._safe_up_to = held + free / 2
+            if size + held * (1 - _SHARE_OF_FREE_MEMORY) > free * _SHARE_OF_FREE_MEMORY:
+                self._safe_up_to = 0
+                return False
+        return held + size <= self.ceiling
+
+
+_current: ContextVar[Limits | None] = ContextVar("limits", default=None)
+
+
+def current() -> Limits:
+    """The limits of the call in progress, or else the defaults."""
+    return _current.get() or Limits()
+
+
+def limited(doing: str = "working", /, **options: Unpack[LimitOptions]) -> AbstractContextManager[Limits]:
+    """Limit everything in the block together, or raise `BudgetError`. `doing` names the work in its message."""
+    changes = any(value is not None or name not in LimitOptions.__annotations__ for name, value in options.items())
+    return (Limits(**options) if changes else current()).applied(doing)
+
+
+def overtime(seconds: float = inf) -> AbstractContextManager[Limits]:
+    """Lift the deadline, to hand over what was finished before the budget ran out. That may take a little memory."""
+    limits = copy(current())
+    limits.deadline, limits._inner_calls = monotonic() + seconds, set()
+    if limits.ceiling < inf:
+        limits.ceiling += limits.memory * _SHARE_OF_GRACE
+    return limits.applied("collecting the results")
+
+
+class Interruptible(Protocol):
+    def interrupt(self) -> object: ...
+
+
+@contextmanager
+def interrupting(connection: Interruptible) -> Iterator[None]:
+    """In the block, a DuckDB statement that passes the limits is stopped, and raises TimeoutError or MemoryError."""
+    limits, overruns = current(), list[Overrun]()
+
+    def look() -> None:
+        if overrun := limits.overrun():
+            overruns.append(overrun)
+            connection.interrupt()
+
+    try:
+        with watched(look):
+            yield
+    except Exception as error:
+        if overruns and not isinstance(error, BudgetError):  # DuckDB and Arrow report an interruption in many ways.
+            raise overruns[0] from None
+        raise
+
+
+def resource(error: BaseException) -> str:
+    """What ran out."""
+    return "time" if isinstance(error, TimeoutError) else "memory"
+
+
+def remedy(resource: str) -> str:
+    return f"allow more with {option('timeout' if resource == 'time' else 'memory')}"
 
 
 def memory_in_bytes(memory: int | str | None) -> int:
-    """Read a size such as 2_000_000, "500MB" or "1.5G". The default is half of what this process may have."""
+    """Read a size such as 2_000_000, "500MB" or "1.5G". The default is that of the current limits."""
     if memory is None:
-        return _free_at_first() // 2
+        return current().memory
     size = _SIZE.fullmatch(str(memory).strip())
     if size is None or not float(size[1]):
         raise Error(f"memory must be a positive size such as 500MB or 4GB, not {memory!r}")
     return int(float(size[1]) * 1024 ** " kmgt".index(size[2].lower() or " "))
-
-
-def make_budget(timeout: float | None = None, memory: int | str | None = None) -> Budget:
-    """A budget whose clock starts now."""
-    if timeout is not None and not timeout >= 0:
-        raise Error(f"timeout must be 0 or more seconds, not {timeout}")
-    return Budget(timeout, memory_in_bytes(memory))
 
 
 def parallel_map(
@@ -61,7 +216,7 @@ def parallel_map(
         return results
     with ThreadPoolExecutor(threads) as pool:
         try:
-            futures = [pool.submit(work, item) for item in items]
+            futures = [pool.submit(copy_context().run, work, item) for item in items]
             pending = set(futures)
             while pending:
                 report(stage, len(items) - len(pending), len(items))
@@ -75,23 +230,19 @@ def parallel_map(
     return [future.result() for future in futures]
 
 
-def held_memory() -> int:
-    import psutil
-
-    return int(psutil.Process().memory_info().rss)
-
-
-def free_memory() -> int:
-    """The bytes that this process may still take."""
-    import psutil
-
-    process = psutil.Process()
-    held, limits = process.memory_info(), [psutil.virtual_memory().available]
-    texts = [path.read_text().strip() for path in _CGROUP_LIMITS if path.exists()]
-    limits += [int(text) - held.rss for text in texts if text.isdigit()]
-    if hasattr(psutil, "RLIMIT_AS") and (address_space := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY:
-        limits.append(address_space - held.vms)
-    return int(min(limits))
+def _check(options: LimitOptions) -> None:
+    for name, value in options.items():
+        if name not in LimitOptions.__annotations__:
+            raise Error(f"there is no option {name!r}; the limits are {', '.join(LimitOptions.__annotations__)}")
+        if name == "timeout" and not (value is None or (isinstance(value, Real) and float(value) >= 0)):
+            raise Error(f"timeout must be 0 or more seconds, not {value!r}")
+        if name in ("threads", "max_atoms") and not (value is None or (isinstance(value, Integral) and int(value) > 0)):
+            raise Error(f"{name} must be at least 1, not {value!r}")
 
 
-_free_at_first = cache(free_memory)
+def thread_count(threads: int | None) -> int:
+    return Limits(threads=threads).threads
+
+
+def make_budget(timeout: float | None = None, memory: int | str | None = None) -> Budget:
+    return (current() if timeout is None and memory is None else Limits(timeout=timeout, memory=memory)).budget()

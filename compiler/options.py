@@ -1,16 +1,41 @@
-"""Options that one call passes on to another."""
+"""The options of a call: checking their names, and spelling them in messages as the caller would type them."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from inspect import signature
 
 from .errors import Error
 
+_as_flags = ContextVar("as_flags", default=False)
+
+
+@contextmanager
+def spelling_flags() -> Iterator[None]:
+    """In the block, messages name the flags of the command line."""
+    token = _as_flags.set(True)
+    try:
+        yield
+    finally:
+        _as_flags.reset(token)
+
+
+def option(name: str) -> str:
+    """An option for a message: `max_atoms=` in Python, and `--max-atoms` on the command line."""
+    return phrase(python=f"{name}=", command_line=f"--{name.replace('_', '-')}")
+
+
+def phrase(*, python: str, command_line: str) -> str:
+    """Advice that differs between the two interfaces by more than the spelling of an option."""
+    return command_line if _as_flags.get() else python
+
 
 def check_options(options: Collection[str], receiver: Callable[..., object], name: str) -> None:
-    """Refuse what is not a keyword-only parameter of the receiver, which users know by this name."""
+    """Refuse what is neither a limit nor a keyword-only parameter of the receiver, which users know by this name."""
     known = [each.name for each in signature(receiver).parameters.values() if each.kind == each.KEYWORD_ONLY]
-    for option in options:
-        if option not in known:
-            raise Error(f"{name} has no option {option!r}; there are {', '.join(known)}")
+    known = list(dict.fromkeys([*known, "threads", "timeout", "memory", "max_atoms"]))
+    for given in options:
+        if given not in known:
+            raise Error(f"{name} has no option {given!r}; there are {', '.join(known)}")

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from contextlib import nullcontext
+from typing import Unpack
 
 import numpy as np
 
 from lineagec.compiler.errors import BudgetError, Error
-from lineagec.compiler.limits import make_budget, thread_count
+from lineagec.compiler.limits import LimitOptions, limited, overtime, resource
 from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import FIRST_LEAF, TRUE, Ints, as_ints
@@ -18,7 +20,7 @@ from lineagec.kernels.compile.assemble import assemble
 from lineagec.kernels.compile.conditions import condition
 from lineagec.kernels.compile.plan import Plan
 
-from .schedule import Schedule, exhausted
+from .schedule import Schedule
 
 TARGETS = ("dnnf", "obdd")
 
@@ -30,32 +32,30 @@ def compile_lineage(
     target: str = "dnnf",
     order: Iterable[object] | None = None,
     sift: bool = False,
-    threads: int | None = None,
-    timeout: float | None = None,
-    memory: int | str | None = None,
     budget: Budget | None = None,
     work: int | None = None,
+    **limits: Unpack[LimitOptions],
 ) -> Circuit:
     """Compile the answers that are not helpers, under the lineage's conditions and the answers in `given`.
 
-    `budget` stands in for `timeout` and `memory` when several steps share them. `work` limits the counted work on each
-    answer, at roughly 15 million units a second; unlike a timeout, it leaves the same answers unfinished in every run.
+    `work` limits the counted work on each answer, at roughly 15 million units a second. Unlike a timeout, it leaves
+    the same answers unfinished in every run.
     """
     if target not in TARGETS:
         raise Error(f"target must be {' or '.join(map(repr, TARGETS))}, not {target!r}")
-    threads = thread_count(threads)
-    budget = budget or make_budget(timeout, memory)
     lineage = lineage.given(given).without_helpers()
-    if target == "obdd":
-        from lineagec.compiler.obdd import compile_obdd
-
-        return compile_obdd(lineage, order=order, sift=sift, budget=budget)
-    if order is not None or sift:
+    if target != "obdd" and (order is not None or sift):
         raise Error('an order of the tuples, and sifting, apply to target="obdd" only')
-    try:
-        return _compile(lineage, threads, budget, work)
-    except (TimeoutError, MemoryError) as error:
-        raise _unfinished(lineage, exhausted(error), as_ints(range(len(lineage.roots))), None) from None
+    with limited("compiling", **limits) as allowed:
+        budget = budget or allowed.budget()
+        if target == "obdd":
+            from lineagec.compiler.obdd import compile_obdd
+
+            return compile_obdd(lineage, order=order, sift=sift, budget=budget)
+        try:
+            return _compile(lineage, allowed.threads, budget, work)
+        except (TimeoutError, MemoryError) as error:
+            raise _unfinished(lineage, resource(error), as_ints(range(len(lineage.roots))), None) from None
 
 
 def _compile(lineage: Lineage, threads: int, budget: Budget, work: int | None) -> Circuit:
@@ -69,7 +69,8 @@ def _compile(lineage: Lineage, threads: int, budget: Budget, work: int | None) -
     plan = Plan(graph, roots, _variables(tuples), first_numerator, tuples.group_count, budget)
     schedule = Schedule(plan, tuples, threads, budget)
     notes = schedule.run(work)
-    gates, roots = assemble(plan, schedule.results, schedule.new_draft())
+    with overtime() if schedule.shortage() == "time" else nullcontext():
+        gates, roots = assemble(plan, schedule.results, schedule.new_draft())
     roots = np.concatenate([roots, np.full(2 * count + 1 - len(roots), TRUE, np.int32)])
     roots, divisors, whole = roots[:count], roots[count:-1], int(roots[-1])
     finished = (roots >= 0) & (whole >= 0)

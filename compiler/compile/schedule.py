@@ -24,10 +24,6 @@ _MOST_BATCHES = 256
 _LEAST_BATCH = 48  # edges: a batch with fewer is not worth a thread
 
 
-def exhausted(error: TimeoutError | MemoryError) -> str:
-    return "time" if isinstance(error, TimeoutError) else "memory"
-
-
 class Schedule:
     def __init__(self, plan: Plan, tuples: Tuples, threads: int, budget: Budget) -> None:
         self.plan, self.threads, self.budget = plan, threads, budget
