@@ -10,14 +10,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lineagec.compiler.errors import Error
-from lineagec.compiler.model.literals import Floats
+from lineagec.compiler.model.literals import Floats, Ints
+from lineagec.compiler.model.precision import DOUBLE, closed, precision_of
 from lineagec.compiler.model.tuples import INDEPENDENT, Tuples
 from lineagec.kernels.evaluate.weights import all_within, remainders
 
 Probabilities: TypeAlias = ArrayLike | Mapping[Any, Any] | None
 
-# A group may sum to this much over 1, as single precision and six printed digits do. It is then scaled down.
+# A group may sum to this much over 1, and a complete one this much under, as six printed digits do. It is then scaled.
 GROUP_TOLERANCE = 1e-6
+_ROUNDING = 1e-13  # a stated remainder that is further than this from the computed one is of other probabilities
 
 
 class Weights(NamedTuple):
@@ -38,9 +40,16 @@ def weights_of(tuples: Tuples, p: Probabilities, copy: bool = False) -> tuple[We
     if p is None:
         present, absent = _numbers(tuples.probability), tuples.complement
     elif not isinstance(p, np.ndarray) and hasattr(p, "keys") and _is_by_name(p):
-        present, absent = _changed(tuples, p)
+        present, absent = _by_name(tuples, p)
     else:
         present = _numbers(p, copy)
+        if tuples.group_count and tuples.scale is None and present.shape[-1:] == (len(tuples),):
+            present = closed(present, tuples.group, precision_of(p))
+    return checked(tuples, present, absent)
+
+
+def checked(tuples: Tuples, present: Floats, absent: Floats | None) -> tuple[Weights, bool]:
+    """The weights of a vector or a batch of probabilities with their complements, and whether it is a batch."""
     if present.ndim not in (1, 2) or present.shape[-1] != len(tuples):
         raise Error(
             f"p has the shape {present.shape}, but the circuit has {len(tuples):,} tuples; "
@@ -71,37 +80,60 @@ def _numbers(values: Any, copy: bool = False) -> Floats:
         raise Error(f"probabilities must be numbers, in rows of one length: {error}") from None
 
 
-def _changed(tuples: Tuples, changes: Any) -> tuple[Floats, Floats | None]:
-    """The tuples' own probabilities but for some, each given a number, or a number for each row of a batch."""
+def _by_name(tuples: Tuples, changes: Any) -> tuple[Floats, Floats | None]:
+    """Each change is a number, or a number for each row of a batch."""
     positions = tuples.names.positions(changes.keys(), "tuple")
     values = [value for _, value in changes.items()]
+    precision = DOUBLE
     if not all(isinstance(value, float) for value in values):
+        precision = max(map(precision_of, values))
         length = max((len(value) for value in values if np.ndim(value)), default=None)
         values = [value if length is None or np.ndim(value) else np.full(length, value) for value in values]
-    new = _numbers(values).T
+    return changed(tuples, positions, _numbers(values).T, None, precision)
 
-    def updated(old: Floats, cells: Floats) -> Floats:
+
+def changed(
+    tuples: Tuples, positions: Ints, present: Floats, absent: Floats | None, precision: float
+) -> tuple[Floats, Floats | None]:
+    """The tuples' own probabilities and complements, but for new ones at these positions: a vector or a batch."""
+
+    def updated(old: Floats, new: Floats) -> Floats:
         matrix = np.empty((*new.shape[:-1], len(tuples)))
         matrix[...] = old
-        matrix[..., positions] = cells
+        matrix[..., positions] = new
         return matrix
 
-    return updated(tuples.probability, new), None if tuples.complement is None else updated(tuples.complement, 1 - new)
+    probability = updated(tuples.probability, present)
+    if precision > DOUBLE and tuples.group_count and tuples.scale is None:
+        touched = np.bincount(tuples.group[positions] + 1, minlength=tuples.group_count + 1)[1:] > 0
+        probability = closed(probability, tuples.group, np.where(touched, precision, 0))
+    if absent is None and tuples.complement is None:
+        return probability, None
+    known = 1 - tuples.probability if tuples.complement is None else tuples.complement
+    return probability, updated(known, 1 - probability[..., positions] if absent is None else absent)
 
 
 def _with_groups(tuples: Tuples, present: Floats, absent: Floats | None, batched: bool) -> Weights:
     none = remainders(present, absent, tuples.group, tuples.group_count)
-    if tuples.scale is not None or all_within(none, 0, 1):
+    if tuples.remainder is not None:
+        offsets, members = tuples.members
+        same = np.logical_and.reduceat((present == tuples.probability)[:, members], offsets[:-1], axis=1)
+        none = np.where(same & (np.abs(none - tuples.remainder) <= _ROUNDING), tuples.remainder, none)
+    complete = False if tuples.complete is None else tuples.complete
+    if tuples.scale is not None or not (excess := np.where(complete, none, none.clip(max=0))).any():
         return Weights(present, absent, none)
-    row, group = np.unravel_index(none.argmin(), none.shape)
-    if none[row, group] < -GROUP_TOLERANCE:
-        members = tuples.names.take(np.flatnonzero(tuples.group == group))
-        raise Error(
-            f"the tuples {members!r} exclude each other, but their probabilities sum to "
-            f"{1 - none[row, group]:.9g}{_in_row(int(row), batched)}; the sum must be at most 1"
-        )
-    total = np.where(tuples.group == INDEPENDENT, 1, 1 - none.clip(max=0)[:, tuples.group])
-    return Weights(np.ascontiguousarray(present / total), absent, none.clip(min=0))
+    row, group = np.unravel_index(np.abs(excess).argmax(), none.shape)
+    if abs(excess[row, group]) > GROUP_TOLERANCE:
+        rivals = tuples.names.take(np.flatnonzero(tuples.group == group))
+        total = f"{1 - none[row, group]:.9g}{_in_row(int(row), batched)}"
+        if excess[row, group] < 0:
+            raise Error(
+                f"the tuples {rivals!r} exclude each other, but their probabilities sum to {total}; "
+                "the sum must be at most 1"
+            )
+        raise Error(f"exactly one of the tuples {rivals!r} holds, but their probabilities sum to {total}, not to 1")
+    totals = np.where(tuples.group == INDEPENDENT, 1, 1 - excess[:, tuples.group])
+    return Weights(np.ascontiguousarray(present / totals), absent, none - excess)
 
 
 def _in_row(row: int, batched: bool) -> str:

@@ -15,9 +15,9 @@ import numpy as np
 from lineagec.compiler.errors import Error
 from lineagec.compiler.evaluate.weights import weights_of
 from lineagec.compiler.model.circuit import Circuit
-from lineagec.compiler.model.literals import DECISION, FIRST_LEAF, PRODUCT, Column, as_ints
+from lineagec.compiler.model.literals import DECISION, FIRST_LEAF, PRODUCT, TRUE, Column, as_ints
 from lineagec.compiler.model.names import Columns, Names, as_text
-from lineagec.compiler.model.tuples import INDEPENDENT, Tuples
+from lineagec.compiler.model.tuples import INDEPENDENT, Role, Tuples
 from lineagec.kernels.base.graph import Graph, graph_from_arrays
 
 from .container import read_container, write_container
@@ -31,17 +31,24 @@ _ARRAYS = {
     "probability": "<f8",
     "complement": "<f8",
     "group": "<i4",
+    "role": "u1",
+    "complete": "u1",
+    "remainder": "<f8",
 }
 _FIXED_WIDTH = re.compile(r"bool|u?int(8|16|32|64)|float(32|64)|datetime64\[(D|s|ms|us|ns)\]")
+_ARRAYS_OF_VERSION_1 = 8
+_FACTORS_OF_VERSION_1 = "world_weight(", "\\+world_weight(", "none of the table of world_weight("
 _NAMES_A_LINE = 1 << 16
 _MAX_NODES = 1 << 30
 
 
 def write_circuit(circuit: Circuit, path: str | os.PathLike[str]) -> None:
     tuples = circuit.tuples
-    complement = np.empty(0) if tuples.complement is None else tuples.complement
-    parts = *circuit.graph.arrays(), circuit.roots, circuit.divisors, tuples.probability, complement, tuples.group
-    arrays = [np.asarray(part, dtype) for part, dtype in zip(parts, _ARRAYS.values(), strict=True)]
+    parts = [*circuit.graph.arrays(), circuit.roots, circuit.divisors]
+    parts += [getattr(tuples, name) for name in list(_ARRAYS)[len(parts) :]]
+    arrays = [
+        np.asarray([] if part is None else part, kind) for part, kind in zip(parts, _ARRAYS.values(), strict=True)
+    ]
     header: dict[str, Any] = {
         "condition": int(circuit.condition),
         "scale": None if tuples.scale is None else [float(tuples.scale[0]), int(tuples.scale[1])],
@@ -60,12 +67,16 @@ def read_circuit(path: str | os.PathLike[str]) -> Circuit:
     first, *sections = read_container(path)
     with _refusing(path):
         header = json.loads(first.tobytes())
-        _require(len(sections) == len(_ARRAYS) + len(header["answers"]) + len(header["tuples"]), "number of sections")
-        arrays = [_viewed(sections.pop(0), dtype) for dtype in _ARRAYS.values()]
-        kinds, offsets, inputs, roots, divisors, probability, complement, group = arrays
+        count = len(sections) - len(header["answers"]) - len(header["tuples"])
+        _require(count in (_ARRAYS_OF_VERSION_1, len(_ARRAYS)), "number of sections")
+        sections[count:count] = [np.empty(0, np.uint8)] * (len(_ARRAYS) - count)
+        arrays = {name: _viewed(sections.pop(0), dtype) for name, dtype in _ARRAYS.items()}
+        kinds, offsets, inputs, roots, divisors = (arrays.pop(name) for name in list(_ARRAYS)[:5])
         answers = _names(path, header["answers"], sections, len(roots))
-        names = _names(path, header["tuples"], sections, len(probability))
-        tuples = _tuples(names, probability, complement, group, header["scale"])
+        names = _names(path, header["tuples"], sections, len(arrays["probability"]))
+        if count == _ARRAYS_OF_VERSION_1:
+            arrays["role"] = _roles_by_name(names, header["condition"] != TRUE, header["scale"] is not None)
+        tuples = _tuples(names, header["scale"], **arrays)
         graph = _graph(FIRST_LEAF + len(tuples) + tuples.group_count, kinds, offsets, inputs)
         outputs = np.concatenate([roots, divisors, [int(header["condition"])]])
         _require(len(roots) == len(divisors) and outputs.min() >= 0, "roots")
@@ -74,18 +85,31 @@ def read_circuit(path: str | os.PathLike[str]) -> Circuit:
         return Circuit(tuples, graph, answers, roots, divisors, int(header["condition"]), notes)
 
 
-def _tuples(names: Names, probability: Column, complement: Column, group: Column, scale: Any) -> Tuples:
+def _tuples(names: Names, scale: Any, probability: Column, group: Column, **optional: Column) -> Tuples:
     count = len(probability)
     _require(len(group) in (0, count) and ((group >= INDEPENDENT) & (group < count)).all(), "groups")
-    _require(np.bincount(group[group != INDEPENDENT]).all(), "groups")
+    _require((sizes := np.bincount(group[group != INDEPENDENT])).all(), "groups")
     if scale is not None:
         scale = float(scale[0]), int(scale[1])
         _require(math.isfinite(scale[0]) and abs(scale[1]) < 2**53, "scale")
-    tuples = Tuples(names, probability, group, complement if len(complement) else None, scale)
+    complement, role, complete, remainder = (optional[name] for name in ("complement", "role", "complete", "remainder"))
     _require(len(complement) in (0, count) and np.isfinite(complement).all(), "complements")
     _require(scale is not None or ((complement >= 0) & (complement <= 1)).all(), "complements")
+    _require(len(role) in (0, count) and role.max(initial=0) <= max(Role), "roles")
+    _require({len(complete), len(remainder)} <= {0, len(sizes)} and not (remainder < 0).any(), "remainders")
+    present = {name: column for name, column in (optional | {"complete": complete != 0}).items() if len(column)}
+    tuples = Tuples(names, probability, group, scale=scale, **present)
     weights_of(tuples, None)
     return tuples
+
+
+def _roles_by_name(names: Names, conditioned: bool, weighted: bool) -> Column:
+    """Version 1 told the tuples that encode weights by the start of their names."""
+    prefixes = dict.fromkeys(_FACTORS_OF_VERSION_1 if conditioned else (), Role.FACTOR)
+    role = np.zeros(len(names), np.uint8)
+    for prefix, meaning in (prefixes | ({"_weight": Role.LITERAL_WEIGHT} if weighted else {})).items():
+        role[np.strings.startswith(names.text, prefix)] = meaning
+    return role if role.any() else role[:0]
 
 
 def _graph(first_gate: int, kinds: Column, offsets: Column, inputs: Column) -> Graph:

@@ -16,7 +16,7 @@ from lineagec.compiler.errors import Error
 from lineagec.compiler.model.literals import Column
 
 MAGIC = b"\x89LCC\r\n\x1a\n"  # as in PNG, a transfer in text mode spoils it
-VERSION = 1
+VERSION = 2
 _PREFIX = struct.Struct("<8sII")  # magic, version, number of sections
 _CHECKSUM = struct.Struct("<I")
 _ALIGNMENT = 8
@@ -49,8 +49,8 @@ def read_container(path: str | os.PathLike[str]) -> list[Column]:
             if len(prefix) < _PREFIX.size:
                 raise cut
             _, version, count = _PREFIX.unpack(prefix)
-            if version != VERSION:
-                raise Error(f"{name} has format version {version}, and this lineagec reads {VERSION}; compile it again")
+            if not 1 <= version <= VERSION:
+                raise Error(f"{name} has format version {version}, and this lineagec reads up to {VERSION}; upgrade it")
             if not 0 < 8 * count <= size - _PREFIX.size:
                 raise cut
             table = file.read(8 * count)

@@ -9,9 +9,10 @@ from lineagec.compiler.errors import Error
 from lineagec.kernels.base.graph import Graph, group_by
 
 from .lineage import Lineage
-from .literals import FIRST_LEAF, Floats, Ints, as_ints
+from .literals import FIRST_LEAF, Ints, as_ints
 from .names import Names
-from .tuples import INDEPENDENT, Tuples
+from .tuples import Tuples
+from .tuples import join_tuples as join_tuples
 
 # Gates are numbered from here until `finish`, so that tuples can be added at any time.
 _FIRST_GATE = 1 << 29
@@ -93,20 +94,3 @@ class Builder:
         if not self.graph.knows(array.ravel(), FIRST_LEAF + self._count):
             raise Error("a literal was not handed out by this builder")
         return array
-
-
-def join_tuples(parts: list[Tuples]) -> Tuples:
-    """The parts end to end, with their groups kept apart."""
-    if len(parts) == 1:
-        return parts[0]
-    probability: Floats = np.concatenate([np.empty(0), *(part.probability for part in parts)])
-    groups, first = [as_ints([])], 0
-    if any(len(part.group) for part in parts):
-        for part in parts:
-            group = part.group if len(part.group) else np.full(len(part), INDEPENDENT, np.int32)
-            groups.append(as_ints(np.where(group == INDEPENDENT, INDEPENDENT, group + first)))
-            first += part.group_count
-    complement = None
-    if any(part.complement is not None for part in parts):
-        complement = np.concatenate([1 - p.probability if p.complement is None else p.complement for p in parts])
-    return Tuples(Names.joined("id", [part.names for part in parts]), probability, np.concatenate(groups), complement)

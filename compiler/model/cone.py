@@ -48,15 +48,13 @@ def cone_of(tuples: Tuples, graph: Graph, literals: ArrayLike) -> Cone:
         touched[INDEPENDENT] = False
         used_tuples |= touched[group]
         used_nones[:] = touched[: len(used_nones)]
-        group = as_ints(np.where(touched, np.cumsum(touched) - 1, INDEPENDENT)[group[used_tuples]])
-        group = group if touched.any() else group[:0]
 
     positions = as_ints(np.flatnonzero(used_tuples))
     renamed = as_ints(2 * (np.cumsum(used) - 1))
     inputs, roots = (renamed[old >> 1] | (old & 1) for old in (inputs, roots))
-    complement = None if tuples.complement is None else tuples.complement[positions]
-    kept = Tuples(tuples.names.take(positions), tuples.probability[positions], group, complement, tuples.scale)
-    return Cone(positions, kept, graph_from_arrays(int(used[:first].sum()), kinds, offsets, inputs), roots)
+    return Cone(
+        positions, tuples.take(positions), graph_from_arrays(int(used[:first].sum()), kinds, offsets, inputs), roots
+    )
 
 
 def edges_of(cone: Cone) -> tuple[Ints, Ints]:

@@ -1,7 +1,7 @@
 """Checks on probability vectors, and the probability that no tuple of an exclusive group is present."""
 
 from libc.float cimport DBL_EPSILON
-from libc.math cimport fabs
+from libc.math cimport fabs, sqrt
 from libc.stdint cimport int32_t
 
 from ..base.common cimport Floats, Ints, fill
@@ -37,13 +37,14 @@ def remainders(const double[:, ::1] present, const double[:, ::1] absent, const 
     """For each row and group, 1 less the group's probabilities. What their rounding alone could explain is 0."""
     result = np.empty((present.shape[0], groups))
     cdef double[:, ::1] left = result
-    cdef Ints likeliest
+    cdef Ints likeliest, sizes
     cdef Floats others, lost
     cdef Py_ssize_t row, i, g
     cdef double p, total, rest, noise
     with nogil:
         for row in range(present.shape[0]):
             fill(likeliest, groups, -1)
+            fill(sizes, groups, 1)
             fill(others, groups, 0)
             fill(lost, groups, 0)
             for i in range(group.shape[0]):
@@ -56,13 +57,15 @@ def remainders(const double[:, ::1] present, const double[:, ::1] absent, const 
                     total = others[g] + p
                     lost[g] += (max(others[g], p) - total) + min(others[g], p)
                     others[g] = total
+                    sizes[g] += 1
             for g in range(groups):
                 i = likeliest[g]
                 if i < 0:
                     left[row, g] = 1
                     continue
                 rest = 1 - present[row, i] if absent is None else absent[row, i]
-                noise = DBL_EPSILON * (1 if absent is None or rest == 1 - present[row, i] else rest)
+                noise = 1 if absent is None or rest == 1 - present[row, i] else rest
+                noise *= DBL_EPSILON * (1 + sqrt(sizes[g]))  # the errors of a sum add up like a random walk
                 rest = (rest - others[g]) - lost[g]
                 left[row, g] = 0 if others[g] and fabs(rest) <= noise else rest
     return result

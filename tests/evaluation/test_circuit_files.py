@@ -72,7 +72,7 @@ def test_a_right_checksum_does_not_excuse_wrong_contents(path):
     header, random, refused = json.loads(header.tobytes()), np.random.default_rng(0), 0
     for _ in range(100):
         changed = [section.copy() for section in sections]
-        victim = changed[random.integers(len(changed))]
+        victim = changed[random.choice(np.flatnonzero(list(map(len, changed))))]
         victim[random.integers(len(victim))] = random.choice([0, 1, 3, 20, 127, 255])
         write_container(path, header, changed)
         try:
@@ -94,8 +94,8 @@ def test_a_wrong_header_is_refused(path, change):
 
 
 def test_other_files_are_named_for_what_they_are(path):
-    path.write_bytes(path.read_bytes().replace(b"\n\x01\0\0\0", b"\n\x02\0\0\0", 1))
-    with pytest.raises(lc.Error, match="format version 2"):
+    path.write_bytes(path.read_bytes().replace(b"\n\x02\0\0\0", b"\n\x09\0\0\0", 1))
+    with pytest.raises(lc.Error, match="format version 9"):
         lc.load(path)
     path.write_text("answer,id\nq,a\n")
     with pytest.raises(lc.Error, match="not a circuit file"):

@@ -12,6 +12,7 @@ import numpy as np
 from lineagec.compiler.errors import Error
 from lineagec.compiler.evaluate.weights import GROUP_TOLERANCE
 from lineagec.compiler.model.network import ALL, PARITY
+from lineagec.compiler.model.precision import closed, precision_of
 
 NOT, OR, VARIABLE = -3, -4, -5  # the other kinds are those of a network
 _SYMBOLS = {ALL: " & ", PARITY: " ^ ", OR: " | "}
@@ -104,6 +105,10 @@ def variables(probabilities: Mapping[Any, float]) -> tuple[Formula, ...]:
 def one_of(probabilities: Mapping[Any, float]) -> tuple[Formula, ...]:
     """A variable for each name, of which at most one is true."""
     choices = _declare(probabilities, exclusive=True)
+    precision = max(map(precision_of, (probabilities, *(value for _, value in probabilities.items()))))
+    scaled = closed(np.array([choice.probability for choice in choices]), np.zeros(len(choices), np.int32), precision)
+    for choice, probability in zip(choices, scaled.tolist(), strict=True):
+        choice.probability = probability
     if (total := sum(choice.probability for choice in choices)) > 1 + GROUP_TOLERANCE:
         raise Error(f"the probabilities of {choices[0]!r} and its alternatives sum to {total:.9g}, which is above 1")
     return choices
