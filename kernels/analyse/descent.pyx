@@ -6,8 +6,8 @@ curvature of the loss along with its value. No step passes the bottom of that pa
 depths tells how much is left to gain.
 
 Parameters that exclude each other form a family. When one moves, the others, and the rest of the family's room, give
-way in proportion. The rest takes steps too, or it would reach 0 only by their zigzag. A parameter that excludes
-none is a family by itself.
+way in proportion. The rest takes steps of its own, since it would otherwise approach 0 very slowly. A rest that starts
+at 0 stays there. A parameter that excludes no other is a family by itself.
 """
 
 cimport cython
@@ -24,14 +24,15 @@ from .influence cimport Influence
 
 import numpy as np
 
-cdef int32_t REST = -1  # in place of a parameter
-cdef int WHOLE_EVERY = 6  # the other sweeps pass over the families that last had next to nothing to gain
-cdef double FIRST_RATE = 1e6  # for labels that weigh 1 together
-# In logits. Longer ones overshoot into the flat ends of the sigmoid, unless they start there.
+cdef int32_t REST = -1  # Stands for a family's unused room where a parameter is expected.
+# Only one sweep in this many visits every family. The others save time by skipping those that had little to gain.
+cdef int WHOLE_EVERY = 6
+cdef double FIRST_RATE = 1e6  # This is so high that the parabola, and not the rate, limits the first steps.
+# The longest step in logits. Longer ones overshoot into the flat ends of the sigmoid, unless they start there.
 cdef double LONGEST_STEP = 1.5
-cdef double LEAST_SHARE = 1e-13
-cdef double LEAST_WEIGHT = 1e-290  # below it doubles lose digits
-cdef double ROUNDING = 1e-15
+cdef double LEAST_SHARE = 1e-13  # Odds stay between this and its inverse, so that a parameter can always move back.
+cdef double LEAST_WEIGHT = 1e-290  # Not far below this, doubles lose digits.
+cdef double ROUNDING = 1e-15  # A gain below this share of the loss cannot be told from a rounding error.
 
 cdef struct Parabola:
     double loss
@@ -206,7 +207,7 @@ cdef class Descent:
     ) except? -1 nogil:
         cdef int32_t i, first = self.parameters.offsets[family], end = self.parameters.offsets[family + 1]
         cdef double promise = 0
-        for i in range(first, end + (end - first > 1)):
+        for i in range(first, end + (end - first > 1 and self.rest[family] > 0)):
             promise += self.step(family, self.parameters.items[i] if i < end else REST, mass, loss, work)
             spend(budget, work, 0)
         return promise

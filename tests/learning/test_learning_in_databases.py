@@ -40,6 +40,18 @@ def test_a_rule_has_one_parameter_and_its_text_keeps_the_value(method, tmp_path)
         assert db.learn({"works(a)": 0.8}, method=method)["works(X) [line 2]"] == near(0.8)
 
 
+@pytest.mark.parametrize("method", ["descent", "lbfgs"])
+def test_alternatives_that_are_learned_from_examples_leave_nothing_over(method):
+    db = database("t(_)::a; t(0.1)::b; t(_)::c; 0.2::d.  t(_)::e; 0.5::f.")
+    examples = [{"a": True, "e": True}, *[{"a": False, "b": False, "d": False, "e": False}] * 3]
+    learned = db.learn(examples=examples, method=method, apply=False)
+    assert learned.to_dict() == near({"a": 0.2, "b": 0, "c": 0.6, "e": 0.25})
+    examples.append(dict.fromkeys("abcd", False))
+    assert db.learn(examples=examples, method=method, apply=False).unsatisfied["example"].tolist() == [5]
+    assert not len(db.learn(examples=examples, method=method, normalize=False).unsatisfied)
+    assert db.query(["a", "b"]).probability == near([0.16, 0])
+
+
 @pytest.fixture
 def sources():
     trust = {"source": ["wiki", "blog", "news", "idle"], "p": [None, None, 0.5, None]}

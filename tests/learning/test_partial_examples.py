@@ -12,6 +12,7 @@ from strategies import lineage_of
 
 import lineagec as lc
 from lineagec.frontends.analysis.learning import learn
+from lineagec.frontends.analysis.learning.evidence_files import read_evidence_file
 
 ALARM = ("or", ("and", "burglary", "sensitive"), "quake")
 ANSWERS = {"alarm": ALARM, "calls(ann,'A b')": ("and", ALARM, "home"), "b": "burglary", "q": "quake", "h": "home"}
@@ -59,6 +60,18 @@ def test_files_and_frames_say_the_same_as_mappings(examples, tmp_path):
         assert learn(UNTRAINED, examples=source).values == pytest.approx(expected, abs=1e-3)
 
 
+def test_evidence_files_take_every_spelling_of_problog(tmp_path):
+    text = r"""--- day 1 ---
+        observe(a). observe(\+b). evidence(\+(c)). evidence(not(d), false). evidence(not e). evidence(notice).
+        ------ day 2
+        evidence(path([a, 'b. c'], f(g(0.5))), False).  evidence(at(x)@[1, 5)).  evidence(p(true))."""
+    (tmp_path / "seen.pl").write_text(text)
+    assert read_evidence_file(tmp_path / "seen.pl") == [
+        {"a": True, "b": False, "c": False, "d": True, "e": False, "notice": True},
+        {"path([a,'b. c'],f(g(0.5)))": False, "at(x)@[1,5)": True, "p(true)": True},
+    ]
+
+
 def test_impossible_examples_are_reported_and_priors_pull(examples):
     for some in examples, examples[:3]:
         learned = learn(UNTRAINED, examples=[*some, {"q": True, "alarm": False}])
@@ -73,6 +86,7 @@ def test_impossible_examples_are_reported_and_priors_pull(examples):
         ("evidence(b).\nquery(b).", "line 2: expected evidence"),
         ("evidence(b)\nevidence(q).", "line 1: expected evidence"),
         ("evidence(b, true).\n\nevidence(\\+b).", "line 3: b is both true and false"),
+        ("evidence(b, maybe).", "line 1: expected evidence"),
         ("evidence(alarms).", "no answer 'alarms'"),
         ("% nothing\n---\n", "no observation"),
     ],

@@ -40,6 +40,9 @@ def command(
     ] = None,
     max_iterations: Annotated[int | None, Option(metavar="N", help="[default: 1000]")] = None,
     restarts: Annotated[int | None, Option(metavar="N", help="Also try so many random starts.")] = None,
+    normalize: Annotated[
+        bool, Option("--normalize/--no-normalize", help="From examples, learned alternatives sum to 1.")
+    ] = True,
     seed: Annotated[int | None, Option(metavar="N", help="For the random starts.")] = None,
     plot: Annotated[Path | None, Option(metavar="FILE", help="Draw the loss, as .png, .svg or .pdf.")] = None,
     probability: programs.Probability = None,
@@ -65,7 +68,9 @@ def command(
     }
     database, started = programs.open_database(program, data, query, probability, text, date_format), monotonic()
     chosen = {option: value for option, value in given.items() if value is not None}
-    learned = database.learn(labels, examples=examples, goal=query, tables=table or (), apply=False, **chosen)
+    learned = database.learn(
+        labels, examples=examples, normalize=normalize, goal=query, tables=table or (), apply=False, **chosen
+    )
     out_of_time = not learned.converged and timeout is not None and monotonic() - started > timeout
     show(learned.table, output)
     note(learned.summary())

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import os
-import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import repeat
 from pathlib import Path
@@ -20,15 +19,10 @@ from lineagec.compiler.model.literals import Floats, Ints, as_ints
 from lineagec.compiler.model.names import Names
 from lineagec.compiler.model.tuples import Tuples
 
+from .evidence_files import read_evidence_file
+
 _UNSEEN = -1
 _NOTHING_SEEN = "the examples hold no observation"
-_SKIPPED = r"(?:\s++|%[^\n]*+|/\*.*?\*/)*+"
-_ATOM = r"""\w+(?:\s*\((?:[^()'"\n]|'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")*+\))?(?:\s*@\s*\[[^()]*+\))?"""
-_STATEMENT = re.compile(
-    rf"{_SKIPPED}(?:(---+)|evidence\s*\(\s*(\\\+|not\s)?\s*({_ATOM})\s*(?:,\s*(true|false|none)\s*)?\)\s*\.|(\Z)|.)",
-    re.S,
-)
-_SPACE_OUTSIDE_QUOTES = re.compile(r"""('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")|\s+""")
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,11 +41,14 @@ class Examples:
 
     @property
     def dense(self) -> bool:
-        """Whether one circuit for all, evaluated as a batch, is better than one for each."""
+        """Whether to evaluate all examples as a batch on one circuit, and not compile each by itself.
+
+        That pays once they fill the evaluator's vector lanes and share a fair part of their observables.
+        """
         return len(self.counts) >= 8 and 8 * len(self.value) >= len(self.counts) * len(self.observables)
 
     def conjunctions(self, lineage: Lineage) -> Lineage:
-        """An answer for each example. `lineage` has one for each observable."""
+        """Lineage with one answer for each example, from lineage with one for each observable."""
         builder, roots, conditions = copied(lineage)
         roots = builder.all_by(self.example, roots[self.observable] ^ (1 - self.value), len(self.counts))
         return builder.finish(Names({"example": self.first}), roots, conditions)
@@ -74,9 +71,9 @@ def copied(lineage: Lineage) -> tuple[Builder, Ints, Ints]:
 
 
 def read_examples(source: Any) -> Examples:
-    """From an evidence file, mappings from names to truth, or a data frame with a column an answer."""
+    """Read an evidence file, mappings from names to truth values, or a data frame with a column for each answer."""
     if isinstance(source, str | os.PathLike):
-        source = _from_file(Path(source))
+        source = read_evidence_file(Path(source))
     elif hasattr(source, "columns"):
         return _from_frame(source.df() if hasattr(type(source), "df") else source)
     first: dict[tuple[tuple[int, int], ...], int] = {}
@@ -126,29 +123,3 @@ def _from_frame(frame: Any) -> Examples:
     example, observable = map(as_ints, np.nonzero(cells[first] != _UNSEEN))
     observables, values = Names.of("answer", (str(names[i]) for i in seen)), as_ints(cells[first[example], observable])
     return Examples(observables, example, observable, values, counts.astype(float), as_ints(first + 1))
-
-
-def _from_file(path: Path) -> list[Mapping[str, bool]]:
-    try:
-        text = path.read_text("utf-8-sig")
-    except (OSError, UnicodeError) as error:
-        raise Error(f"cannot read {path}: {getattr(error, 'strerror', None) or 'save it as UTF-8'}") from None
-    examples: list[dict[str, bool]] = [{}]
-    names: dict[str, str] = {}
-    for statement in _STATEMENT.finditer(text):
-        rule, negated, atom, truth, end = statement.groups()
-        problem = None
-        if rule:
-            examples.append({})
-        elif atom and truth != "none":
-            if atom not in names:
-                names[atom] = _SPACE_OUTSIDE_QUOTES.sub(r"\1", atom)
-            value = (truth != "false") != bool(negated)
-            if examples[-1].setdefault(names[atom], value) != value:
-                problem = f"{atom} is both true and false in one example; put --- between examples"
-        elif not atom and end is None:
-            problem = "expected evidence(ATOM, true). or evidence(ATOM, false). or --- between examples"
-        if problem:
-            line = text.count("\n", 0, statement.end() - 1) + 1
-            raise Error(f"{path}, line {line}: {problem}")
-    return [example for example in examples if example]

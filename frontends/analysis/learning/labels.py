@@ -38,7 +38,7 @@ class Labels:
 
 
 def read_labels(source: Any, weights: Any = None, answers: Names | None = None, goal: str = "") -> Labels:
-    """From a mapping by name, a table, or numbers in the order of `answers`. `weights` are by name or in order."""
+    """Read a mapping by name, a table, or numbers in the order of `answers`. `weights` are by name or in order."""
     if type(source).__name__ == "Series" and type(getattr(source, "index", ())).__name__ not in ("RangeIndex", "tuple"):
         source = source.to_dict()
     column = None
@@ -82,7 +82,7 @@ def _from_table(table: Table, goal: str) -> tuple[Names, Floats, Floats | None]:
     weight, answer = table.find("weight"), table.find("answer")
     keys = [answer] if answer else [column for column in table.columns if column not in (label, weight)]
     variables = {name.lower() for name in re.findall(r"\b[A-Z]\w*", goal)}
-    if variables and variables <= {key.lower() for key in keys}:  # any other column is a remark
+    if variables and variables <= {key.lower() for key in keys}:  # Other columns are taken for remarks.
         keys = [key for key in keys if key.lower() in (*variables, "valid_from", "valid_to")]
     if not keys:
         table.require("answer")

@@ -10,7 +10,7 @@ import numpy as np
 
 from lineagec.compiler.compile.pipeline import compile_lineage
 from lineagec.compiler.errors import Error, ImpossibleError
-from lineagec.compiler.limits import make_budget
+from lineagec.compiler.limits import limited
 from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import Floats, Ints, as_ints, tuple_literals
@@ -18,7 +18,6 @@ from lineagec.compiler.model.names import Names
 from lineagec.compiler.model.unfolding import as_lineage
 from lineagec.frontends.inputs.sources import Given, source_of
 from lineagec.frontends.tables import ResultTable
-from lineagec.kernels.base.budget import Budget
 
 from .examples import Examples, copied, read_examples
 from .labels import Labels, read_labels
@@ -56,9 +55,10 @@ def learn(
             "these weights are not probabilities, so they cannot be learned; give each variable one from 0 to 1"
         )
     data = training_data(labels, weights, examples, options, source.answers)
-    settings, parameters = Settings.of(options), chosen_parameters(source.tuples, tuples, shared)
-    source = _picked(source, data.answers if isinstance(data, Labels) else data.observables)
-    return learn_parameters(source, data, parameters, settings)
+    settings, limits = Settings.and_limits(options)
+    with limited("learning", **limits):
+        source = _picked(source, data.answers if isinstance(data, Labels) else data.observables)
+        return learn_parameters(source, data, chosen_parameters(source.tuples, tuples, shared), settings)
 
 
 def training_data(
@@ -72,27 +72,22 @@ def training_data(
 
 
 def learn_parameters(
-    source: Lineage | Circuit,
-    data: Labels | Examples,
-    parameters: Parameters,
-    settings: Settings,
-    budget: Budget | None = None,
+    source: Lineage | Circuit, data: Labels | Examples, parameters: Parameters, settings: Settings
 ) -> Learned:
     """`source` has an answer for each label, or for each observable of the examples, in their order."""
-    budget = budget or make_budget(settings.timeout, settings.memory)
     if isinstance(data, Examples):
-        problem = _likelihood(_as_lineage(source), data, parameters, settings, budget)
+        problem = _likelihood(_as_lineage(source), data, parameters, settings)
     elif settings.objective == "logical":
-        problem = _logical(source, data, parameters, settings, budget)
+        problem = _logical(source, data, parameters)
     else:
-        circuit = _compiled(source, settings, budget)
+        circuit = _compiled(source)
         fit = Fit(circuit, data.targets, data.weights, settings.objective == "cross-entropy")
         problem = Problem(fit, parameters, source.tuples, lambda p: _compared(data, circuit, p), settings.objective)
-    return problem.solve(settings, budget)
+    return problem.solve(settings)
 
 
 def _picked(source: Lineage | Circuit, names: Names) -> Lineage | Circuit:
-    """With these answers only. A name that is no answer may be a tuple's."""
+    """Keep only the answers with these names. A name that no answer has is looked up among the tuples."""
     positions = source.answers.find(names)
     if (absent := np.flatnonzero(positions < 0)).size:
         leaves = source.variables.find(names.take(absent))
@@ -104,9 +99,7 @@ def _picked(source: Lineage | Circuit, names: Names) -> Lineage | Circuit:
     return source.take(positions)
 
 
-def _logical(
-    source: Lineage | Circuit, labels: Labels, parameters: Parameters, settings: Settings, budget: Budget
-) -> Problem:
+def _logical(source: Lineage | Circuit, labels: Labels, parameters: Parameters) -> Problem:
     if len(soft := np.flatnonzero((labels.targets != 0) & (labels.targets != 1))):
         name, target = labels.answers[soft[0]], labels.targets[soft[0]]
         raise Error(f"the logical objective takes labels 0 and 1, but {name!r} has {target}; use mse or cross-entropy")
@@ -114,26 +107,24 @@ def _logical(
         raise Error("the logical objective takes no weights; use mse or cross-entropy")
     builder, roots, conditions = copied(_as_lineage(source))
     together = builder.all_of([roots ^ as_ints(labels.targets == 0)])
-    circuit = _compiled(builder.finish(Names.of("answer", ["all labels"]), together, conditions), settings, budget)
+    circuit = _compiled(builder.finish(Names.of("answer", ["all labels"]), together, conditions))
     inside = parameters.spread(parameters.inside(parameters.filled())[0], source.tuples.probability)
     if np.isinf(circuit.evaluate(inside).log_probability[0]):
         raise ImpossibleError("no world meets all the labels; the objectives mse and cross-entropy find a compromise")
 
     def describe(p: Floats) -> ResultTable:
-        return _compared(labels, _compiled(source, settings, make_budget(memory=settings.memory)), p)
+        return _compared(labels, _compiled(source), p)
 
     return Problem(Fit(circuit, np.ones(1), np.ones(1), True), parameters, source.tuples, describe, "logical")
 
 
-def _likelihood(
-    lineage: Lineage, examples: Examples, parameters: Parameters, settings: Settings, budget: Budget
-) -> Problem:
+def _likelihood(lineage: Lineage, examples: Examples, parameters: Parameters, settings: Settings) -> Problem:
     term: Fit | Batch
     if examples.dense and settings.method != "descent":
         indicated, rows = examples.with_indicators(lineage)
-        term = Batch(_compiled(indicated, settings, budget), rows, examples.counts)
+        term = Batch(_compiled(indicated), rows, examples.counts)
     else:
-        circuit = _compiled(examples.conjunctions(lineage), settings, budget)
+        circuit = _compiled(examples.conjunctions(lineage))
         term = Fit(circuit, np.ones(len(examples.counts)), examples.counts, True)
 
     def describe(p: Floats) -> ResultTable:
@@ -147,8 +138,8 @@ def _compared(labels: Labels, circuit: Circuit, p: Floats) -> ResultTable:
     return ResultTable({**labels.answers.columns, "label": labels.targets, "probability": circuit.probability(p)})
 
 
-def _compiled(source: Lineage | Circuit, settings: Settings, budget: Budget) -> Circuit:
-    return source if isinstance(source, Circuit) else compile_lineage(source, threads=settings.threads, budget=budget)
+def _compiled(source: Lineage | Circuit) -> Circuit:
+    return source if isinstance(source, Circuit) else compile_lineage(source)
 
 
 def _as_lineage(source: Lineage | Circuit) -> Lineage:

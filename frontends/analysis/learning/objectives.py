@@ -16,13 +16,14 @@ from lineagec.compiler.model.names import Names
 from lineagec.compiler.model.tuples import Tuples
 from lineagec.kernels.base.graph import Graph
 
-_CELLS_A_BATCH = 1 << 22
+# Examples are evaluated in batches of this many probabilities (32 MB). Larger ones trade memory for fewer calls.
+_CELLS_PER_BATCH = 1 << 22
 
 
 class Term(Protocol):
     """One summand of the loss."""
 
-    def loss_and_gradient(self, p: Floats, threads: int | None) -> tuple[float, Floats]: ...
+    def loss_and_gradient(self, p: Floats) -> tuple[float, Floats]: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,14 +47,14 @@ class Fit:
             absent = np.where(y < 1, (1 - y) * np.log((1 - y) / _complement(p)), 0)
         return np.asarray(self.weights * (present + absent))
 
-    def loss_and_gradient(self, p: Floats, threads: int | None) -> tuple[float, Floats]:
-        result = self.circuit.evaluate(p, threads=threads)
+    def loss_and_gradient(self, p: Floats) -> tuple[float, Floats]:
+        result = self.circuit.evaluate(p)
         found, y = result.probability, self.targets
         slopes = (1 - y) * found / _complement(found) - y if self.entropy else 2 * (found - y)
         return float(self.losses(result).sum()), result.vjp(self.weights * slopes, log=self.entropy)
 
     def plus(self, other: Fit) -> Fit:
-        """With the targets of a fit that needs no other gates."""
+        """Add the labels of another fit, whose answers must be tuples or gates of this circuit."""
         a, b = self.circuit, other.circuit
         answers = Names.joined("answer", [a.answers, b.answers])
         circuit = replace(
@@ -65,7 +66,7 @@ class Fit:
 
 
 def prior_fit(tuples: Tuples, chosen: Ints, priors: Floats, weight: float, entropy: bool) -> Fit:
-    """A prior is a label on a tuple itself, taken without the conditions."""
+    """Express priors as labels on the tuples themselves. The evidence and constraints do not apply to them."""
     no_gates, always = Graph(FIRST_LEAF + len(tuples) + tuples.group_count), as_ints(np.full(len(chosen), TRUE))
     circuit = Circuit(tuples, no_gates, tuples.names.take(chosen), tuple_literals(chosen), always)
     return Fit(circuit, priors, np.full(len(chosen), weight / max(len(chosen), 1)), entropy)
@@ -73,23 +74,23 @@ def prior_fit(tuples: Tuples, chosen: Ints, priors: Floats, weight: float, entro
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    """Minus the weighted log-likelihood of examples, one a row.
+    """The negative weighted log-likelihood of examples, each of which is one row of a batch.
 
     The circuit's one answer says that each observable equals its *indicator*, an extra tuple after the others. A row of
-    `indicators` has 1 or 0 for what was seen, and 1/2 for the rest, which halves the answer whatever they are.
+    `indicators` has 1 or 0 for what was seen, and 1/2 for the rest, each of which just halves the probability.
     """
 
     circuit: Circuit
     indicators: Floats
     weights: Floats
 
-    def log_likelihoods(self, p: Floats, threads: int | None = None) -> Floats:
-        logs = [result.log_probability[:, 0] for _, result in self._evaluations(p, threads)]
+    def log_likelihoods(self, p: Floats) -> Floats:
+        logs = [result.log_probability[:, 0] for _, result in self._evaluations(p)]
         return np.concatenate(logs) + self._halvings
 
-    def loss_and_gradient(self, p: Floats, threads: int | None) -> tuple[float, Floats]:
+    def loss_and_gradient(self, p: Floats) -> tuple[float, Floats]:
         loss, gradient = 0.0, np.zeros(len(p))
-        for rows, result in self._evaluations(p, threads):
+        for rows, result in self._evaluations(p):
             weights = self.weights[rows]
             gradient -= result.vjp(weights[:, None], log=True)[:, : len(p)].sum(axis=0)
             loss -= float(weights @ np.where(weights > 0, result.log_probability[:, 0] + self._halvings[rows], 0))
@@ -99,12 +100,12 @@ class Batch:
     def _halvings(self) -> Floats:
         return np.asarray(np.log(2) * (self.indicators == 0.5).sum(axis=1))
 
-    def _evaluations(self, p: Floats, threads: int | None) -> Iterator[tuple[slice, Evaluation]]:
-        step = max(16, _CELLS_A_BATCH // len(self.circuit.tuples))
+    def _evaluations(self, p: Floats) -> Iterator[tuple[slice, Evaluation]]:
+        step = max(16, _CELLS_PER_BATCH // len(self.circuit.tuples))
         for start in range(0, len(self.weights), step):
             seen = self.indicators[start : start + step]
             rows = np.hstack([np.broadcast_to(p, (len(seen), len(p))), seen])
-            yield slice(start, start + step), self.circuit.evaluate(rows, threads=threads)
+            yield slice(start, start + step), self.circuit.evaluate(rows)
 
 
 def _complement(p: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""Two ways down: the descent kernel, one parameter at a time, and SciPy's L-BFGS on all at once."""
+"""The two optimisers: coordinate descent in a kernel, and SciPy's L-BFGS, which moves all parameters at once."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from lineagec.compiler.limits import parallel_map, thread_count
+from lineagec.compiler.limits import current, parallel_map
 from lineagec.compiler.model.literals import FIRST_LEAF, Bools, Floats, Ints, as_ints
 from lineagec.compiler.progress import report
 from lineagec.kernels.analyse.descent import Descent
@@ -23,13 +23,18 @@ from .objectives import Fit, Term
 from .parameters import Parameters
 from .settings import Settings
 
-_FAMILIES_A_TASK = 20_000
-_PATIENCE = 3  # L-BFGS is judged on this many iterations together, as a single one may gain little by chance
+# Threads take independent parts in tasks of about this many families. Smaller tasks balance better and cost more calls.
+_FAMILIES_PER_TASK = 20_000
+# L-BFGS has converged when this many iterations together gain too little, since a single one may do so by chance.
+_PATIENCE = 3
 
 
 @dataclass(frozen=True)
 class Run:
-    """Where one start led. `losses` and `converged` are by independent part, and `part` by parameter."""
+    """The result of optimising from one start.
+
+    The problem falls into independent parts. `part` has that of each parameter; `losses` and `converged` describe each.
+    """
 
     values: Floats
     history: list[float]
@@ -49,7 +54,9 @@ class Run:
 
 
 @dataclass
-class RateDescent:
+class CoordinateDescent:
+    """Runs the descent kernel. Check `influence.complete` first: it is false if a sweep would cost over `limit`."""
+
     fit: Fit
     parameters: Parameters
     p: Floats
@@ -95,9 +102,9 @@ class RateDescent:
         def learn_parts(parts: tuple[int, int]) -> Floats:
             return descent.run(parts[0], parts[1], losses, masses, converged, *rules, self.budget)
 
-        cuts = {*np.searchsorted(families[0], range(0, self._families, _FAMILIES_A_TASK)).tolist(), influence.parts}
+        cuts = {*np.searchsorted(families[0], range(0, self._families, _FAMILIES_PER_TASK)).tolist(), influence.parts}
         tasks = list(pairwise(sorted(cuts)))
-        gained = parallel_map(learn_parts, tasks, thread_count(settings.threads), self.budget, "learning")
+        gained = parallel_map(learn_parts, tasks, current().threads, self.budget, "learning")
         gains = np.zeros(max(map(len, gained)))
         for some in gained:
             gains[: len(some)] += some
@@ -111,7 +118,7 @@ class RateDescent:
 
 @dataclass
 class Lbfgs:
-    """Works on logits, so that it needs no bounds."""
+    """L-BFGS on the logits of the parameters, which need no bounds."""
 
     terms: Sequence[Term]
     parameters: Parameters
@@ -154,7 +161,7 @@ class Lbfgs:
     def _loss_and_gradient(self, logits: Floats) -> tuple[float, Floats]:
         parameters, values = self.parameters, self.parameters.from_logits(logits)
         p = parameters.spread(values, self.p)
-        losses, gradients = zip(*(term.loss_and_gradient(p, self.settings.threads) for term in self.terms), strict=True)
+        losses, gradients = zip(*(term.loss_and_gradient(p) for term in self.terms), strict=True)
         slopes = parameters.gather(np.sum(gradients, axis=0))
         average = parameters.family_sums(values * slopes) / parameters.room
         return sum(losses), values * (slopes - average[parameters.family])
@@ -162,7 +169,7 @@ class Lbfgs:
 
 @cache
 def _thread_pools() -> Any:
-    """SciPy's small matrix calls wait for BLAS threads, which on a busy machine costs a hundred times the work."""
+    """BLAS is held to one thread: on a busy machine, waiting for its threads takes a hundred times the work itself."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()

@@ -15,8 +15,8 @@ from lineagec.compiler.model.names import Names
 from lineagec.compiler.model.tuples import INDEPENDENT, Tuples
 
 FIXED = -1
-_GREATEST_LOGIT = 34  # any more, and 1 - p rounds to 0
-# At 0 and 1 logits are infinite and a product has no slope, so a start on the edge is moved in by the margin.
+_GREATEST_LOGIT = 34  # Not far above this, 1 - p rounds to 0.
+# At 0 and 1 logits are infinite and a product has no slope, so a start within _EDGE of them is moved in by _MARGIN.
 _EDGE, _MARGIN = 1e-12, 1e-3
 
 
@@ -25,7 +25,8 @@ class Parameters:
     """`of_tuple` has each tuple's parameter, or FIXED. `start` is NaN where there is none.
 
     Parameters that exclude each other have the same `family`, numbered from 0 without gaps; any other has one to
-    itself. A family's values sum to at most its `room`: what the fixed tuples of its groups leave.
+    itself. A family's values sum to at most its `room`, which is what the fixed tuples of its groups leave. Those of a
+    `complete` family sum to exactly that.
     """
 
     names: Names
@@ -33,10 +34,11 @@ class Parameters:
     of_tuple: Ints
     family: Ints
     room: Floats
+    complete: Bools
 
     @classmethod
     def of(cls, tuples: Tuples, names: Names, start: Floats, of_tuple: Ints, family: Ints | None = None) -> Parameters:
-        """Without `family`, the parameters that meet in a group are one."""
+        """Without `family`, the parameters that meet in a group form one family."""
         if family is None:
             family = _families(tuples, names, of_tuple)
         room = np.ones(family.max(initial=-1) + 1)
@@ -45,14 +47,14 @@ class Parameters:
             fixed, free = members[of_tuple[members] == FIXED], members[of_tuple[members] != FIXED]
             taken = np.bincount(tuples.group[fixed], tuples.probability[fixed], tuples.group_count)
             np.minimum.at(room, family[of_tuple[free]], (1 - taken[tuples.group[free]]).clip(min=0))
-        return cls(names, start, of_tuple, family, room)
+        return cls(names, start, of_tuple, family, room, np.zeros(len(room), bool))
 
     def __len__(self) -> int:
         return len(self.start)
 
     @cached_property
     def tuples(self) -> Ints:
-        """Those that are learned."""
+        """The positions of the tuples that are learned."""
         return as_ints(np.flatnonzero(self.of_tuple != FIXED))
 
     @cached_property
@@ -67,7 +69,7 @@ class Parameters:
         return p
 
     def gather(self, gradient: Floats) -> Floats:
-        """From a gradient by tuples to one by parameters."""
+        """Turn a gradient by tuples into one by parameters."""
         return np.asarray(np.bincount(self.owners, gradient[self.tuples], len(self)), float)
 
     def family_sums(self, values: Floats | Bools) -> Floats:
@@ -80,40 +82,43 @@ class Parameters:
         return np.asarray((reached & (self.room > _EDGE))[self.family])
 
     def only(self, kept: Bools) -> Parameters:
-        """With whole families left out, and their tuples fixed."""
+        """Keep only these parameters, which must be whole families. The tuples of the others become fixed."""
         if kept.all():
             return self
         families = self.family_sums(kept) > 0
         number = np.append(np.where(kept, np.cumsum(kept) - 1, FIXED), FIXED)
         names, family = self.names.take(np.flatnonzero(kept)), as_ints((np.cumsum(families) - 1)[self.family[kept]])
-        return Parameters(names, self.start[kept], as_ints(number[self.of_tuple]), family, self.room[families])
+        of_tuple = as_ints(number[self.of_tuple])
+        return Parameters(names, self.start[kept], of_tuple, family, self.room[families], self.complete[families])
 
     def filled(self, random: np.random.Generator | None = None) -> Floats:
-        """The start. Parameters without one share what is left of their room with "none": evenly, or at random."""
+        """The start values. Parameters without one share the unused room with "none of them", evenly or at random."""
         missing = np.isnan(self.start)
         if not missing.any():
             return self.start
         shares = missing * (1.0 if random is None else random.uniform(0.25, 1, len(self)))
         none = 1.0 if random is None else random.uniform(0.25, 1, len(self.room))
         left = (self.room - self.family_sums(np.nan_to_num(self.start))).clip(min=0)
-        return np.where(missing, shares * (left / (self.family_sums(shares) + none))[self.family], self.start)
+        total = np.maximum(self.family_sums(shares) + none * ~self.complete, _EDGE)
+        return np.where(missing, shares * (left / total)[self.family], self.start)
 
     def inside(self, values: Floats) -> tuple[Floats, Floats]:
-        """The values moved off the edges, and what each family then leaves of its room."""
+        """Move the values away from 0 and 1. Also return how much of its room each family then leaves unused."""
         least = _MARGIN * self.room / np.bincount(self.family, minlength=len(self.room))
         rest = self.room - self.family_sums(values)
         rest, values = np.where(rest < _EDGE, least, rest), np.where(values < _EDGE, least[self.family], values)
+        rest[self.complete] = 0
         scale = self.room / (self.family_sums(values) + rest)
         return values * scale[self.family], rest * scale
 
     def logits(self, values: Floats) -> Floats:
-        """A family's values are its room times a softmax, in which the rest has the logit 0."""
+        """A family's values are its room times a softmax, in which any unused room has the logit 0."""
         values, rest = self.inside(values)
-        return np.log(values / rest[self.family])
+        return np.log(values / np.where(self.complete, self.room, rest)[self.family])
 
     def from_logits(self, logits: Floats) -> Floats:
         odds = np.exp(logits.clip(-10 * _GREATEST_LOGIT, _GREATEST_LOGIT))
-        return np.asarray(odds * (self.room / (1 + self.family_sums(odds)))[self.family]).clip(max=1)
+        return np.asarray(odds * (self.room / (~self.complete + self.family_sums(odds)))[self.family]).clip(max=1)
 
     def starting_at(self, start: Mapping[Any, float] | float) -> Parameters:
         return replace(self, start=self.values_from(start, "start"))

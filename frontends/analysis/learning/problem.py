@@ -9,21 +9,25 @@ from time import monotonic
 import numpy as np
 
 from lineagec.compiler.errors import BudgetError, Error
+from lineagec.compiler.limits import current, overtime
 from lineagec.compiler.model.literals import TRUE, Bools, Floats, Ints, as_ints
 from lineagec.compiler.model.tuples import Tuples
+from lineagec.compiler.options import option
 from lineagec.frontends.tables import ResultTable
 from lineagec.kernels.base.budget import Budget
 
 from .objectives import Batch, Fit, prior_fit
-from .optimisers import Lbfgs, RateDescent, Run
+from .optimisers import CoordinateDescent, Lbfgs, Run
 from .parameters import Parameters
 from .result import Learned
 from .settings import Settings
 
-# Descent is chosen while a sweep over all parameters costs at most this many passes over the circuit, or little at all.
-_PASSES_A_SWEEP = 12
-_CHEAP_SWEEP = 100_000
+# Descent needs fewer iterations than L-BFGS, but each is a sweep over all parameters. It is chosen while one costs at
+# most this many passes over the circuit, plus a number of steps that is too small to notice.
+_PASSES_PER_SWEEP, _CHEAP_SWEEP = 12, 100_000
+# Descent computes in doubles and divides by squares of probabilities, which underflow not far below e**-300.
 _LEAST_LOG_FOR_DOUBLES = -300
+# An answer this near to 0 or 1 gives almost no slope to follow. The start is then shifted by each of these logits.
 _FLAT = 1e-6
 _SHIFTS = 0, *range(-16, 0, 2), *range(2, 18, 2)
 
@@ -38,7 +42,13 @@ class Problem:
     describe: Callable[[Floats], ResultTable]
     objective: str
 
-    def solve(self, settings: Settings, budget: Budget) -> Learned:
+    def solve(self, settings: Settings) -> Learned:
+        """At the deadline the optimisers stop by themselves, and the best values so far are returned."""
+        budget = current().budget()
+        with overtime():
+            return self._solve(settings, budget)
+
+    def _solve(self, settings: Settings, budget: Budget) -> Learned:
         everything = self.parameters if settings.start is None else self.parameters.starting_at(settings.start)
         used = self.term.circuit.depends_on(conditions=False)
         touched = everything.touched(used[used < len(self.tuples)])
@@ -48,7 +58,7 @@ class Problem:
         term, tiny, flat = self._prepared(parameters.spread(parameters.inside(start)[0], p), 1 - settings.prior_weight)
         terms = self._with_priors(term, touched, settings)
         if not len(parameters):
-            loss = sum(term.loss_and_gradient(p, settings.threads)[0] for term in terms)
+            loss = sum(term.loss_and_gradient(p)[0] for term in terms)
             history, converged, method = [loss], True, ""
         else:
             if isinstance(term, Fit) and len(flat):
@@ -60,10 +70,10 @@ class Problem:
         return Learned(everything.names, values, found, *outcome, lambda: self.describe(found))
 
     def _prepared(self, p: Floats, share: float) -> tuple[Fit | Batch, bool, Ints]:
-        """The term with weights that sum to `share`, whether it meets numbers too small for doubles, and the labels
-        that are so wrong that their loss has next to no slope.
+        """Return the term with weights that sum to `share`, whether it needs numbers too small for doubles, and the
+        labels that are so wrong that their loss has almost no slope.
 
-        What is impossible at this point inside the range is impossible everywhere, and its infinite loss is left out.
+        No parameter is 0 or 1 in `p`, so a label that is impossible there is impossible always. It gets the weight 0.
         """
         term, tiny, flat = self.term, False, np.zeros(0, bool)
         if isinstance(term, Batch):
@@ -76,7 +86,7 @@ class Problem:
             found = result.probability
             flat = (found > 1 - _FLAT) | ((found < _FLAT) & (not term.entropy))
             flat &= (np.abs(found - term.targets) > 1000 * _FLAT) & (term.circuit.roots > TRUE)
-            if term.circuit.condition != TRUE:  # only the divisors matter from here on
+            if term.circuit.condition != TRUE:  # The answers need only their own divisors.
                 term = replace(term, circuit=replace(term.circuit, condition=TRUE))
                 below = replace(term.circuit, roots=term.circuit.divisors, divisors=as_ints(np.full(len(logs), TRUE)))
                 tiny |= bool((below.evaluate(p).log_probability < _LEAST_LOG_FOR_DOUBLES).any())
@@ -100,9 +110,9 @@ class Problem:
 
 
 def _off_the_plateau(fit: Fit, flat: Ints, parameters: Parameters, start: Floats, p: Floats) -> Floats:
-    """The best start among those that shift all the logits behind the flat labels alike.
+    """Find a better start by shifting the logits of all parameters that the flat labels depend on, by one amount.
 
-    A disjunction of a thousand tuples at 1/2 is true, and stays so when any one of them moves.
+    A disjunction of a thousand tuples at 1/2 is all but certain, and stays so when only one of them moves.
     """
     circuit = fit.circuit.take(flat)
     labels = Fit(circuit, fit.targets[flat], fit.weights[flat], fit.entropy)
@@ -127,7 +137,7 @@ def _optimised(
     tiny: bool,
     random: np.random.Generator,
 ) -> tuple[Run, str]:
-    """The best run and its method. Descent crawls along narrow valleys, so by default it has half the iterations."""
+    """The best run and its method. Descent is slow in narrow valleys, so L-BFGS takes over half-way."""
     optimiser = _optimiser(terms, parameters, p, settings, budget, tiny)
     if isinstance(optimiser, Lbfgs):
         return _best_run(optimiser, start, settings, random), "lbfgs"
@@ -144,25 +154,27 @@ def _optimised(
 
 def _optimiser(
     terms: list[Fit | Batch], parameters: Parameters, p: Floats, settings: Settings, budget: Budget, tiny: bool
-) -> RateDescent | Lbfgs:
+) -> CoordinateDescent | Lbfgs:
     fit = terms[0]
     if settings.method == "descent" and (tiny or not isinstance(fit, Fit)):
         raise Error("descent cannot work with probabilities below 1e-130, as these are; use method='lbfgs'")
     if settings.method != "lbfgs" and isinstance(fit, Fit) and not tiny:
         size = fit.circuit.evaluator.size + len(fit.targets)
-        limit = 1 << 62 if settings.method == "descent" else _CHEAP_SWEEP + _PASSES_A_SWEEP * size
+        limit = 1 << 62 if settings.method == "descent" else _CHEAP_SWEEP + _PASSES_PER_SWEEP * size
         try:
-            if (descent := RateDescent(fit, parameters, p, settings, budget, limit)).influence.complete:
+            if (descent := CoordinateDescent(fit, parameters, p, settings, budget, limit)).influence.complete:
                 return descent
         except MemoryError:
             if settings.method == "descent":
-                raise BudgetError("descent needs more memory here; raise `memory`, or use method='lbfgs'") from None
+                raise BudgetError(f"descent needs more memory here; raise {option('memory')}, or use lbfgs") from None
     return Lbfgs(terms, parameters, p, settings, budget)
 
 
-def _best_run(optimiser: RateDescent | Lbfgs, start: Floats, settings: Settings, random: np.random.Generator) -> Run:
+def _best_run(
+    optimiser: CoordinateDescent | Lbfgs, start: Floats, settings: Settings, random: np.random.Generator
+) -> Run:
     best = optimiser.run(start)
-    # A start that is wrong and yet has no slope, as 1/2 has for a parity, is a saddle: one restart is owed.
+    # A run that gained nothing may have started on a saddle, as 1/2 is for a parity, so it gets one random restart.
     stuck = best.history[-1] > max(settings.tolerance, best.history[0] * (1 - 1e-9)) and settings.max_iterations > 0
     anywhere = replace(optimiser.parameters, start=np.full(len(start), np.nan))
     for _ in range(max(settings.restarts, stuck)):

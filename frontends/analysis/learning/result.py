@@ -12,6 +12,7 @@ import numpy as np
 
 from lineagec.compiler.model.literals import Bools, Floats
 from lineagec.compiler.model.names import Names
+from lineagec.compiler.options import phrase
 from lineagec.frontends.analysis.plots import drawing
 from lineagec.frontends.tables import ResultTable
 
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     import pandas
     from matplotlib.axes import Axes
 
-SATISFIED_WITHIN = 0.01
+SATISFIED_WITHIN = 0.01  # A label counts as met if its answer is this near. It affects only the report.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -67,7 +68,7 @@ class Learned:
 
     @property
     def log_likelihood(self) -> float:
-        """Of all the examples that are possible together."""
+        """The log-likelihood of the examples, without the impossible ones."""
         logs = self.labels["log_likelihood"]
         return float(self.labels["count"] @ np.where(np.isinf(logs), 0, logs))
 
@@ -100,7 +101,10 @@ class Learned:
         if self.objective != "prediction" and (missed := len(self.unsatisfied)):
             what = "examples are impossible, and left out" if self.objective == "likelihood" else "labels are not met"
             lines.append(f"{missed:,} of {len(self.labels):,} {what}")
-            if self.objective != "likelihood" and (never := int((self.unsatisfied["probability"] == 0).sum())):
+            if self.objective == "likelihood":
+                flag = phrase(python="normalize=False", command_line="--no-normalize")
+                lines.append(f"if they show none of the t(...) alternatives of a clause, allow that with {flag}")
+            elif never := int((self.unsatisfied["probability"] == 0).sum()):
                 lines.append(f"the answer cannot hold at all for {never:,} of them; check how it is spelt")
         if len(self.untouched):
             lines.append(f"no label touches {self.untouched!r}")

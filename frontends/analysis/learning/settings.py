@@ -1,4 +1,4 @@
-"""The options of learning, whatever it starts from."""
+"""The options that every kind of learning takes."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from lineagec.compiler.errors import Error
+from lineagec.compiler.limits import LimitOptions
 from lineagec.compiler.options import check_options
 
 _CHOICES = {"objective": ("mse", "cross-entropy", "logical"), "method": ("auto", "descent", "lbfgs")}
@@ -15,7 +16,7 @@ _CHOICES = {"objective": ("mse", "cross-entropy", "logical"), "method": ("auto",
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """docs/learning.md describes each."""
+    """docs/learning.md describes each option."""
 
     objective: str = "mse"
     method: str = "auto"
@@ -27,17 +28,17 @@ class Settings:
     max_iterations: int = 1000
     restarts: int = 0
     seed: int = 0
-    threads: int | None = None
-    timeout: float | None = None
-    memory: int | str | None = None
+    normalize: bool = True
 
     @classmethod
-    def of(cls, options: Mapping[str, Any]) -> Settings:
+    def and_limits(cls, options: Mapping[str, Any]) -> tuple[Settings, dict[str, Any]]:
+        """Split the options of a call into these settings and the limits on its resources."""
         check_options(options, cls, "learning")
-        return cls(**options)
+        limits = {name: value for name, value in options.items() if name in LimitOptions.__annotations__}
+        return cls(**{name: value for name, value in options.items() if name not in limits}), limits
 
     def relative(self, parameters: int) -> float:
-        """By default each parameter may leave a hundred-millionth of the loss, and all together a ten-thousandth."""
+        """The share of the loss that may be left to gain: by default 1e-8 for each parameter, and at most 1e-4."""
         return min(1e-8 * parameters, 1e-4) if self.relative_tolerance is None else self.relative_tolerance
 
     def __post_init__(self) -> None:

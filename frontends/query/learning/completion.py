@@ -13,20 +13,11 @@ from typing import Any
 
 import numpy as np
 
+from lineagec.compiler.compile.mixture import mixture
 from lineagec.compiler.errors import Error
-from lineagec.compiler.model.circuit import Circuit
-from lineagec.compiler.model.literals import (
-    FIRST_LEAF,
-    PRODUCT,
-    SUM,
-    UNDEFINED,
-    Column,
-    Floats,
-    as_ints,
-    tuple_literals,
-)
+from lineagec.compiler.limits import limited, overtime
+from lineagec.compiler.model.literals import Column, Floats, as_ints
 from lineagec.compiler.model.names import Names
-from lineagec.compiler.model.tuples import Tuples
 from lineagec.frontends.analysis.learning.labels import Labels
 from lineagec.frontends.analysis.learning.learn import learn_parameters
 from lineagec.frontends.analysis.learning.parameters import FIXED, Parameters
@@ -35,10 +26,10 @@ from lineagec.frontends.analysis.learning.settings import Settings
 from lineagec.frontends.store import Store
 from lineagec.frontends.store.relation import Relation
 from lineagec.frontends.tables import identifier
-from lineagec.kernels.base.graph import graph_from_arrays
 
-_MOST_TRAINING_ROWS = 10_000  # ample for a handful of parameters; frequencies come from all rows
-_LEAST_CANDIDATE = 1e-4
+# A sample of this size is ample to learn the few weights of the contexts. The frequencies of values come from all rows.
+_MOST_TRAINING_ROWS = 10_000
+_LEAST_CANDIDATE = 1e-4  # Less likely candidates are left out, which keeps the completed table small.
 
 
 class _Context:
@@ -49,7 +40,7 @@ class _Context:
         known = (keys >= 0) & (values >= 0)
         self._pairs, pair = np.unique(keys[known] * self._base + values[known], return_inverse=True)
         self._weights = np.bincount(pair, weights[known])
-        self.totals = np.bincount(keys[known], weights[known], keys.max() + 2)[keys]  # the last is for -1
+        self.totals = np.bincount(keys[known], weights[known], keys.max() + 2)[keys]  # The key -1 reads the last, 0.
 
     def weight(self, rows: Column, values: Column) -> Floats:
         wanted, pairs = self.keys[rows] * self._base + values, np.append(self._pairs, np.iinfo(np.int64).max)
@@ -57,7 +48,7 @@ class _Context:
         return np.where(pairs[found] == wanted, np.append(self._weights, 0)[found], 0)
 
     def likeliest(self, rows: Column, count: int) -> Column:
-        """A matrix of values, padded with -1."""
+        """For each row, the `count` commonest values among the rows with its key, padded with -1."""
         keys, values = np.divmod(self._pairs[np.lexsort((-self._weights, self._pairs // self._base))], self._base)
         first, end = (np.searchsorted(keys, self.keys[rows], side)[:, None] for side in ("left", "right"))
         places = first + np.arange(count)
@@ -74,7 +65,15 @@ def complete_column(
     options: Mapping[str, Any],
 ) -> Learned:
     """See `Database.complete`."""
-    relation, settings = store.relation(table), Settings.of({"objective": "cross-entropy", **options})
+    settings, limits = Settings.and_limits({"objective": "cross-entropy", **options})
+    with limited("completing the table", **limits):
+        return _complete(store, table, column, using, into, candidates, settings)
+
+
+def _complete(
+    store: Store, table: str, column: str, using: Sequence[str] | None, into: str, candidates: int, settings: Settings
+) -> Learned:
+    relation = store.relation(table)
     target = _position(relation, column)
     if into in store.relations:
         raise Error(f"there is a table {into} already; drop it, or name another with into=")
@@ -92,11 +91,12 @@ def complete_column(
     names = [" & ".join(relation.columns[i].name for i in part) for part in parts]
     learned = _learn_contexts(Names.of("context", [*names, "(any row)"]), contexts, ids, values, weights, settings)
 
-    missing = np.flatnonzero(values < 0)
-    rows, chosen, shares = _candidates(contexts, learned.values, missing, min(candidates, int(values.max()) + 1))
-    example = np.zeros(values.max() + 2, ids.dtype)
-    example[values] = ids
-    _add_completed(store, relation, target, into, {"id": ids[rows], "donor": example[chosen], "share": shares})
+    with overtime():
+        missing = np.flatnonzero(values < 0)
+        rows, chosen, shares = _candidates(contexts, learned.values, missing, min(candidates, int(values.max()) + 1))
+        example = np.zeros(values.max() + 2, ids.dtype)
+        example[values] = ids
+        _add_completed(store, relation, target, into, {"id": ids[rows], "donor": example[chosen], "share": shares})
     return learned
 
 
@@ -122,33 +122,13 @@ def _learn_contexts(
     available = sharing > 1e-9
     hit = np.divide(same, sharing, out=np.zeros_like(same), where=available).clip(max=1)
 
-    circuit, count = _mixture(Names({"row": ids[rows]}), hit, available), len(contexts)
+    circuit, count = mixture(Names({"row": ids[rows]}), hit, available), len(contexts)
     of_tuple = as_ints(np.append(np.arange(count), np.full(hit.size, FIXED)))
     parameters = Parameters.of(circuit.tuples, names, np.full(count, 1 / (count + 1)), of_tuple)
     learned = learn_parameters(
         circuit, Labels(circuit.answers, np.ones(len(rows)), weights[rows]), parameters, settings
     )
     return replace(learned, values=learned.values / learned.values.sum(), objective="prediction")
-
-
-def _mixture(answers: Names, hit: Floats, available: Column) -> Circuit:
-    """For each row, that the chosen context gives its value, given that the context is available.
-
-    The tuples are the contexts, then for each row and context the event that a random row of it has the value.
-    """
-    count = hit.shape[1]
-    group = as_ints(np.append(np.zeros(count), np.full(hit.size, -1)))
-    tuples = Tuples(Names({"id": np.arange(len(group))}), np.append(np.full(count, 1 / count), hit), group)
-    leaves = tuple_literals(np.arange(len(tuples)))
-    chosen, hits = np.where(available, leaves[:count], UNDEFINED), leaves[count:].reshape(hit.shape)
-    first = FIRST_LEAF + len(tuples) + 1
-    products = 2 * (first + np.arange(hit.size)).reshape(hit.shape)
-    kinds = np.repeat(np.array([PRODUCT, SUM], np.uint8), [hit.size, 2 * len(hit)])
-    offsets = np.append(0, np.cumsum(np.where(kinds == PRODUCT, 2, count)))
-    inputs = np.concatenate([np.stack([chosen, hits], axis=-1), products, chosen], axis=None)
-    sums = as_ints(2 * (first + hit.size + np.arange(2 * len(hit))))
-    graph = graph_from_arrays(first, kinds, as_ints(offsets), as_ints(inputs))
-    return Circuit(tuples, graph, answers, sums[: len(hit)], sums[len(hit) :])
 
 
 def _candidates(
@@ -171,7 +151,7 @@ def _candidates(
 
 
 def _add_completed(store: Store, relation: Relation, target: int, into: str, found: dict[str, Column]) -> None:
-    """A candidate has its value from the row `donor`. It stays in its row's group, or else the row becomes one."""
+    """A candidate copies its value from the row `donor`, and excludes its row's other candidates and alternatives."""
     taken = {column.name.lower() for column in relation.columns}
     p, one_of, start, end = (
         name + "_" * next(n for n in range(len(taken) + 1) if name + "_" * n not in taken)

@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lineagec.compiler.errors import Error
-from lineagec.compiler.limits import make_budget
+from lineagec.compiler.limits import limited, overtime
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import FALSE, as_ints
 from lineagec.compiler.model.names import Columns, Names, as_text
+from lineagec.frontends.analysis.learning.examples import Examples
 from lineagec.frontends.analysis.learning.labels import Labels
 from lineagec.frontends.analysis.learning.learn import learn_parameters, training_data
 from lineagec.frontends.analysis.learning.result import Learned
@@ -24,7 +25,7 @@ from lineagec.frontends.store import Store
 
 from .unknowns import ANY_START, Unknowns
 
-CLEAN_WITHIN = 0.01
+CLEAN_WITHIN = 0.01  # With clean=True, a row learned to be this near to 0 is dropped, and this near to 1 is certain.
 _VALID = "valid_from", "valid_to"
 _OPEN = "NaT", "None", "nan", "tmin", "tmax"
 
@@ -43,37 +44,43 @@ class Task(NamedTuple):
 
 
 def learn_in(store: Store, program: Program, task: Task, options: Mapping[str, Any]) -> Learned:
-    labels, weights, examples, goal, tables, declared, clean, apply = task
+    settings, limits = Settings.and_limits(options)
+    with limited("learning", **limits):
+        data = training_data(task.labels, task.weights, task.examples, options, goal=task.goal or "")
+        return _learn_in(store, program, task, data, settings)
+
+
+def _learn_in(store: Store, program: Program, task: Task, data: Labels | Examples, settings: Settings) -> Learned:
+    *_, goal, tables, declared, clean, apply = task
     tables = [store.relation(name).name for name in ([tables] if isinstance(tables, str) else tables)]
     within = None if clean is False else CLEAN_WITHIN if clean is True else clean
     if within is not None and not (isinstance(within, int | float) and 0 <= within < 0.5 and apply):
         raise Error(f"clean must be True, or how near to 0 and 1 counts (below 0.5), with apply=True; not {clean!r}")
     if store.in_transaction:
         raise Error("learning cannot run inside a transaction, and is one itself; end the transaction first")
-    settings, data = Settings.of(options), training_data(labels, weights, examples, options, goal=goal or "")
-    budget = make_budget(settings.timeout, settings.memory)
     names = data.answers if isinstance(data, Labels) else data.observables
     program, asked = _as_atoms(store, program, names) if goal is None else (program, goal)
-    grounding = ground(program, store, asked, start=ANY_START if declared else None, budget=budget)
+    grounding = ground(program, store, asked, start=ANY_START if declared else None)
     if goal is None and _VALID[0] in grounding.lineage.answers.columns:
         raise Error("a label needs one time, as in ATOM@TIME; or give a goal, and labels with valid_from and valid_to")
     lineage = replace(grounding.lineage, answers=names) if goal is None else _matched(grounding.lineage, names, goal)
-    unknowns = Unknowns(store, program, grounding, tables, declared)
+    unknowns = Unknowns(store, program, grounding, tables, declared, settings.normalize and isinstance(data, Examples))
     if declared and not tables and not len(unknowns.parameters):
         raise Error(
             "nothing is to be learned; write t(_) for a probability in the rules, leave one empty in a table, "
             "or name the tables whose rows may change"
         )
     with grounding.explaining_clashes() if len(lineage.conditions) else nullcontext():
-        learned = learn_parameters(lineage, data, unknowns.parameters, settings, budget)
+        learned = learn_parameters(lineage, data, unknowns.parameters, settings)
     if not apply:
         return learned
-    dropped, settled = unknowns.save(store, learned.values, learned.touched, within)
+    with overtime():
+        dropped, settled = unknowns.save(store, learned.values, learned.touched, within)
     return replace(learned, dropped=dropped, made_certain=settled)
 
 
 def _as_atoms(store: Store, program: Program, names: Names) -> tuple[Program, Sequence[str]]:
-    """A label on a constraint is one on the negation of an atom of its own, in a copy of the program."""
+    """The atoms that the labels name. A labelled constraint becomes a rule for a new atom, in a copy of the program."""
     if list(names.columns) != ["answer"]:
         raise Error(
             f"the labels have the columns {', '.join(names.columns)}; "
@@ -91,7 +98,7 @@ def _as_atoms(store: Store, program: Program, names: Names) -> tuple[Program, Se
 
 
 def _matched(lineage: Lineage, names: Names, goal: str) -> Lineage:
-    """With an answer for each label, false if the goal has none such. Columns match by name, or else by position."""
+    """Lineage with an answer for each label, false where the goal lacks it. Columns match by name, else by position."""
     found, columns = lineage.answers.columns, {key.lower(): cells for key, cells in names.columns.items()}
     if len(found) != len(columns):
         raise Error(f"{goal} has the variables {', '.join(found)}, but the labels have {', '.join(names.columns)}")
@@ -117,6 +124,6 @@ def _matched(lineage: Lineage, names: Names, goal: str) -> Lineage:
 
 
 def _with_open_ends(columns: Columns) -> Columns:
-    """With the ends of intervals as text, which is empty where they are open."""
+    """Turn the ends of intervals into text, with an empty text for an open end."""
     ends = {key: as_text(cells) for key, cells in columns.items() if key in _VALID}
     return {**columns, **{key: np.where(np.isin(text, as_text(_OPEN)), "", text) for key, text in ends.items()}}

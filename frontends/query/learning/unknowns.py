@@ -54,11 +54,18 @@ class Unknowns:
     """The parameters are those of `rows` and then `marks`, whether or not the grounding has their tuples.
 
     They are the rows that came without a probability, the uncertain rows of `tables` that the grounding has, and the
-    learnable heads. Without `declared`, they are only those rows of `tables`.
+    learnable heads. Without `declared`, they are only those rows of `tables`. With `normalize`, the learnable
+    heads of a clause that has several leave nothing to "none of them".
     """
 
     def __init__(
-        self, store: Store, program: Program, grounding: Grounding, tables: Collection[str], declared: bool = True
+        self,
+        store: Store,
+        program: Program,
+        grounding: Grounding,
+        tables: Collection[str],
+        declared: bool,
+        normalize: bool,
     ) -> None:
         used = {leaves.table: leaves.ids for leaves in grounding.leaves if leaves.table in tables}
         names = [name for name, table in store.relations.items() if name in used or (declared and table.learnable)]
@@ -73,6 +80,7 @@ class Unknowns:
             as_ints(np.concatenate([[], *map(self._owners, grounding.leaves)])),
             as_ints(np.concatenate([part.family + first for part, first in zip(parts, first_family, strict=False)])),
             np.concatenate([part.room for part in parts]),
+            np.concatenate([part.complete & normalize for part in parts]),
         )
 
     def save(self, store: Store, values: Floats, touched: Bools, clean: float | None) -> tuple[int, int]:
@@ -160,7 +168,8 @@ def _of_marks(marks: Sequence[Mark]) -> Parameters:
     number = {clause: position for position, clause in enumerate(room)}
     family = as_ints([number[mark.source, mark.clause] for mark in marks])
     names, start = Names.of("fact", (mark.name for mark in marks)), np.array([mark.start for mark in marks], float)
-    return Parameters(distinct(names), start, as_ints([]), family, np.array(list(room.values()), float))
+    rooms, several = np.array(list(room.values()), float), np.bincount(family) > 1
+    return Parameters(distinct(names), start, as_ints([]), family, rooms, several)
 
 
 def _rewritten(
