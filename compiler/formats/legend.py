@@ -1,4 +1,4 @@
-"""What an .nnf file has no place for: names, weights and several answers. It lies beside the file, as JSON."""
+"""The legend of an .nnf file: a JSON file beside it, with the names, weights and answers that .nnf cannot hold."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lineagec.compiler.compression import is_compressed, read_bytes, uncompressed_name
 from lineagec.compiler.errors import Error
 from lineagec.compiler.evaluate.weights import weights_of
 from lineagec.compiler.model.literals import Floats, Ints, as_ints
@@ -48,12 +49,15 @@ class Legend:
 
 
 def legend_path(path: str | os.PathLike[str]) -> Path:
-    return Path(f"{os.fspath(path)}.json")
+    """The legend of q.nnf is q.nnf.json. It still serves once the .nnf file is compressed, and may be compressed alike."""
+    plain = Path(f"{uncompressed_name(path)}.json")
+    packed = Path(f"{plain}{Path(path).suffix}")
+    return packed if is_compressed(path) and packed.exists() else plain
 
 
 def read_legend(path: Path) -> Legend:
     try:
-        fields = json.loads(path.read_bytes())
+        fields = json.loads(read_bytes(path))
         names, answers = Names.of("id", fields["variables"]), Names.of("answer", fields["answers"])
         positive, negative = (np.array(fields[key], float).reshape(len(names)) for key in ("positive", "negative"))
         scale = fields["scale"] and (float(fields["scale"][0]), int(fields["scale"][1]))

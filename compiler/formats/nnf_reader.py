@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 import zlib
-from pathlib import Path
 
 import numpy as np
 
+from lineagec.compiler.compression import read_bytes, uncompressed_name
 from lineagec.compiler.errors import BudgetError, Error
 from lineagec.compiler.limits import make_budget
 from lineagec.compiler.model.builder import Builder
@@ -36,6 +36,7 @@ from lineagec.kernels.exchange.normal_form import decided_leaves, shared_leaf, s
 from .legend import Legend, legend_path, read_legend
 from .nnf_syntax import Gates, parse_nnf
 
+# Proving determinism can take exponential time. After this long, the user is told how to skip the proof.
 SECONDS_FOR_A_PROOF = 30
 
 
@@ -47,10 +48,7 @@ def read_nnf(path: str | os.PathLike[str], tuples: Tuples | None = None, trust: 
     """
     file, budget = os.fspath(path), make_budget()
     with within_budget(f"reading {file}"):
-        try:
-            text = Path(path).read_bytes()
-        except OSError as error:
-            raise Error(f"cannot read {file}: {error.strerror}") from None
+        text = read_bytes(path)
         gates = parse_nnf(text, file, budget)
         is_ours = legend_path(path).exists()
         legend = _own_legend(file, text, gates) if is_ours else _plain_legend(file, gates)
@@ -105,7 +103,7 @@ def _own_legend(file: str, text: bytes, gates: Gates) -> Legend:
 def _plain_legend(file: str, gates: Gates) -> Legend:
     count = gates.variables
     tuples = Tuples(Names({"id": np.arange(1, count + 1)}), np.full(count, 0.5), scale=(1.0, count))
-    return Legend(0, tuples, Names.of("answer", [Path(file).stem]), as_ints([gates.root]), as_ints([-1]), -1)
+    return Legend(0, tuples, Names.of("answer", [uncompressed_name(file).stem]), as_ints([gates.root]), as_ints([-1]), -1)
 
 
 def _as_partial(graph: Graph, roots: Ints, tuples: Tuples, file: str) -> tuple[Graph, Ints]:

@@ -1,9 +1,9 @@
 """Dumps that are compiled a partition at a time, here or on Dask workers, into a folder of circuit shards."""
 
+from lineagec.frontends.inputs.shards import is_shard_folder, require_finished
+
 from .api import Batch, BatchError, compile_batch, evaluate_batch
-from .job import is_large
-from .merging import load_shards, require_finished
-from .shards import is_shard_folder
+from .planning import is_large
 
 __all__ = [
     "Batch",
@@ -12,6 +12,5 @@ __all__ = [
     "evaluate_batch",
     "is_large",
     "is_shard_folder",
-    "load_shards",
     "require_finished",
 ]

@@ -15,13 +15,12 @@ from lineagec.compiler.errors import BudgetError, Error
 from lineagec.compiler.model.literals import Column
 from lineagec.compiler.model.scaled import Scaled
 from lineagec.compiler.progress import report
+from lineagec.frontends.inputs.shards import Shards, end_to_end, is_shard_folder
 from lineagec.frontends.tables import ResultTable, Source
 
 from . import tasks
-from .job import Job, absolute
-from .merging import end_to_end
+from .planning import absolute, job_of, planned
 from .runners import runner_for
-from .shards import Shards, is_shard_folder
 
 
 @dataclass(frozen=True)
@@ -69,7 +68,7 @@ def compile_batch(
     What the folder already holds for the same inputs is not done again. `scheduler` is the address of a Dask scheduler,
     or a client; its workers must see the same paths. `threads`, `timeout` and `memory` are for each partition.
     """
-    job, folder = Job.of(dump, probs, answer, given, target), Path(absolute(output))
+    job, folder = job_of(dump, probs, answer, given, target), Path(absolute(output))
     with runner_for(scheduler) as runner:
         shards = runner.call(tasks.start_folder, job, folder, partitions, runner.workers, memory)
         count, limits = shards.job.partitions, tasks.Limits(threads or runner.threads_a_task, timeout, memory)
@@ -93,7 +92,7 @@ def evaluate_batch(
     memory: int | str | None = None,
 ) -> ResultTable:
     """The probabilities or gradients of a dump, or of a folder of shards, a partition at a time. Nothing is written."""
-    job = Job.of(source, probs, answer, given, "dnnf")
+    job = job_of(source, probs, answer, given, "dnnf")
     with runner_for(scheduler) as runner:
         limits = tasks.Limits(threads or runner.threads_a_task, timeout, memory)
         if runner.call(is_shard_folder, Path(job.dump)):
@@ -103,7 +102,7 @@ def evaluate_batch(
             count = shards.job.partitions
             results = runner.each(tasks.evaluate_shard, count, shards, gradient, limits)
         else:
-            job = runner.call(job.planned, partitions, runner.workers, memory)
+            job = runner.call(planned, job, partitions, runner.workers, memory)
             count = job.partitions
             results = runner.each(tasks.evaluate_partition, count, job, gradient, limits)
         outcomes = _gathered(results, count)

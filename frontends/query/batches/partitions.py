@@ -10,14 +10,15 @@ import numpy as np
 from lineagec.compiler.model.cone import cone_of
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import Column
-from lineagec.frontends.inputs.dumps import read
 from lineagec.frontends.inputs.dumps.answers import HELPER_PREFIX
 from lineagec.frontends.inputs.dumps.cells import holds_integers, id_sql, streaming_connection
 from lineagec.frontends.inputs.dumps.probabilities import open_probabilities
-from lineagec.frontends.inputs.dumps.reading import conditioned, is_dimacs, open_dump
+from lineagec.frontends.inputs.dumps.reading import conditioned, open_dump
+from lineagec.frontends.inputs.readers import read
+from lineagec.frontends.inputs.shards import Job
 from lineagec.frontends.tables import Table, identifier, string
 
-from .job import Job
+from .planning import check_inputs
 from .share import read_share
 
 
@@ -29,14 +30,14 @@ class Partition(NamedTuple):
 
 
 def read_partition(job: Job, index: int, threads: int | None) -> Partition:
-    job.check_inputs()
+    check_inputs(job)
     partition = _read(job, index, threads)
-    job.check_inputs()
+    check_inputs(job)
     return partition
 
 
 def _read(job: Job, index: int, threads: int | None) -> Partition:
-    if job.partitions == 1 or is_dimacs(job.dump):
+    if job.partitions == 1:
         lineage = read(job.dump, job.sources, answer=job.answer, threads=threads)
         return Partition(lineage.given(job.given).without_helpers(), np.arange(len(lineage.tuples)))
     with streaming_connection(threads) as connection:

@@ -11,11 +11,11 @@ from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.overrun import within_budget
 from lineagec.frontends.inputs.dumps.reports import gradient_table, probability_table
+from lineagec.frontends.inputs.shards import Job, Shards, Unfinished, is_shard_folder
 from lineagec.frontends.tables import ResultTable
 
-from .job import Job
 from .partitions import read_partition
-from .shards import Shards, Unfinished, is_shard_folder
+from .planning import planned
 
 _SECONDS_FOR_BOUNDS = 0.5
 
@@ -37,7 +37,7 @@ class Outcome(NamedTuple):
 
 def start_folder(job: Job, folder: Path, partitions: int | None, workers: int, memory: int | str | None) -> Shards:
     earlier = Shards.open(folder).job if is_shard_folder(folder) else None
-    shards = Shards(folder, job.planned(partitions, workers, memory, earlier))
+    shards = Shards(folder, planned(job, partitions, workers, memory, earlier))
     if shards.job != earlier:
         shards.start()
     return shards

@@ -20,16 +20,22 @@ from lineagec.compiler.model.tuples import WEIGHT_PREFIX, Tuples
 
 ARITHMETIC = Context(prec=60, Emin=MIN_EMIN, Emax=MAX_EMAX)
 
+# A smaller ratio of weights is split into factors, which keeps each well above the least double, near 1e-308.
 _LEAST_RATIO = Decimal("1e-280")
+# Above this ratio, dividing two weights by their sum at most doubles them, so cancellation costs about one bit.
 _NEARLY_CANCELLING = Decimal("-0.5")
 
 
-def weighted_builder(count: int, weights: Mapping[int, Decimal]) -> tuple[Builder, Ints]:
-    """A builder whose first tuples are the variables, and the literals that must be conjoined with the formula."""
+def weighted_builder(count: int, weights: Mapping[int, Decimal], default: Decimal) -> tuple[Builder, Ints]:
+    """A builder whose first tuples are the variables, and the literals that must be conjoined with the formula.
+
+    A literal with no weight has the complement of its opposite's. If neither has one, both weigh `default`, which is 1
+    or 1/2.
+    """
     present, absent = np.full(count, 0.5), np.full(count, 0.5)
     weighted = sorted(set(map(abs, weights)))
     fresh: list[Decimal] = []
-    lighter: list[int] = []  # for each fresh tuple, the DIMACS literal that implies it
+    lighter: list[int] = []  # This has the DIMACS literal that implies each fresh tuple.
     with localcontext(ARITHMETIC):
         scale = Decimal(1)
         for variable in weighted:
@@ -53,7 +59,7 @@ def weighted_builder(count: int, weights: Mapping[int, Decimal]) -> tuple[Builde
     builder = Builder()
     names = Names(lambda: {"id": _names(count, lighter)}, count + len(fresh))
     present, absent = np.append(present, list(map(float, fresh))), np.append(absent, complements)
-    whole_scale = mantissa, exponent + count - len(weighted)
+    whole_scale = mantissa, exponent + (count - len(weighted) if default == 1 else 0)
     literals = builder.add_tuples(Tuples(names, present, complement=absent, scale=whole_scale))
     signed = as_ints(lighter)
     opposite = tuple_literals(np.abs(signed) - 1) | (signed > 0)

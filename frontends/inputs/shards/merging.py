@@ -16,7 +16,7 @@ from lineagec.compiler.model.names import Names, as_text
 from lineagec.compiler.model.tuples import INDEPENDENT, Tuples
 from lineagec.kernels.base.graph import Graph
 
-from .shards import Shards
+from .folder import Shards
 
 
 def load_shards(folder: str | os.PathLike[str]) -> Circuit:
@@ -25,7 +25,7 @@ def load_shards(folder: str | os.PathLike[str]) -> Circuit:
     receipts = [shards.receipt(index) for index in range(shards.job.partitions)]
     if missing := sum(len(receipt.unfinished) for receipt in receipts):
         message = f"{folder} lacks {missing:,} of its answers, which ran out of budget; compile again with more"
-        warnings.warn(message, stacklevel=3)
+        warnings.warn(message, stacklevel=5)
     parts = [(circuit, r.rows) for index, r in enumerate(receipts) for circuit in shards.circuits(index, r)]
     if not parts:
         raise Error(f"no answer in {folder} is finished; compile again with a larger budget")
