@@ -37,7 +37,6 @@ if TYPE_CHECKING:
     from .frontends.analysis.topk import top as top
     from .frontends.inputs.dumps import dump_tables as dump_tables
     from .frontends.inputs.dumps import formula_of as formula_of
-    from .frontends.inputs.dumps import read as read
     from .frontends.inputs.dumps import write as write
     from .frontends.inputs.factors.chain import Chain as Chain
     from .frontends.inputs.factors.incomplete import Incomplete as Incomplete
@@ -48,13 +47,14 @@ if TYPE_CHECKING:
     from .frontends.inputs.formulas import at_least as at_least
     from .frontends.inputs.formulas import one_of as one_of
     from .frontends.inputs.formulas import variables as variables
+    from .frontends.inputs.readers import load as load
+    from .frontends.inputs.readers import read as read
     from .frontends.query.batches import Batch as Batch
     from .frontends.query.batches import BatchError as BatchError
     from .frontends.query.batches import compile_batch as compile_batch
     from .frontends.query.batches import evaluate_batch as evaluate_batch
     from .frontends.query.lifted import Plan as Plan
     from .frontends.tables import ResultTable as ResultTable
-    from .loading import load as load
 
 # Each name is imported when it is first used, so that `import lineagec` is instant.
 _NAMES_BY_MODULE = {
@@ -73,7 +73,8 @@ _NAMES_BY_MODULE = {
     ".frontends.query.batches": ["Batch", "BatchError", "compile_batch", "evaluate_batch"],
     ".frontends.analysis.bounds": ["Bounds", "BoundsError", "bounds"],
     ".frontends.analysis.draw": ["draw"],
-    ".frontends.inputs.dumps": ["dump_tables", "formula_of", "read", "write"],
+    ".frontends.inputs.dumps": ["dump_tables", "formula_of", "write"],
+    ".frontends.inputs.readers": ["load", "read"],
     ".frontends.analysis.explain": ["explain", "explanations", "sample"],
     ".frontends.inputs.factors.chain": ["Chain"],
     ".frontends.inputs.factors.incomplete": ["Incomplete"],
@@ -84,7 +85,6 @@ _NAMES_BY_MODULE = {
     ".frontends.query.lifted": ["Plan"],
     ".frontends.tables": ["ResultTable"],
     ".frontends.analysis.topk": ["top"],
-    ".loading": ["load"],
 }
 _MODULE = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
 __all__ = sorted(_MODULE)

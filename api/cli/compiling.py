@@ -8,14 +8,14 @@ from pathlib import Path
 from time import perf_counter
 
 from lineagec.compiler.compile.pipeline import compile_lineage
+from lineagec.compiler.compression import uncompressed_name
 from lineagec.compiler.errors import BudgetError, Error
 from lineagec.compiler.model.circuit import Circuit
 from lineagec.frontends.analysis.bounds import with_bounds
-from lineagec.frontends.inputs.dumps import read
-from lineagec.frontends.inputs.dumps.reading import is_dimacs
+from lineagec.frontends.inputs.readers import CIRCUIT_SUFFIXES, is_dump, read
 from lineagec.frontends.query.batches import compile_batch, is_large, is_shard_folder
 from lineagec.frontends.query.batches.runners import Runner, runner_for
-from lineagec.frontends.tables import CIRCUIT_SUFFIXES, TABLE_SUFFIXES
+from lineagec.frontends.tables import TABLE_SUFFIXES
 
 from .console import complain, note
 from .options import check_output
@@ -40,10 +40,10 @@ class Compilation:
             check_output(output, [*dumps, *(self.sources or {}).values()], table=False)
         sharded = bool(self.partitions or scheduler) or (len(dumps) == 1 and self._suits_shards(dumps[0], output))
         destinations = _destinations(dumps, output, sharded)
-        has_tables = not all(map(is_dimacs, dumps))
+        has_tables = any(map(is_dump, dumps))
 
         def attempt(dump: Path) -> tuple[Path, Error | None]:
-            tabular = not (has_tables and is_dimacs(dump))  # in a mixed batch, the options of tables are for the tables
+            tabular = is_dump(dump) or not has_tables  # in a mixed batch, the options of tables are for the tables
             inputs = (dump, self.sources, self.answer) if tabular else (dump, None, [])
             try:
                 if sharded:
@@ -136,7 +136,7 @@ def _destinations(dumps: list[Path], output: Path, sharded: bool) -> dict[Path, 
         return {dumps[0]: output}
     dump_by_place: dict[Path, Path] = {}
     for dump in dumps:
-        place = output / (Path(dump.name.removesuffix(".gz")).stem + ("" if sharded else ".lcc"))
+        place = output / (uncompressed_name(dump).stem + ("" if sharded else ".lcc"))
         if dump_by_place.setdefault(place, dump) != dump:
             raise Error(f"{dump_by_place[place]} and {dump} would both be written to {place}; rename one")
     return {dump: place for place, dump in dump_by_place.items()}

@@ -6,24 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from lineagec.compiler.errors import BudgetError, Error
-from lineagec.compiler.formats.container import MAGIC
 from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.literals import as_ints, tuple_literals
 from lineagec.frontends.analysis.bounds import Bounds, with_bounds
 from lineagec.frontends.analysis.topk import Question, select, select_known
-from lineagec.frontends.inputs.dumps import read
-from lineagec.frontends.query.batches import is_shard_folder
-from lineagec.frontends.tables import CIRCUIT_SUFFIXES
-from lineagec.loading import load
+from lineagec.frontends.inputs.readers import is_circuit, load, read
 
 from .options import probability_sources
-
-
-def is_circuit(path: Path) -> bool:
-    if path.suffix.lower() in CIRCUIT_SUFFIXES or not path.is_file():
-        return path.suffix.lower() in CIRCUIT_SUFFIXES or is_shard_folder(path)
-    with open(path, "rb") as file:
-        return file.read(len(MAGIC)) == MAGIC
 
 
 def circuit_from(

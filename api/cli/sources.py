@@ -7,11 +7,9 @@ from pathlib import Path
 from lineagec.compiler.errors import Error
 from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.lineage import Lineage
-from lineagec.frontends.inputs.dumps import read
-from lineagec.frontends.inputs.dumps.reading import is_dimacs
-from lineagec.frontends.tables import TABLE_SUFFIXES
+from lineagec.frontends.inputs.readers import is_circuit, read, reader_for
 
-from .inputs import circuit_from, is_circuit
+from .inputs import circuit_from
 from .options import probability_sources
 
 
@@ -19,8 +17,7 @@ def is_program(path: Path, probs: list[str] | None, given: list[str] | None, dat
     """Any file that is nothing else. Options for the other kind of file are refused."""
     if probs and path.suffix.lower() == ".pl":
         raise Error(f"{path} is a program, which holds its own probabilities; leave out --probs, or use --data")
-    is_table = path.is_dir() or path.name.lower().removesuffix(".gz").endswith(TABLE_SUFFIXES)
-    program = not (probs or is_table or is_dimacs(path) or is_circuit(path))
+    program = not (probs or reader_for(path))
     if program and given:
         raise Error(f"{path} is a program; in place of --given, add a line such as evidence({given[0]}).")
     if data and not program:

@@ -49,7 +49,7 @@ class Legend:
 
 
 def legend_path(path: str | os.PathLike[str]) -> Path:
-    """The legend of q.nnf is q.nnf.json. It still serves once the .nnf file is compressed, and may be compressed alike."""
+    """The legend of q.nnf is q.nnf.json. It also serves q.nnf.gz, and may be compressed in the same way."""
     plain = Path(f"{uncompressed_name(path)}.json")
     packed = Path(f"{plain}{Path(path).suffix}")
     return packed if is_compressed(path) and packed.exists() else plain

@@ -9,7 +9,7 @@ import numpy as np
 
 from lineagec.compiler.compression import read_bytes, uncompressed_name
 from lineagec.compiler.errors import BudgetError, Error
-from lineagec.compiler.limits import make_budget
+from lineagec.compiler.limits import Limits, current, limited
 from lineagec.compiler.model.builder import Builder
 from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.literals import (
@@ -26,7 +26,6 @@ from lineagec.compiler.model.literals import (
 from lineagec.compiler.model.names import Names
 from lineagec.compiler.model.tuples import Tuples
 from lineagec.compiler.model.unfolding import as_lineage
-from lineagec.compiler.overrun import within_budget
 from lineagec.compiler.progress import report
 from lineagec.compiler.sat.solver import first_possible
 from lineagec.kernels.base.budget import Budget
@@ -46,8 +45,8 @@ def read_nnf(path: str | os.PathLike[str], tuples: Tuples | None = None, trust: 
     Variable i is tuple i - 1 of `tuples`, which are independent. Without them and without a legend, every literal
     weighs 1, so the circuit counts models. With `trust`, determinism is not checked.
     """
-    file, budget = os.fspath(path), make_budget()
-    with within_budget(f"reading {file}"):
+    file, budget = os.fspath(path), current().budget()
+    with limited(f"reading {file}"):
         text = read_bytes(path)
         gates = parse_nnf(text, file, budget)
         is_ours = legend_path(path).exists()
@@ -78,8 +77,9 @@ def read_nnf(path: str | os.PathLike[str], tuples: Tuples | None = None, trust: 
 def _prove_deterministic(circuit: Circuit, sums: Ints, lines: Ints, file: str) -> None:
     report(f"proving {file} deterministic")
     try:
-        found = _overlap(circuit, sums, make_budget(SECONDS_FOR_A_PROOF)) if len(sums) else None
+        found = _overlap(circuit, sums, Limits(timeout=SECONDS_FOR_A_PROOF).budget()) if len(sums) else None
     except TimeoutError:
+        current().check()  # The caller's own timeout may be what ran out.
         raise BudgetError(
             f"{len(sums):,} ORs of {file}, the first on line {lines.min()}, decide no variable, and "
             f"{SECONDS_FOR_A_PROOF} s did not prove them deterministic; if lineagec wrote it, put "
@@ -103,7 +103,9 @@ def _own_legend(file: str, text: bytes, gates: Gates) -> Legend:
 def _plain_legend(file: str, gates: Gates) -> Legend:
     count = gates.variables
     tuples = Tuples(Names({"id": np.arange(1, count + 1)}), np.full(count, 0.5), scale=(1.0, count))
-    return Legend(0, tuples, Names.of("answer", [uncompressed_name(file).stem]), as_ints([gates.root]), as_ints([-1]), -1)
+    return Legend(
+        0, tuples, Names.of("answer", [uncompressed_name(file).stem]), as_ints([gates.root]), as_ints([-1]), -1
+    )
 
 
 def _as_partial(graph: Graph, roots: Ints, tuples: Tuples, file: str) -> tuple[Graph, Ints]:

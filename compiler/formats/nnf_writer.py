@@ -8,10 +8,9 @@ import zlib
 import numpy as np
 
 from lineagec.compiler.atomic import replacing
-from lineagec.compiler.limits import make_budget
+from lineagec.compiler.limits import limited
 from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.literals import FALSE, FIRST_LEAF, SUM, TRUE, Ints, as_ints
-from lineagec.compiler.overrun import within_budget
 from lineagec.kernels.base.graph import Graph
 from lineagec.kernels.exchange.normal_form import decided_leaves, sort_gates
 from lineagec.kernels.exchange.unfold import OVER_TUPLES, unfold
@@ -27,8 +26,8 @@ def write_nnf(circuit: Circuit, path: str | os.PathLike[str]) -> None:
     places = as_ints(np.where(given == TRUE, -1, len(circuit.roots) + np.searchsorted(distinct, given)))
     outputs = as_ints(np.concatenate([circuit.roots, distinct]))
     selectors = len(outputs) if len(outputs) > 1 else 0
-    with within_budget(f"writing {os.fspath(path)}"):
-        graph, roots = unfold(circuit.graph, outputs, *circuit.tuples.members, OVER_TUPLES, selectors, make_budget())
+    with limited(f"writing {os.fspath(path)}") as limits:
+        graph, roots = unfold(circuit.graph, outputs, *circuit.tuples.members, OVER_TUPLES, selectors, limits.budget())
         graph, roots, _ = sort_gates(graph.first_gate, *graph.arrays(), roots if len(roots) else as_ints([FALSE]))
         header, body, nodes = _text(graph, roots)
     checksum = zlib.crc32(body, zlib.crc32(header))

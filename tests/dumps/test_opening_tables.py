@@ -98,7 +98,7 @@ def test_a_damaged_gzip_file_is_refused(tmp_path, name, place):
 
 def test_a_small_gzip_file_cannot_hold_endless_text(tmp_path, monkeypatch):
     monkeypatch.setattr("lineagec.frontends.tables.delimited.LONGEST_LINE", 1 << 21)
-    monkeypatch.setattr("lineagec.frontends.inputs.dumps.dimacs.MOST_BYTES", 1 << 21)
+    monkeypatch.setattr("lineagec.compiler.compression.MOST_BYTES", 1 << 21)
     for name in "t.csv.gz", "t.cnf.gz":
         (tmp_path / name).write_bytes(gzip.compress(b"answer,x\n") + gzip.compress(b"a" * (1 << 20)) * 20)
         with pytest.raises(lc.Error, match="than the limit of"):

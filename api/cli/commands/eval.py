@@ -36,9 +36,10 @@ def command(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Print the probability of each answer."""
-    from lineagec.cli.inputs import circuit_from, is_circuit, selection_from
+    from lineagec.cli.inputs import circuit_from, selection_from
     from lineagec.frontends.analysis.topk import Question
     from lineagec.frontends.inputs.dumps.reports import gradient_table, posterior_table, probability_table
+    from lineagec.frontends.inputs.readers import is_circuit
     from lineagec.frontends.query import batches
 
     question = Question(top, rank_only, above, epsilon, relative, delta, seed)

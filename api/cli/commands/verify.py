@@ -21,8 +21,7 @@ def command(
 ) -> None:
     """Prove that a circuit is equivalent to its lineage, or exit with 1 and a world where it is not."""
     from lineagec.exchange import verify
-    from lineagec.frontends.inputs.dumps import read
-    from lineagec.loading import load
+    from lineagec.frontends.inputs.readers import load, read
 
     lineage = read(dump, options.probability_sources(probs), answer=answer or ())
     verdict = verify(load(circuit), lineage, given=given or (), timeout=timeout)

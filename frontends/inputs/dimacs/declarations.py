@@ -86,7 +86,9 @@ def read_declarations(file: DimacsText) -> Declarations:
         raise Error(f"{file.path} has no header `p cnf VARIABLES CLAUSES` or `p dnf VARIABLES TERMS` in UTF-8 text")
     kind, count = header[1].lower(), int(header[2])
     if kind == b"wcnf" and not w_lines:
-        raise Error(f"{file.path} has the header `p wcnf` and no `w` lines; MaxSAT's weighted clauses are not supported")
+        raise Error(
+            f"{file.path} has the header `p wcnf` and no `w` lines; MaxSAT's weighted clauses are not supported"
+        )
     if count > MOST_VARIABLES:
         raise Error(f"{file.path} declares {count:,} variables; the limit is {MOST_VARIABLES:,}")
     _check_projection(file, projections, count)
@@ -110,7 +112,9 @@ def _from_vector(file: DimacsText, lines: list[tuple[int, list[bytes]]], count: 
     if len(values) == 2 * count + 1 and lines and lines[-1][1][-1] == b"0":
         values.pop()
     if lines and len(values) != 2 * count:
-        file.refuse(lines[0][0], f"`c weights` lists {len(values):,} weights; it needs two for each of {count:,} variables")
+        file.refuse(
+            lines[0][0], f"`c weights` lists {len(values):,} weights; it needs two for each of {count:,} variables"
+        )
     return [_Weight(at, (i // 2 + 1) * (-1 if i % 2 else 1), value) for i, (at, value) in enumerate(values)]
 
 
@@ -148,4 +152,6 @@ def _number(file: DimacsText, at: int, word: bytes) -> Decimal:
             return value
     except (DecimalException, UnicodeError):
         pass
-    file.refuse(at, f"{shown(word)} is not a weight; write a decimal or a/b, with an exponent within ±{LARGEST_EXPONENT}")
+    file.refuse(
+        at, f"{shown(word)} is not a weight; write a decimal or a/b, with an exponent within ±{LARGEST_EXPONENT}"
+    )

@@ -16,7 +16,7 @@ import numpy as np
 from lineagec.compiler.model.builder import Builder
 from lineagec.compiler.model.literals import Column, Ints, as_ints, tuple_literals
 from lineagec.compiler.model.names import Names, as_text
-from lineagec.compiler.model.tuples import WEIGHT_PREFIX, Tuples
+from lineagec.compiler.model.tuples import Role, Tuples
 
 ARITHMETIC = Context(prec=60, Emin=MIN_EMIN, Emax=MAX_EMAX)
 
@@ -60,7 +60,8 @@ def weighted_builder(count: int, weights: Mapping[int, Decimal], default: Decima
     names = Names(lambda: {"id": _names(count, lighter)}, count + len(fresh))
     present, absent = np.append(present, list(map(float, fresh))), np.append(absent, complements)
     whole_scale = mantissa, exponent + (count - len(weighted) if default == 1 else 0)
-    literals = builder.add_tuples(Tuples(names, present, complement=absent, scale=whole_scale))
+    role = np.repeat(np.array([Role.FACT, Role.LITERAL_WEIGHT], np.uint8), [count, len(fresh)]) if fresh else None
+    literals = builder.add_tuples(Tuples(names, present, complement=absent, scale=whole_scale, role=role))
     signed = as_ints(lighter)
     opposite = tuple_literals(np.abs(signed) - 1) | (signed > 0)
     return builder, builder.any_of(np.column_stack([opposite, literals[count:]]))
@@ -86,6 +87,4 @@ def _names(count: int, lighter: list[int]) -> Column:
     variables = np.arange(1, count + 1)
     if not lighter:
         return variables
-    return np.append(
-        as_text(variables), as_text([f"{WEIGHT_PREFIX}{i}({literal})" for i, literal in enumerate(lighter, 1)])
-    )
+    return np.append(as_text(variables), as_text([f"_weight{i}({literal})" for i, literal in enumerate(lighter, 1)]))

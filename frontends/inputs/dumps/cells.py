@@ -16,10 +16,11 @@ from numpy.dtypes import StringDType
 from numpy.typing import DTypeLike, NDArray
 
 from lineagec.compiler.errors import BudgetError
-from lineagec.compiler.limits import free_memory, held_memory, thread_count
+from lineagec.compiler.limits import current
 from lineagec.compiler.model.literals import Bools, Column, Ints, as_ints
 from lineagec.compiler.model.names import Names
 from lineagec.compiler.progress import report
+from lineagec.compiler.resources import free_memory, held_memory
 from lineagec.frontends.tables import Table, connect, identifier
 from lineagec.kernels.text.arrow import batches
 from lineagec.kernels.text.ids import Ids
@@ -85,8 +86,8 @@ class GrowingColumn:
         self.values = self._room[:end]
 
 
-def streaming_connection(threads: int | None = None) -> DuckDBPyConnection:
-    return _database(thread_count(threads), os.getpid()).cursor()
+def streaming_connection() -> DuckDBPyConnection:
+    return _database(current().threads, os.getpid()).cursor()
 
 
 @cache

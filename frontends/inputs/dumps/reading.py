@@ -20,8 +20,8 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 
-def read_dump(dump: Source, probs: Source, answer: str | Sequence[str], threads: int | None) -> Lineage:
-    with streaming_connection(threads) as connection:
+def read_dump(dump: Source, probs: Source, answer: str | Sequence[str]) -> Lineage:
+    with streaming_connection() as connection:
         table, keys = open_dump(dump, connection, answer)
         return read_tables(table, keys, open_probabilities(probs, table))
 

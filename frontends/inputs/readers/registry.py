@@ -6,13 +6,13 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from lineagec.compiler.compression import uncompressed_name
 from lineagec.compiler.errors import Error
+from lineagec.compiler.limits import LimitOptions, limited
 from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.lineage import Lineage
-from lineagec.compiler.overrun import within_budget
 from lineagec.frontends.inputs.dimacs import DIMACS_SUFFIXES, read_dimacs
 from lineagec.frontends.inputs.dumps import read_dump
 from lineagec.frontends.inputs.shards import is_shard_folder
@@ -39,14 +39,14 @@ class Reader:
         is_named = uncompressed_name(path).name.lower().endswith(self.suffixes)
         return is_named or (self.recognises is not None and self.recognises(path))
 
-    def read(self, source: Source, **options: Any) -> Any:
+    def read(self, source: Source, limits: LimitOptions, **options: Any) -> Any:
         path = _path_of(source)
-        with within_budget(f"reading {path or 'the dump'}"):
+        with limited(f"reading {path or 'the dump'}", **limits):
             return self.function(path or source, **{name: options[name] for name in self.options})
 
 
 _CIRCUIT_FILE = Reader("a circuit", (".lcc",), load_circuit_file, ("probs",), compiled=True, recognises=is_circuit_file)
-_DUMP = Reader("a dump", TABLE_SUFFIXES, read_dump, ("probs", "answer", "threads"), recognises=Path.is_dir)
+_DUMP = Reader("a dump", TABLE_SUFFIXES, read_dump, ("probs", "answer"), recognises=Path.is_dir)
 
 # The first reader that matches a path is taken.
 READERS = (
@@ -75,7 +75,7 @@ def is_dump(source: Source) -> bool:
 
 
 def read(
-    dump: Source, probs: Source = None, *, answer: str | Sequence[str] = (), threads: int | None = None
+    dump: Source, probs: Source = None, *, answer: str | Sequence[str] = (), **limits: Unpack[LimitOptions]
 ) -> Lineage:
     """Read a table of derivations or of formulas, or a file that holds its own weights, such as DIMACS.
 
@@ -91,11 +91,13 @@ def read(
             f"{dump} is {reader.kind}, which holds its own weights and answers;"
             " leave out the probabilities and answer columns"
         )
-    lineage: Lineage = reader.read(dump, probs=probs, answer=answer, threads=threads)
+    lineage: Lineage = reader.read(dump, limits, probs=probs, answer=answer)
     return lineage
 
 
-def load(path: str | os.PathLike[str], probs: Source = None, *, trust: bool = False) -> Circuit:
+def load(
+    path: str | os.PathLike[str], probs: Source = None, *, trust: bool = False, **limits: Unpack[LimitOptions]
+) -> Circuit:
     """Read a circuit or a folder of shards that lineagec wrote, or an .nnf file from c2d or d4.
 
     `probs` gives it other probabilities. For another tool's .nnf file, it is a table of probabilities by variable
@@ -105,7 +107,7 @@ def load(path: str | os.PathLike[str], probs: Source = None, *, trust: bool = Fa
     reader = reader_for(path) or _CIRCUIT_FILE
     if not reader.compiled:
         raise Error(f"{path} is not a circuit file or a folder of shards; `lineagec compile` makes one from a dump")
-    circuit: Circuit = reader.read(path, probs=probs, trust=trust)
+    circuit: Circuit = reader.read(path, limits, probs=probs, trust=trust)
     return circuit
 
 

@@ -29,21 +29,21 @@ class Partition(NamedTuple):
     rows: Column
 
 
-def read_partition(job: Job, index: int, threads: int | None) -> Partition:
+def read_partition(job: Job, index: int) -> Partition:
     check_inputs(job)
-    partition = _read(job, index, threads)
+    partition = _read(job, index)
     check_inputs(job)
     return partition
 
 
-def _read(job: Job, index: int, threads: int | None) -> Partition:
+def _read(job: Job, index: int) -> Partition:
     if job.partitions == 1:
-        lineage = read(job.dump, job.sources, answer=job.answer, threads=threads)
+        lineage = read(job.dump, job.sources, answer=job.answer)
         return Partition(lineage.given(job.given).without_helpers(), np.arange(len(lineage.tuples)))
-    with streaming_connection(threads) as connection:
+    with streaming_connection() as connection:
         dump, keys = open_dump(job.dump, connection, job.answer)
         if dump.find("lineage"):
-            return _share_of(read(job.dump, job.sources, answer=job.answer, threads=threads), job, index)
+            return _share_of(read(job.dump, job.sources, answer=job.answer), job, index)
         tables = open_probabilities(job.sources, dump)
         share = dump.subset(_condition(dump, keys, job, index))
         lineage, rows = read_share(share, keys, tables, dump.size_hint(), job.partitions)

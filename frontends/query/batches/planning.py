@@ -36,9 +36,7 @@ _KEYS_SAMPLED = 50_000
 _BYTES_CHECKED = 1 << 16
 
 
-def job_of(
-    dump: Source, probs: Source, answer: str | Sequence[str], given: str | Iterable[object], target: str
-) -> Job:
+def job_of(dump: Source, probs: Source, answer: str | Sequence[str], given: str | Iterable[object], target: str) -> Job:
     sources = {} if probs is None else sources_by_column(probs)
     if not all(isinstance(source, str | os.PathLike) for source in (dump, *sources.values())):
         raise Error("a batch reads files; write the dump and its probabilities to Parquet, and pass their paths")
@@ -48,6 +46,7 @@ def job_of(
     pairs = [[column or "", absolute(source)] for column, source in sources.items()]
     return Job(absolute(dump), pairs, columns, conditions, target)
 
+
 def planned(
     job: Job, partitions: int | None, workers: int, memory: int | str | None, earlier: Job | None = None
 ) -> Job:
@@ -55,9 +54,7 @@ def planned(
     if partitions is not None and not 1 <= partitions <= MOST_PARTITIONS:
         raise Error(f"partitions must be from 1 to {MOST_PARTITIONS:,}, not {partitions}")
     job = replace(job, inputs=_fingerprints(job), hasher=_hasher())
-    if earlier is not None and earlier == replace(
-        job, partitions=partitions or earlier.partitions, cuts=earlier.cuts
-    ):
+    if earlier is not None and earlier == replace(job, partitions=partitions or earlier.partitions, cuts=earlier.cuts):
         return earlier
     if not is_dump(job.dump):
         return replace(job, partitions=1)
@@ -72,11 +69,13 @@ def planned(
             return replace(job, partitions=len(cuts) + 1, cuts=cuts)
     return replace(job, partitions=partitions)
 
+
 def check_inputs(job: Job) -> None:
     if job.hasher != _hasher():
         raise Error(f"this batch was planned with {job.hasher}, and a worker has {_hasher()}; install the same")
     if job.inputs != _fingerprints(job):
         raise Error(f"{job.dump} or its probabilities changed while the batch ran; run it again")
+
 
 def _fingerprints(job: Job) -> list[list[object]]:
     """Each file's size and time, and a checksum of its ends, where Parquet keeps its statistics."""

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from lineagec.compiler.compile.pipeline import compile_lineage
 from lineagec.compiler.errors import BudgetError
+from lineagec.compiler.limits import limited
 from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.lineage import Lineage
-from lineagec.compiler.overrun import within_budget
 from lineagec.frontends.inputs.dumps.reports import gradient_table, probability_table
 from lineagec.frontends.inputs.shards import Job, Shards, Unfinished, is_shard_folder
 from lineagec.frontends.tables import ResultTable
@@ -48,8 +48,8 @@ def compile_shard(index: int, shards: Shards, limits: Limits) -> Outcome:
     earlier = shards.sound_receipt(index)
     if earlier is not None and not earlier.unfinished:
         return Outcome(earlier.answers, [], skipped=True)
-    with within_budget(f"reading partition {index + 1}"):
-        lineage, rows = read_partition(shards.job, index, limits.threads)
+    with limited(f"reading partition {index + 1}", threads=limits.threads):
+        lineage, rows = read_partition(shards.job, index)
     if earlier is not None:
         lineage = lineage.take(lineage.answers.positions(each.answer for each in earlier.unfinished))
     receipt = shards.record(index, earlier, *_compile(lineage, shards.job.target, limits), rows)
@@ -63,8 +63,8 @@ def evaluate_shard(index: int, shards: Shards, gradient: bool, limits: Limits) -
 
 
 def evaluate_partition(index: int, job: Job, gradient: bool, limits: Limits) -> Outcome:
-    with within_budget(f"reading partition {index + 1}"):
-        lineage = read_partition(job, index, limits.threads).lineage
+    with limited(f"reading partition {index + 1}", threads=limits.threads):
+        lineage = read_partition(job, index).lineage
     circuit, unfinished = _compile(lineage, job.target, limits)
     del lineage
     if circuit is None:
