@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Unpack
 
-from lineagec.compiler import formats as exchange
-from lineagec.compiler import obdd
+from lineagec.compiler import formats, obdd
 from lineagec.compiler.errors import Error
+from lineagec.compiler.limits import LimitOptions, limited
 from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.unfolding import as_lineage
 from lineagec.compiler.obdd.managers import Function, Manager
@@ -16,18 +16,24 @@ from lineagec.compiler.sat.verify import Verdict, compare
 from lineagec.frontends.inputs.sources import Given, source_of
 
 
-def verify(circuit: Circuit, lineage: Any, *, given: Given = (), timeout: float | None = None) -> Verdict:
+def verify(circuit: Circuit, lineage: Any, *, given: Given = (), **limits: Unpack[LimitOptions]) -> Verdict:
     """Whether the circuit's answers and conditions hold in the same possible worlds as those of the lineage.
 
     Answers and tuples are matched by name. `given` is what the circuit was compiled with.
     """
     if not isinstance(circuit, Circuit) or isinstance(source := source_of(lineage, given), Circuit):
         raise Error("verify takes a compiled circuit, and then the lineage or formulas that it was compiled from")
-    return compare(circuit, source, timeout)
+    with limited("verifying", **limits):
+        return compare(circuit, source)
 
 
 def write_dimacs(
-    source: Any, path: str | os.PathLike[str], answers: Iterable[object] | str | int | None = None, *, given: Given = ()
+    source: Any,
+    path: str | os.PathLike[str],
+    answers: Iterable[object] | str | int | None = None,
+    *,
+    given: Given = (),
+    **limits: Unpack[LimitOptions],
 ) -> None:
     """Write clauses whose weighted count is the probability that the `answers` and the conditions all hold.
 
@@ -35,12 +41,11 @@ def write_dimacs(
     """
     source = source_of(source, given)
     chosen = [answers] if isinstance(answers, str | int) else answers
-    exchange.write_dimacs(as_lineage(source) if isinstance(source, Circuit) else source, path, chosen)
+    with limited("writing the clauses", **limits):
+        formats.write_dimacs(as_lineage(source) if isinstance(source, Circuit) else source, path, chosen)
 
 
-def to_dd(
-    source: Any, manager: Manager, *, given: Given = (), timeout: float | None = None, memory: int | str | None = None
-) -> dict[str, Function]:
+def to_dd(source: Any, manager: Manager, *, given: Given = (), **limits: Unpack[LimitOptions]) -> dict[str, Function]:
     """Build in a dd manager, for each answer, the function that says that it and the conditions hold.
 
     `source` is lineage, formulas or a circuit. Variables that the manager has keep their levels, and the others are
@@ -48,4 +53,5 @@ def to_dd(
     """
     if not hasattr(getattr(manager, "true", None), "bdd"):
         raise Error(f"to_dd needs a manager, dd.cudd.BDD() or dd.autoref.BDD(), and not a {type(manager).__name__}")
-    return obdd.to_dd(source_of(source, given), manager, timeout=timeout, memory=memory)
+    with limited("building the diagrams", **limits):
+        return obdd.to_dd(source_of(source, given), manager)

@@ -7,6 +7,7 @@ import re
 from collections import defaultdict
 from functools import cache
 from graphlib import CycleError, TopologicalSorter
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -67,11 +68,10 @@ def upward():
     """Imports of a higher layer, or of a front-end that is not below the importer."""
     for each in imports():
         (layer, *own), (other_layer, *other) = (package.parts for package in each.packages)
-        if LAYERS.index(other_layer) > LAYERS.index(layer):
+        allowed = [*own[:1], *FRONTENDS.get("".join(own[:1]), "").split()]
+        sideways = layer == other_layer == "frontends" and other and other[0] not in allowed
+        if sideways or LAYERS.index(other_layer) > LAYERS.index(layer):
             yield str(each)
-        elif layer == other_layer == "frontends" and own and other and own[0] != other[0]:
-            if other[0] not in FRONTENDS.get(own[0], "").split():
-                yield str(each)
 
 
 def cycles():
@@ -90,7 +90,7 @@ def cycles():
                 break
             except CycleError as error:
                 ring = error.args[1]
-                yield "; ".join(str(graph[later].pop(earlier)) for earlier, later in zip(ring, ring[1:], strict=False))
+                yield "; ".join(str(graph[later].pop(earlier)) for earlier, later in pairwise(ring))
 
 
 if __name__ == "__main__":

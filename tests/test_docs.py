@@ -23,7 +23,7 @@ from lineagec.cli import main
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^```(python|pycon|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-LENIENCE = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE | doctest.IGNORE_EXCEPTION_DETAIL
+LENIENCE = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
 
 class Screen(io.TextIOWrapper):

@@ -51,7 +51,7 @@ def compile_lineage(
         if target == "obdd":
             from lineagec.compiler.obdd import compile_obdd
 
-            return compile_obdd(lineage, order=order, sift=sift, budget=budget)
+            return compile_obdd(lineage, order=order, sift=sift)
         try:
             return _compile(lineage, allowed.threads, budget, work)
         except (TimeoutError, MemoryError) as error:

@@ -14,7 +14,7 @@ from lineagec.kernels.base.graph import Graph
 
 from .managers import Function, Manager, conjoin, guard_of
 
-_FEW = 3
+_FEW = 3  # Up to this many operands, sorting them costs more than it saves.
 
 
 class Building:

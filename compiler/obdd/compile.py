@@ -13,7 +13,7 @@ from itertools import pairwise
 import numpy as np
 
 from lineagec.compiler.errors import BudgetError
-from lineagec.compiler.limits import make_budget
+from lineagec.compiler.limits import current, remedy, resource
 from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.cone import Cone, cone_of
 from lineagec.compiler.model.lineage import Lineage
@@ -28,18 +28,17 @@ from .encoding import Encoding
 from .managers import NO_LIMIT, Function, OutgrownError, with_stack_for
 from .orders import automatic_orders, given_order
 
-_FIRST_LIMIT = 10_000
-_NODES_AN_EDGE = 4
+# In its first turn an order may use this many nodes, and a few more for each edge of the lineage. A good order for
+# small or narrow lineage then finishes before the others are computed, while a bad one wastes little.
+_FIRST_LIMIT, _NODES_AN_EDGE = 10_000, 4
 
 
-def compile_obdd(
-    lineage: Lineage, *, order: Iterable[object] | None = None, sift: bool = False, budget: Budget | None = None
-) -> Circuit:
+def compile_obdd(lineage: Lineage, *, order: Iterable[object] | None = None, sift: bool = False) -> Circuit:
     """Compile every answer, given the conditions. `order` lists tuple ids from the top down; `sift` improves on it.
 
     Out of budget it raises BudgetError, with the answers that finished.
     """
-    budget = budget or make_budget()
+    budget = current().budget()
     cone = cone_of(lineage.tuples, lineage.graph, np.concatenate([lineage.roots, lineage.conditions]))
     orders = automatic_orders(cone) if order is None else iter([given_order(cone, lineage.variables, order)])
     return with_stack_for(len(cone.tuples), lambda: _Race(lineage, cone, budget).run(orders, sift), budget)
@@ -65,7 +64,7 @@ class _Race:
                     winner.building.guard.raise_failure()
             return winner.circuit()
         except (TimeoutError, MemoryError) as error:
-            spent = "time" if isinstance(error, TimeoutError) else "memory"
+            spent = resource(error)
         best = max(attempts, key=lambda attempt: len(attempt.roots), default=None)
         circuit = None
         with suppress(MemoryError):
@@ -73,7 +72,7 @@ class _Race:
         unfinished = self.lineage.answers[len(circuit.answers) if circuit else 0 :]
         raise BudgetError(
             f"{spent} ran out with the OBDDs of {len(unfinished):,} of {len(self.answers):,} answers unfinished; "
-            "allow more, sift, or use the default target, whose circuits are often far smaller",
+            f"{remedy(spent)}, sift, or use the default target, whose circuits are often far smaller",
             unfinished,
             circuit,
         )

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 from functools import reduce
 from operator import and_
-from typing import SupportsFloat
+from typing import SupportsFloat, Unpack
 
 import numpy as np
 
 from lineagec.compiler.errors import Error
-from lineagec.compiler.limits import make_budget
+from lineagec.compiler.limits import LimitOptions, current, limited
 from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.cone import cone_of, variables_of
 from lineagec.compiler.model.lineage import Lineage
@@ -18,7 +18,6 @@ from lineagec.compiler.model.literals import TRUE, as_ints
 from lineagec.compiler.model.names import Names
 from lineagec.compiler.model.tuples import Tuples
 from lineagec.compiler.model.unfolding import as_lineage
-from lineagec.compiler.overrun import within_budget
 
 from .building import Building
 from .compile import compile_obdd
@@ -27,18 +26,16 @@ from .managers import Function, Manager, read_diagram, with_stack_for
 from .orders import variable_order
 
 
-def to_dd(
-    source: Lineage | Circuit, manager: Manager, *, timeout: float | None = None, memory: int | str | None = None
-) -> dict[str, Function]:
+def to_dd(source: Lineage | Circuit, manager: Manager) -> dict[str, Function]:
     """For each answer, the function that says that it and the conditions hold."""
-    budget = make_budget(timeout, memory)
+    budget = current().budget()
     lineage = as_lineage(source) if isinstance(source, Circuit) else source.without_helpers()
     cone = cone_of(lineage.tuples, lineage.graph, np.concatenate([lineage.conditions, lineage.roots]))
     names = list(cone.tuples.names)
     if len(set(names)) < len(names):
         raise Error("two tuples have the same id, so a dd manager cannot tell them apart; give each its own")
     if not set(names) <= set(manager.vars):
-        ordered = source if isinstance(source, Circuit) else compile_obdd(lineage, budget=budget)
+        ordered = source if isinstance(source, Circuit) else compile_obdd(lineage)
         manager.declare(*variable_order(ordered), *names)
 
     def build() -> dict[str, Function]:
@@ -48,11 +45,12 @@ def to_dd(
         answers = zip(lineage.answers, functions[len(lineage.conditions) :], strict=True)
         return {answer: building.conjunction([function, given]) for answer, function in answers}
 
-    with within_budget("building the diagrams"):
-        return with_stack_for(len(manager.vars), build, budget)
+    return with_stack_for(len(manager.vars), build, budget)
 
 
-def from_dd(functions: Mapping[str, Function], tuples: Mapping[str, float] | Tuples) -> Circuit:
+def from_dd(
+    functions: Mapping[str, Function], tuples: Mapping[str, float] | Tuples, **limits: Unpack[LimitOptions]
+) -> Circuit:
     """The circuit of some functions of one dd manager, by answer.
 
     `tuples` gives each variable a probability. `lineage.tuples` does too, and brings its exclusive groups along.
@@ -64,8 +62,8 @@ def from_dd(functions: Mapping[str, Function], tuples: Mapping[str, float] | Tup
     manager = getattr(next(iter(functions.values())), "bdd", None)
     if manager is None or any(getattr(function, "bdd", None) is not manager for function in functions.values()):
         raise Error("the functions must all belong to one dd.cudd or dd.autoref manager")
-    budget = make_budget()
-    with within_budget("reading the diagrams"):
+    with limited("reading the diagrams", **limits) as allowed:
+        budget = allowed.budget()
         diagram = read_diagram(manager, list(functions.values()), budget)
         levels, at = np.unique(diagram.levels, return_inverse=True)
         order = tuples.names.positions(map(manager.var_at_level, levels.tolist()), "probability for")

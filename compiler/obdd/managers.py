@@ -1,4 +1,9 @@
-"""What differs between dd's managers: how to stop one, and how to read its nodes."""
+"""What differs between dd's managers: how to stop one, and how to read its nodes.
+
+dd has no supported way to stop an operation midway, without which no budget would hold. So this module relies on three
+facts about dd 0.6, which the tests check: the integer of a `dd.cudd` function is its node's address plus 2, a function
+holds the address of its manager, and `dd.autoref` makes every node through its table's `find_or_add`.
+"""
 
 from __future__ import annotations
 
@@ -25,10 +30,10 @@ Function = Any
 Result = TypeVar("Result")
 
 NO_LIMIT = 1 << 62
-_BYTES_A_VARIABLE = 2500  # CUDD gives each its own hash table
-_BYTES_A_PYTHON_NODE = 500
-_STACK_BYTES_A_LEVEL = 2000
-_LEVELS_ON_ANY_STACK = 200
+# Generous estimates, for the memory budget. CUDD gives each variable a hash table of its own.
+_BYTES_A_VARIABLE, _BYTES_A_PYTHON_NODE = 2500, 500
+# dd recurses once for each level. Deeper diagrams than any stack can take get a thread with a stack of their own.
+_STACK_BYTES_A_LEVEL, _LEVELS_ON_ANY_STACK = 2000, 200
 
 
 class OutgrownError(Exception):
@@ -176,9 +181,7 @@ def read_diagram(manager: Manager, functions: Sequence[Function], budget: Budget
     if _c_manager(manager):
         edges = np.array([_address(function) for function in functions], np.uint64)
         indices, lows, highs, roots = cudd.read_nodes(_c_functions(), edges, budget)
-        level_at = np.zeros(max(manager._var_with_index, default=0) + 1, np.int32)
-        level_at[list(manager._var_with_index)] = list(map(manager.level_of_var, manager._var_with_index.values()))
-        levels = level_at[indices]
+        levels = cudd.levels_of(_c_functions(), _c_manager(manager), indices)
     else:
         levels, lows, highs, roots = _walk(manager, functions, budget)
     upwards = np.argsort(-levels, kind="stable")

@@ -13,7 +13,6 @@ import numpy as np
 from lineagec.compiler.atomic import replacing
 from lineagec.compiler.compile.pipeline import compile_lineage
 from lineagec.compiler.errors import BudgetError, Error
-from lineagec.compiler.limits import make_budget
 from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import TRUE, as_ints
@@ -97,7 +96,7 @@ def _numerals(source: Lineage | Circuit, sketch: Sketch, timeout: float) -> dict
         gates = Lineage(unscaled, source.graph, inner, roots, np.zeros(len(roots), bool))
         for lineage in (gates, replace(source.take(sketch.positions), answers=outer)):
             try:
-                circuits.append(compile_lineage(lineage, budget=make_budget(timeout / 2)))
+                circuits.append(compile_lineage(lineage, timeout=timeout / 2))
             except BudgetError as error:
                 circuits.append(error.circuit)
     numerals: dict[int, str] = {}

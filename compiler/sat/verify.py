@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lineagec.compiler.errors import Error
-from lineagec.compiler.limits import make_budget
+from lineagec.compiler.limits import current
 from lineagec.compiler.model.builder import Builder
 from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.cone import cone_of, variables_of
@@ -16,7 +16,6 @@ from lineagec.compiler.model.literals import TRUE, Ints, as_ints, tuple_literals
 from lineagec.compiler.model.names import Names
 from lineagec.compiler.model.tuples import WEIGHT_PREFIX
 from lineagec.compiler.model.unfolding import as_lineage
-from lineagec.compiler.overrun import within_budget
 from lineagec.kernels.base.budget import Budget
 
 from .solver import Solver, clauses_of, first_possible
@@ -39,34 +38,33 @@ class Verdict:
         return f"<Verdict: {self.fault} when just {Names.of('id', self.present)!r} are present>"
 
 
-def compare(circuit: Circuit, lineage: Lineage, timeout: float | None = None) -> Verdict:
+def compare(circuit: Circuit, lineage: Lineage) -> Verdict:
     """Look for a possible world in which the circuit and the lineage differ."""
-    budget = make_budget(timeout)
+    budget = current().budget()
     is_single = len(circuit.answers) == len(lineage.answers) == 1  # then its name may be that of any file
     answers = lineage.roots if is_single else lineage.roots[_matched(circuit.answers, lineage.answers, "answer")]
     count = len(answers)
-    with within_budget("verifying"):
-        builder = Builder()
-        leaves = builder.add_tuples(lineage.tuples)
-        said = builder.include(lineage, np.append(answers, lineage.conditions), _unweighted(leaves, lineage, circuit))
-        holds = builder.all_of([said[count:]])
-        unfolded = as_lineage(replace(circuit, roots=np.r_[circuit.roots, circuit.divisors, circuit.condition]), budget)
-        compiled = builder.include(unfolded, unfolded.roots, leaves[_matched_tuples(circuit, lineage)])
-        roots, divisors, condition = np.split(compiled, [count, 2 * count])
+    builder = Builder()
+    leaves = builder.add_tuples(lineage.tuples)
+    said = builder.include(lineage, np.append(answers, lineage.conditions), _unweighted(leaves, lineage, circuit))
+    holds = builder.all_of([said[count:]])
+    unfolded = as_lineage(replace(circuit, roots=np.r_[circuit.roots, circuit.divisors, circuit.condition]), budget)
+    compiled = builder.include(unfolded, unfolded.roots, leaves[_matched_tuples(circuit, lineage)])
+    roots, divisors, condition = np.split(compiled, [count, 2 * count])
 
-        expected = builder.all_of(np.column_stack([said[:count], divisors]))
-        pairs = [(condition, holds ^ 1), (condition ^ 1, holds), (roots, expected ^ 1), (roots ^ 1, expected)]
-        pairs.append((divisors ^ 1, holds.repeat(count)))
-        faults = builder.all_of(np.concatenate([np.column_stack(pair) for pair in pairs]))
-        literals = np.concatenate([faults, roots, divisors, holds])
-        both = builder.finish(Names({"answer": np.arange(len(literals))}), literals)
+    expected = builder.all_of(np.column_stack([said[:count], divisors]))
+    pairs = [(condition, holds ^ 1), (condition ^ 1, holds), (roots, expected ^ 1), (roots ^ 1, expected)]
+    pairs.append((divisors ^ 1, holds.repeat(count)))
+    faults = builder.all_of(np.concatenate([np.column_stack(pair) for pair in pairs]))
+    literals = np.concatenate([faults, roots, divisors, holds])
+    both = builder.finish(Names({"answer": np.arange(len(literals))}), literals)
 
-        faults, roots, divisors, holds = np.split(both.roots, np.cumsum([len(faults), count, count]))
-        if found := first_possible(both, faults, budget):
-            kind, answer = divmod(found[0] - 2, count) if found[0] >= 2 else (found[0] - 2, None)
-            name = None if answer is None else circuit.answers[answer]
-            return Verdict(_FAULTS[kind].format(repr(name)), name, tuple(found[1]))
-        return _check_divisors(both, circuit.answers, roots, divisors, int(holds[0]), budget)
+    faults, roots, divisors, holds = np.split(both.roots, np.cumsum([len(faults), count, count]))
+    if found := first_possible(both, faults, budget):
+        kind, answer = divmod(found[0] - 2, count) if found[0] >= 2 else (found[0] - 2, None)
+        name = None if answer is None else circuit.answers[answer]
+        return Verdict(_FAULTS[kind].format(repr(name)), name, tuple(found[1]))
+    return _check_divisors(both, circuit.answers, roots, divisors, int(holds[0]), budget)
 
 
 _FAULTS = {

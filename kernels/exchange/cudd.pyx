@@ -17,11 +17,12 @@ ctypedef void (*Unregister)(void*) noexcept nogil
 ctypedef unsigned int (*Count)(void*) noexcept nogil
 ctypedef size_t (*Size)(void*) noexcept nogil
 ctypedef uintptr_t (*Child)(uintptr_t) noexcept nogil
+ctypedef int (*Level)(uintptr_t, int) noexcept nogil
 ctypedef int (*Property)(uintptr_t) noexcept nogil
 
 FUNCTIONS = (
     "Cudd_RegisterTerminationCallback", "Cudd_UnregisterTerminationCallback", "Cudd_ReadKeys", "Cudd_ReadDead",
-    "Cudd_ReadMemoryInUse", "Cudd_T", "Cudd_E", "Cudd_IsConstant", "Cudd_NodeReadIndex",
+    "Cudd_ReadMemoryInUse", "Cudd_T", "Cudd_E", "Cudd_IsConstant", "Cudd_NodeReadIndex", "Cudd_ReadPerm",
 )
 
 
@@ -135,3 +136,13 @@ def read_nodes(dict addresses, const uint64_t[::1] edges, Budget budget):
         highs.push_back(number(seen, slots, then(seen[done]), is_constant))
         done += 1
     return to_array(indices), to_array(lows), to_array(highs), roots
+
+
+def levels_of(dict addresses, uintptr_t manager, const int32_t[::1] indices):
+    """The level at which each of these variables now stands."""
+    cdef Level level_of = <Level><uintptr_t>addresses["Cudd_ReadPerm"]
+    cdef Ints levels
+    cdef Py_ssize_t i
+    for i in range(indices.shape[0]):
+        levels.push_back(level_of(manager, indices[i]))
+    return to_array(levels)

@@ -13,8 +13,8 @@ from strategies import lineage_of, models
 from structure import check_structure
 
 import lineagec as lc
-from lineagec.compiler.limits import make_budget
 from lineagec.compiler.obdd import compile, compile_obdd, from_dd, managers, to_dd, variable_order
+from lineagec.kernels.base.budget import Budget
 
 
 @pytest.fixture(params=["cudd", "cudd without its C functions", "autoref"])
@@ -25,6 +25,25 @@ def dd(request, monkeypatch):
     if "without" in request.param:
         monkeypatch.setattr(managers, "_c_functions", dict)
     return module
+
+
+def test_cudd_is_as_we_assume():
+    cudd = pytest.importorskip("dd.cudd")
+    manager = cudd.BDD()
+    manager.declare("a", "b")
+    both = manager.add_expr("a & b")
+    assert int(both) ^ int(~both) == 1
+    assert managers._c_manager(manager)
+    assert managers.read_diagram(manager, [both], Budget()).levels.tolist() == [1, 0]
+
+
+def test_autoref_is_as_we_assume():
+    manager = importlib.import_module("dd.autoref").BDD({"a": 0, "b": 1})
+    guard = managers.PythonGuard(manager, Budget())
+    guard.limit = 0
+    with pytest.raises(managers.OutgrownError):
+        guard.conjoin(manager.var("a"), manager.var("b"))
+    assert (manager.var("a") & manager.var("b")).dag_size == 3
 
 
 def pairs(count, **more):
@@ -102,7 +121,7 @@ def test_depth_is_no_limit(dd):
 def test_out_of_budget_keeps_what_finished(dd, limits):
     lineage, apart = pairs(40, easy=("and", "x0", "y1"))
     with pytest.raises(lc.BudgetError, match="1 of 2 answers") as raised:
-        compile_obdd(lineage, order=apart, budget=make_budget(**limits))
+        lc.compile(lineage, target="obdd", order=apart, **limits)
     assert list(raised.value.unfinished) == ["q"]
     assert raised.value.circuit.probability() == [0.25]
 
@@ -112,11 +131,11 @@ def test_out_of_budget_keeps_what_finished(dd, limits):
 def test_ctrl_c_stops_an_operation(count):
     script = f"""
 import signal, dd.autoref
-from test_obdd import compile_obdd, make_budget, pairs
+from test_obdd import lc, pairs
 lineage, apart = pairs({count})
 signal.signal(signal.SIGALRM, signal.default_int_handler)
 signal.setitimer(signal.ITIMER_REAL, 0.1)
-compile_obdd(lineage, order=apart, budget=make_budget(memory="2GB"))
+lc.compile(lineage, target="obdd", order=apart, memory="2GB")
 """
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, env=environment, timeout=60)
