@@ -3,33 +3,32 @@
 from __future__ import annotations
 
 import os
-import time
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, Unpack, overload
 
 from numpy.typing import ArrayLike
 
 from lineagec.compiler.compile.pipeline import compile_lineage
 from lineagec.compiler.errors import BudgetError, Error
-from lineagec.compiler.limits import make_budget, thread_count
+from lineagec.compiler.limits import LimitOptions, limited
 from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.frontends.analysis.bounds import Bounds, with_bounds
 from lineagec.frontends.analysis.topk import Question, select, select_known
-from lineagec.frontends.ground.dialect import dialect_for
-from lineagec.frontends.ground.grounder import ground
 from lineagec.frontends.ground.grounding import Grounding
-from lineagec.frontends.ground.time.dialect import InTime
+from lineagec.frontends.ground.pipeline import ground
+from lineagec.frontends.language.definitions import Definitions
 from lineagec.frontends.language.program import Program, read_text
-from lineagec.frontends.language.syntax import Atom
+from lineagec.frontends.language.syntax import Atom, Variable
+from lineagec.frontends.language.targets import Asked, Target, read_asked
+from lineagec.frontends.language.timing import Timing
 from lineagec.frontends.query.answers import Answers, Origin
-from lineagec.frontends.query.lifted import Definitions, Plan, compile_lifted, plans_of
+from lineagec.frontends.query.lifted import Plan, compile_lifted, plans_of
 from lineagec.frontends.query.pruning import Search, prunes
-from lineagec.frontends.rewrite.time.timing import Timing
+from lineagec.frontends.rewrite.pipeline import rewrite
 from lineagec.frontends.store import Store
-from lineagec.kernels.base.budget import Budget
 
 from .explaining import Explaining
 
@@ -74,15 +73,14 @@ class Database(Store, Explaining):
 
     def ground(
         self,
-        goal: str | Sequence[str] | None = None,
+        goal: str | Sequence[str] | Asked = None,
         *,
-        among: Mapping[str, ArrayLike] | None = None,
+        among: Mapping[Any, ArrayLike] | None = None,
         program: Program | None = None,
         probes: Sequence[tuple[Atom, ...]] = (),
         start: float | None = None,
-        max_atoms: int | None = None,
-        budget: Budget | None = None,
         timing: Timing | None = None,
+        **limits: Unpack[LimitOptions],
     ) -> Grounding:
         """Find the answers of `query` and their `.lineage`, without compiling it.
 
@@ -91,17 +89,11 @@ class Database(Store, Explaining):
         """
         if self.in_transaction:
             raise Error("a query cannot run inside a transaction; end the transaction first")
-        grounding = ground(
-            program or self.program,
-            self,
-            goal,
-            among=among,
-            probes=probes,
-            start=start,
-            max_atoms=max_atoms,
-            budget=budget,
-            dialect=InTime(timing) if timing else None,
-        )
+        bound = {Variable(name) if isinstance(name, str) else name: cells for name, cells in (among or {}).items()}
+        with limited("grounding", **limits):
+            grounding = ground(
+                program or self.program, self, read_asked(goal), among=bound, probes=probes, start=start, timing=timing
+            )
         for leaves in grounding.leaves:
             if leaves.table is None:  # closing the file reads these names first
                 self._shared.unread["", id(leaves.tuples.names)] = leaves.tuples.names
@@ -109,7 +101,7 @@ class Database(Store, Explaining):
 
     def query(
         self,
-        goal: str | Sequence[str] | None = None,
+        goal: str | Sequence[str] | Asked = None,
         *,
         at: object = None,
         sometime: Sequence[object] | None = None,
@@ -136,11 +128,8 @@ class Database(Store, Explaining):
         """
         question = Question(top, rank_only, above, epsilon, relative, delta, seed)
         timing = Timing.of(at, sometime, throughout, coalesce)
-        if not (goal is None or isinstance(goal, str)):
-            goal = tuple(goal) if isinstance(goal, Iterable) else (goal,)
-            if wrong := [each for each in goal if not isinstance(each, str)]:
-                raise Error(f"a goal is text, such as 'p(X)', or a list of ground atoms as text, not {wrong[0]!r}")
-        answers = self._answers(goal, timing, question, threads, timeout, memory, max_atoms)
+        with limited("answering", threads=threads, timeout=timeout, memory=memory, max_atoms=max_atoms):
+            answers = self._answers(read_asked(goal), timing, question)
         answers.origin = Origin(goal if isinstance(goal, str) else None, timing.suffix, question.selective)
         return answers
 
@@ -150,61 +139,52 @@ class Database(Store, Explaining):
 
         add_answers(self, self.add_rules, name, answers)
 
-    def _answers(
-        self,
-        goal: str | Sequence[str] | None,
-        timing: Timing,
-        question: Question,
-        threads: int | None,
-        timeout: float | None,
-        memory: int | str | None,
-        max_atoms: int | None,
-    ) -> Answers:
-        key, budget = (goal, timing), make_budget(timeout, memory)
-        grounder = partial(self.ground, max_atoms=max_atoms, budget=budget, timing=timing)
+    def _answers(self, goal: Asked, timing: Timing, question: Question) -> Answers:
+        key, grounder = (goal, timing), partial(self.ground, timing=timing)
 
         def choose(lineage: Lineage) -> Bounds:
-            left = None if timeout is None else max(budget.deadline - time.monotonic(), 0)
-            return select(lineage, question, threads=threads, timeout=left, memory=memory)
+            return select(lineage, question)
 
         known: tuple[Grounding, Circuit | None] | None = self._recall(key)
         if known is None:
-            definitions = Definitions(self.program, self.relations)
-            known = None if timing else compile_lifted(definitions, self, grounder, goal, threads, budget)
+            definitions = Definitions(self.program, self.relations, goal)
+            known = None if timing else compile_lifted(definitions, self, grounder, goal)
             if known is None and question.selective:
-                search = Search(definitions, self, grounder, question, choose, thread_count(threads), budget)
+                search = Search(definitions, self, grounder, question, choose)
                 if (best := search.run(goal)) is not None:
                     return best
         grounding, circuit = known or (grounder(goal), None)
         lineage = grounding.lineage
         with grounding.explaining_clashes():
             if circuit is None and question:
-                return grounding.chosen(choose(lineage))
+                return Answers.chosen(grounding, choose(lineage))
             if circuit is None:
                 try:
-                    circuit = compile_lineage(lineage, threads=threads, budget=budget)
+                    circuit = compile_lineage(lineage)
                 except BudgetError as error:
                     raise with_bounds(error, lineage) from None
             self._remember(key, grounding, circuit)
-            probability = circuit.evaluate(threads=threads).scaled_probability
+            probability = circuit.evaluate().scaled_probability
         if question:
-            return grounding.chosen(select_known(lineage.answers, probability, question), circuit)
+            return Answers.chosen(grounding, select_known(lineage.answers, probability, question), circuit)
         return Answers(grounding.columns, {"probability": probability}, lineage, circuit)
 
     @overload
-    def plan(self, goal: str, *, top: int | None = None, above: float | None = None) -> Plan: ...
+    def plan(self, goal: str | Target, *, top: int | None = None, above: float | None = None) -> Plan: ...
     @overload
     def plan(self, goal: None = None, *, top: int | None = None, above: float | None = None) -> list[Plan]: ...
-    def plan(self, goal: str | None = None, *, top: int | None = None, above: float | None = None) -> Plan | list[Plan]:
+    def plan(
+        self, goal: str | Target | None = None, *, top: int | None = None, above: float | None = None
+    ) -> Plan | list[Plan]:
         """Whether a goal is safe, #P-hard or outside the decidable class, why, and how `query` will answer it.
 
         Without a goal, there is a plan for each query of the program.
         """
-        # Posing refuses what no fact, rule or table defines.
-        dialect_for(self.program, self.relations, goal).pose(self.program, self.relations, goal)
-        definitions = Definitions(self.program, self.relations)
-        pruned = Question(top, above=above).selective and prunes(definitions, self, goal)
-        plans = plans_of(definitions, self, goal, pruned)
+        asked = read_asked(goal)
+        rewrite(self.program, self.relations, asked)  # Raises an error if the goal uses an undefined predicate.
+        definitions = Definitions(self.program, self.relations, asked)
+        pruned = Question(top, above=above).selective and prunes(definitions, self, asked)
+        plans = plans_of(definitions, self, asked, pruned)
         return plans if goal is None else plans[0]
 
     def log_partition(
@@ -214,10 +194,10 @@ class Database(Store, Explaining):
 
         A world weighs its probability times each `world_weight` that applies in it.
         """
-        budget = make_budget(timeout, memory)
-        grounding = self.ground([], budget=budget)
-        with grounding.explaining_clashes():
-            evaluation = compile_lineage(grounding.lineage, threads=threads, budget=budget).evaluate(threads=threads)
+        with limited("weighing the worlds", threads=threads, timeout=timeout, memory=memory):
+            grounding = self.ground([])
+            with grounding.explaining_clashes():
+                evaluation = compile_lineage(grounding.lineage).evaluate()
         return float(evaluation.log_condition_probability) + grounding.log_normaliser
 
     def _recall(self, key: object) -> tuple[Grounding, Circuit] | None:

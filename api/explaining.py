@@ -6,15 +6,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from lineagec.compiler.errors import Error, ImpossibleError
-from lineagec.compiler.limits import make_budget
+from lineagec.compiler.limits import LimitOptions
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.names import Names
 from lineagec.compiler.options import check_options
 from lineagec.compiler.overrun import within_budget
-from lineagec.kernels.base.budget import Budget
 
 if TYPE_CHECKING:
     from lineagec.frontends.analysis.explain import Attribution, Explanation
@@ -26,7 +25,7 @@ class Explaining(ABC):
     """The part of `Database` that explains. A goal has one answer; with none, the conditions are explained."""
 
     @abstractmethod
-    def ground(self, goal: str | Sequence[str] | None = None, *, budget: Budget | None = None) -> Grounding: ...
+    def ground(self, goal: str | Sequence[str] | None = None, **limits: Unpack[LimitOptions]) -> Grounding: ...
 
     def explain(self, goal: str | None = None, **options: Any) -> Explanation | Attribution:
         """Why the goal holds, given the evidence and the constraints. The options are those of `lineagec.explain`."""
@@ -56,7 +55,7 @@ class Explaining(ABC):
     def asking(self, goal: str | None, timeout: float | None, memory: int | str | None) -> Iterator[Lineage]:
         """Lineage whose answer is named by the goal. If it proves impossible, the error tells whose fault that is."""
         with within_budget("grounding"):
-            grounding = self.ground([] if goal is None else goal, budget=make_budget(timeout, memory))
+            grounding = self.ground([] if goal is None else goal, timeout=timeout, memory=memory)
         lineage = grounding.lineage
         if goal is not None:
             if len(lineage.answers) > 1 and list(grounding.columns) == ["valid_from", "valid_to"]:

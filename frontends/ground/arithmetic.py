@@ -4,68 +4,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from typing import NamedTuple
 
 from lineagec.compiler.errors import Error
+from lineagec.frontends.language.functions import ALL, COMPARISONS, FUNCTIONS, POWER
 from lineagec.frontends.language.syntax import Constant, Expression, Operation, Variable, variables_in
 
-from .times import ON_TIMES, UNITS, duration_in, on_times, shifted
+from .clocks import ON_TIMES, duration_in, on_times, shifted
 from .values import CLOCKS, FLOAT, INTEGER, MIXED, NUMBERS, TIMES, Sort, Value, alike, as_end, constant, equal
 
-COMPARISONS = {"<": "<", ">": ">", "=<": "<=", ">=": ">=", "=:=": "=", "=\\=": "<>"}
-ALL = "#all"  # 1 if all its operands hold, which are comparisons; else 0
 _NAMED_NUMBERS = {"pi": math.pi, "e": math.e, "inf": math.inf, "epsilon": 2.0**-52}
-
-
-class Function(NamedTuple):
-    """`gives` None is an integer for integers and otherwise a float. A `partial` function may have no value."""
-
-    sql: str
-    gives: Sort | None = None
-    partial: bool = False
-    on_floats: str | None = None
-
-
-_MODULO = "((({0} % nullif({1}, 0)) + {1}) % nullif({1}, 0))"
-_FLOOR_DIVISION = Function(f"(({{0}} - {_MODULO}) // {{1}})", None, True, "floor({0} / nullif({1}, 0))")
-_POWER = "nullif(pow({0}, {1}), 'nan')"
-_ROUND = Function("CAST(round_even({0}, 0) AS BIGINT)", INTEGER)
-_TRUNCATE = Function("CAST(trunc({0}) AS BIGINT)", INTEGER)
-FUNCTIONS = {
-    **{(sign, 2): Function(f"({{0}} {sign} {{1}})") for sign in "+-*"},
-    ("-", 1): Function("(- {0})"),
-    ("+", 1): Function("{0}"),
-    ("/", 2): Function("({0} / nullif({1}, 0))", FLOAT, True),
-    ("//", 2): _FLOOR_DIVISION,
-    ("div", 2): _FLOOR_DIVISION,
-    ("mod", 2): Function(_MODULO, None, True),
-    ("rem", 2): Function(_MODULO, None, True),
-    ("**", 2): Function(_POWER, FLOAT, True),
-    ("^", 2): Function(_POWER, FLOAT, True),
-    ("min", 2): Function("CASE WHEN {0} <= {1} THEN {0} WHEN {0} > {1} THEN {1} END"),
-    ("max", 2): Function("CASE WHEN {0} >= {1} THEN {0} WHEN {0} < {1} THEN {1} END"),
-    ("abs", 1): Function("abs({0})"),
-    ("sign", 1): Function("CAST(sign({0}) AS BIGINT)", INTEGER),
-    ("float", 1): Function("CAST({0} AS DOUBLE)", FLOAT),
-    ("integer", 1): _TRUNCATE,
-    ("truncate", 1): _TRUNCATE,
-    ("round", 1): _ROUND,
-    ("floor", 1): Function("CAST(floor({0}) AS BIGINT)", INTEGER),
-    ("ceiling", 1): Function("CAST(ceil({0}) AS BIGINT)", INTEGER),
-    **{
-        (name, 1): Function(f"{name}({{0}})", FLOAT)
-        for name in ["exp", "sin", "cos", "tan", "atan", "sinh", "cosh", "tanh"]
-    },
-    **{(name, 1): Function(f"TRY({name}({{0}}))", FLOAT, True) for name in ["sqrt", "log2", "log10", "asin", "acos"]},
-    ("log", 1): Function("TRY(ln({0}))", FLOAT, True),
-    ("atan2", 2): Function("atan2({0}, {1})", FLOAT),
-    **{
-        (sign, 2): Function(f"({{0}} {sql} {{1}})", on_floats="")
-        for sign, sql in {"/\\": "&", "\\/": "|", "<<": "<<", ">>": ">>"}.items()
-    },
-    ("xor", 2): Function("xor({0}, {1})", on_floats=""),
-    **{(unit, 1): Function("") for unit in UNITS},
-}
 _MAX_SQL = 200_000
 
 
@@ -111,14 +58,14 @@ def _apply(operation: Operation, operands: list[Value], mixed: bool = False) -> 
     column = next((operand.sort.column for operand in operands if operand.sort.column), None)
     sql = [operand.sql for operand in operands]
     if all(operand.kind == "integer" for operand in operands):
-        if function.sql == _POWER:
+        if function.sql == POWER:
             return _integer_power(operation.operands[1], sql, column)
-        return Value(function.sql.format(*sql), Sort((function.gives or INTEGER).kind, column))
+        return Value(function.sql.format(*sql), Sort(function.gives or "integer", column))
     if function.on_floats == "":
         if mixed:
             return Value("CAST(NULL AS DOUBLE)", FLOAT)
         raise Error(f"{operation.operator} takes integers, not floats")
-    return Value((function.on_floats or function.sql).format(*sql), Sort((function.gives or FLOAT).kind, column))
+    return Value((function.on_floats or function.sql).format(*sql), Sort(function.gives or "float", column))
 
 
 def _integer_power(exponent: Expression, sql: list[str], column: str | None) -> Value:

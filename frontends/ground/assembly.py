@@ -11,7 +11,8 @@ import numpy as np
 from lineagec.compiler.model.builder import Builder
 from lineagec.compiler.model.literals import TRUE, Bools, Ints, as_ints
 from lineagec.compiler.progress import report
-from lineagec.frontends.language.flat import components
+from lineagec.frontends.language.graphs import components
+from lineagec.frontends.language.predicates import Predicate
 from lineagec.kernels.base.budget import Budget
 
 
@@ -34,10 +35,10 @@ class GroundProgram:
     """Rules come in units, such as the rules of one predicate. All the rules for an atom are in one unit."""
 
     def __init__(self) -> None:
-        self._batches: dict[str, list[Batch]] = defaultdict(list)
-        self._uses: dict[str, dict[str, None]] = defaultdict(dict)
+        self._batches: dict[Predicate, list[Batch]] = defaultdict(list)
+        self._uses: dict[Predicate, dict[Predicate, None]] = defaultdict(dict)
 
-    def add(self, unit: str, batches: Iterable[Batch], uses: Iterable[str]) -> None:
+    def add(self, unit: Predicate, batches: Iterable[Batch], uses: Iterable[Predicate]) -> None:
         self._batches[unit] += batches
         self._uses[unit] |= dict.fromkeys(uses)
 

@@ -8,7 +8,6 @@ from lineagec.compiler.model.builder import Builder
 from lineagec.compiler.model.literals import TRUE, Ints, as_ints
 from lineagec.frontends.language.flat import Rule
 from lineagec.frontends.language.syntax import Place, variables_in
-from lineagec.frontends.rewrite.question import Question
 
 from .assembly import Slice
 from .discovery import can_fire
@@ -19,11 +18,11 @@ from .select import HOLDS, Select
 class Conditions:
     """`signed` has the atoms that the conditions need. After `finish`, `describe` words each condition."""
 
-    def __init__(self, question: Question, instances: Instantiator) -> None:
-        self._space, self._listing = instances.space, question.ruleset.listing
+    def __init__(self, instances: Instantiator) -> None:
+        self._space, self._listing = instances.space, instances.ruleset.listing
         self._evidence = instances.called([signed for signed, _ in self._listing.evidence])
         self._violations: list[tuple[Rule, list[Ints]]] = []
-        for rule in question.violations:
+        for rule in instances.ruleset.violations:
             if can_fire(rule, self._space.extents):
                 select = Select(rule.body, self._space.extents)
                 self._violations.append((rule, self._space.numbers(select, _uncertain(select), rule.head.place)))

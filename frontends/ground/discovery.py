@@ -12,10 +12,13 @@ from collections.abc import Callable, Mapping, Set
 from dataclasses import replace
 from functools import reduce
 
+from lineagec.compiler.limits import current
+from lineagec.compiler.options import option
 from lineagec.compiler.progress import report
-from lineagec.frontends.language.flat import Rule, components, missing
-from lineagec.frontends.language.syntax import Atom, name_of, variables_in
-from lineagec.frontends.rewrite.demand import is_demand
+from lineagec.frontends.language.flat import Rule, missing
+from lineagec.frontends.language.graphs import components
+from lineagec.frontends.language.predicates import Predicate
+from lineagec.frontends.language.syntax import Atom, variables_in
 
 from .select import Extent, Select
 from .values import SQL_TYPES, Sort
@@ -29,10 +32,9 @@ _NON_LINEAR_SHARE = 10  # every round of a non-linear recursion reads all of its
 
 def discover(
     space: Workspace,
-    rules: Mapping[str, list[Rule]],
-    certain: Set[str],
-    max_atoms: int | None,
-    at_once: Callable[[str, list[Rule]], bool],
+    rules: Mapping[Predicate, list[Rule]],
+    certain: Set[Predicate],
+    at_once: Callable[[Predicate, list[Rule]], bool],
     possible: Callable[[Rule], Select],
 ) -> None:
     """Add an extent for each predicate of the rules that may have atoms.
@@ -43,15 +45,15 @@ def discover(
     uses = {key: [atom.predicate for rule in each for atom in rule.positives] for key, each in rules.items()}
     for done, group in enumerate(components(uses)):
         report("grounding", done, len(rules))
-        exact = {key for key in group if key in certain or is_demand(key)}
+        exact = {key for key in group if key in certain or key.is_demand}
         if group[1:] or group[0] in uses[group[0]]:
-            _Recursion(space, [rule for key in group for rule in rules[key]], exact).run(max_atoms)
+            _Recursion(space, [rule for key in group for rule in rules[key]], exact).run()
         elif exact or not at_once(group[0], rules[group[0]]):
             selects = [(rule, possible(rule)) for rule in rules[group[0]] if can_fire(rule, space.extents)]
             _discover_one(space, group[0], selects, bool(exact))
 
 
-def can_fire(rule: Rule, extents: Mapping[str, Extent]) -> bool:
+def can_fire(rule: Rule, extents: Mapping[Predicate, Extent]) -> bool:
     return all(atom.predicate in extents for atom in rule.positives)
 
 
@@ -67,7 +69,7 @@ def _head_cells(rule: Rule, select: Select, sorts: tuple[Sort, ...]) -> list[str
     return [select.value(term).widened(sort) for term, sort in zip(rule.head.arguments, sorts, strict=True)]
 
 
-def _discover_one(space: Workspace, predicate: str, selects: list[tuple[Rule, Select]], certain: bool) -> None:
+def _discover_one(space: Workspace, predicate: Predicate, selects: list[tuple[Rule, Select]], certain: bool) -> None:
     if not selects:
         return
     sorts = reduce(union_of_sorts, (head_sorts(*each) for each in selects))
@@ -98,15 +100,15 @@ def union_all(branches: list[str]) -> str:
 class _Recursion:
     """One table holds the atoms of all the predicates: a `part` number, and slots that those of one type share."""
 
-    def __init__(self, space: Workspace, rules: list[Rule], certain: Set[str]) -> None:
+    def __init__(self, space: Workspace, rules: list[Rule], certain: Set[Predicate]) -> None:
         self.space, self.certain = space, certain
         self.group = {rule.head.predicate for rule in rules}
-        self.sorts: dict[str, tuple[Sort, ...]] = {}
+        self.sorts: dict[Predicate, tuple[Sort, ...]] = {}
         self._infer_sorts(rules)
         self.typed = self._extents("")
         self.rules = [rule for rule in rules if can_fire(rule, self.typed)]
         # Where new values are made, any atom of a body may be the one that ends the recursion.
-        if all(map(is_demand, certain)) and not any(rule.invented or _computes(rule) for rule in self.rules):
+        if all(key.is_demand for key in certain) and not any(rule.invented or _computes(rule) for rule in self.rules):
             self.rules = [self._loosened(rule) for rule in self.rules]
 
     def _infer_sorts(self, rules: list[Rule]) -> None:
@@ -118,16 +120,16 @@ class _Recursion:
                     sorts = head_sorts(rule, Select(rule.body, extents, False))
                     self.sorts[rule.head.predicate] = union_of_sorts(self.sorts.get(rule.head.predicate, sorts), sorts)
 
-    def _slots(self, predicate: str) -> list[str]:
+    def _slots(self, predicate: Predicate) -> list[str]:
         seen: Counter[str] = Counter()
         types = [SQL_TYPES[sort.kind] for sort in self.sorts[predicate]]
         return [f"{name}_{seen.update([name]) or seen[name]}" for name in types]
 
-    def _extent(self, predicate: str, part: int, table: str, number: str = "0") -> Extent:
+    def _extent(self, predicate: Predicate, part: int, table: str, number: str = "0") -> Extent:
         cells = "".join(f", {slot} AS a{position}" for position, slot in enumerate(self._slots(predicate)))
         return Extent(f"(SELECT {number} AS id{cells} FROM {table} WHERE part = {part})", self.sorts[predicate])
 
-    def _extents(self, table: str) -> dict[str, Extent]:
+    def _extents(self, table: str) -> dict[Predicate, Extent]:
         return self.space.extents | {key: self._extent(key, part, table) for part, key in enumerate(self.sorts)}
 
     def _inner(self, rule: Rule) -> list[int]:
@@ -138,7 +140,7 @@ class _Recursion:
     def _loosened(self, rule: Rule) -> Rule:
         """A linear rule that derives at least as much, if one recursive atom is enough to bind the head."""
         inner = self._inner(rule)
-        if len(inner) < 2 or any(is_demand(atom.predicate) and atom.predicate in self.group for atom in rule.positives):
+        if len(inner) < 2 or any(atom.predicate.is_demand and atom.predicate in self.group for atom in rule.positives):
             return rule
         for kept in inner:
             body = [literal for index, literal in enumerate(rule.body) if index == kept or index not in inner]
@@ -178,18 +180,18 @@ class _Recursion:
         base = MAX_COMPUTED_ATOMS // (1 if linear else _NON_LINEAR_SHARE)
         return base + _ATOMS_FOR_EACH_ROW * max((extent.count for extent in inputs if extent), default=0)
 
-    def run(self, max_atoms: int | None) -> None:
+    def run(self) -> None:
         if not self.sorts:
             return
-        sql, limit = self._statement(), max_atoms or self._default_limit()
+        sql, limit = self._statement(), current().max_atoms or self._default_limit()
         computing = next((rule for rule in self.rules if self._inner(rule) and _computes(rule)), None)
         if computing is not None:
             sql = f"FROM ({sql} LIMIT {limit + 1})"
         name, count = self.space.create(f"{sql} ORDER BY ALL", (computing or self.rules[0]).head.place)
         if computing is not None and count > limit:
             raise computing.head.place.error(
-                f"grounding {name_of(computing.head.predicate)} passed the limit of {limit:,} atoms and seems endless; "
-                "bound the recursion with a comparison, or raise the limit with --max-atoms (in Python, max_atoms=)"
+                f"grounding {computing.head.predicate.name} passed the limit of {limit:,} atoms and seems endless; "
+                f"bound the recursion with a comparison, or raise the limit with {option('max_atoms')}"
             )
         counts = {0: count}
         if len(self.sorts) > 1:

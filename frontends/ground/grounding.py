@@ -9,12 +9,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lineagec.compiler.errors import ImpossibleError
-from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import Ints
 from lineagec.compiler.model.names import Columns
-from lineagec.frontends.analysis.bounds import Bounds
-from lineagec.frontends.query.answers import Answers
+from lineagec.frontends.language.predicates import Predicate
 from lineagec.frontends.store import Store
 
 from .leaves import Leaves
@@ -32,6 +30,9 @@ class Grounding:
     describe_condition: Callable[[int], str]
     probed: Sequence[tuple[Ints, Ints]] = ()
     log_normaliser: float = 0.0  # from the probability of the conditions to the total weight of the worlds
+    # The lineage stays the same while these keep their definitions, and the conditions and queries stay as they are.
+    predicates: frozenset[Predicate] = frozenset()
+    relations: frozenset[str] = frozenset()  # the names of the tables that were read
 
     def refreshed(self, store: Store) -> Grounding:
         """The same lineage, with the probabilities that the tables have now."""
@@ -40,14 +41,6 @@ class Grounding:
         ]
         tuples = replace(self.lineage.tuples, probability=np.concatenate([np.empty(0), *parts]), complement=None)
         return replace(self, lineage=replace(self.lineage, tuples=tuples))
-
-    def chosen(self, bounds: Bounds, circuit: Circuit | None = None) -> Answers:
-        """Some of the answers, with their bounds or values. `circuit` is that of all, if there is one."""
-        keys = {heading: cells[bounds.positions] for heading, cells in self.columns.items()}
-        at = bounds.positions
-        if circuit is not None:
-            circuit = replace(circuit, answers=bounds.answers, roots=circuit.roots[at], divisors=circuit.divisors[at])
-        return Answers(keys, bounds.values(), self.lineage.take(at), circuit)
 
     @contextmanager
     def explaining_clashes(self) -> Iterator[None]:

@@ -10,19 +10,23 @@ from itertools import chain
 import numpy as np
 
 from lineagec.compiler.model.literals import Ints, as_ints
-from lineagec.frontends.language.flat import Coins, Rule, is_helper
+from lineagec.frontends.language.constants import spell_atom, split_atom
+from lineagec.frontends.language.flat import Coins, Rule
+from lineagec.frontends.language.functions import COMPARISONS
+from lineagec.frontends.language.predicates import GOAL, Predicate
 from lineagec.frontends.language.syntax import Builtin, variables_in
 from lineagec.frontends.rewrite.ruleset import RuleSet
 
-from .arithmetic import COMPARISONS, as_float, evaluate, may_lack_value
+from .arithmetic import as_float, evaluate, may_lack_value
 from .assembly import Batch, GroundProgram
 from .discovery import can_fire, head_sorts, union_of_sorts
 from .ladders import Ladders
 from .numbering import number_rows
 from .select import HOLDS, Select
+from .time.covers import add_pieces, check_pieces
 from .workspace import Workspace
 
-_FACTS, _GROUND_RULES = "#facts", "#ground rules"
+_FACTS, _GROUND_RULES = GOAL.helper("listed", 0), GOAL.helper("listed", 1)
 
 
 class Instantiator:
@@ -36,7 +40,7 @@ class Instantiator:
         self.listed, self.asked = space.reserve(len(listing.atoms)), space.reserve(len(listing.atoms))
         self.coins = space.reserve(len(listing.heads))
         self.first_coin: dict[Coins, int] = {}
-        self._done: set[str] = set()
+        self._done: set[Predicate] = set()
         self._numbers = np.arange(self.listed, self.asked, dtype=np.int32)
         for atoms in ruleset.asked.values():
             self._numbers[atoms] += self.asked - self.listed
@@ -51,21 +55,22 @@ class Instantiator:
         texts = self.ruleset.listing.atoms
         if self.listed <= number < self.coins:
             return texts[(number - self.listed) % len(texts)]
-        return self._spell_derived(*self.space.spell(number))
-
-    def _spell_derived(self, predicate: str, text: str) -> str | None:
-        return None if is_helper(predicate) else text
+        predicate, text = self.space.spell(number)
+        if predicate.role == "instant":
+            name, *arguments, instant = split_atom(text)
+            predicate, text = predicate.owner, f"{spell_atom(name, arguments)}@{instant}"
+        return None if predicate.role else text
 
     def add_listing(self) -> None:
         ruleset, listing = self.ruleset, self.ruleset.listing
         shapes: dict[tuple[bool, int], list[int]] = defaultdict(list)
         for rule in sorted(ruleset.reached):
-            ruled = listing.predicates[listing.heads[rule]] in ruleset.with_ground_rules
+            ruled = listing.predicates[listing.heads[rule]] in ruleset.definitions.ground_rules
             shapes[ruled, len(listing.bodies[rule])].append(rule)
         called = []
         for (ruled, length), rules in shapes.items():
             signed = list(chain.from_iterable(listing.bodies[rule] for rule in rules))
-            called += [f"{key}#asked" for key in dict.fromkeys(listing.predicates[each >> 1] for each in signed)]
+            called += [key.helper("asked") for key in dict.fromkeys(listing.predicates[each >> 1] for each in signed)]
             uncertain = [listing.probabilities[rule] is not None for rule in rules]
             coins = as_ints(np.where(uncertain, 2 * (self.coins + as_ints(rules)), int(HOLDS)))
             heads = self.listed + as_ints([listing.heads[rule] for rule in rules])
@@ -73,7 +78,7 @@ class Instantiator:
             self.program.add(_GROUND_RULES if ruled else _FACTS, [batch], [])
         self.program.add(_GROUND_RULES, [], [_FACTS, _GROUND_RULES, *called])
         for key, atoms in ruleset.listed.items():
-            ruled = listing.predicates[atoms[0]] in ruleset.with_ground_rules
+            ruled = listing.predicates[atoms[0]] in ruleset.definitions.ground_rules
             self.program.add(key, [], [_GROUND_RULES if ruled else _FACTS])
 
     def add_lookup(self, lookup: Rule) -> None:
@@ -83,22 +88,31 @@ class Instantiator:
             asked, found = self.space.numbers(select, select.signed, lookup.head.place)
             self.program.add(lookup.atoms[0].predicate, [Batch(asked >> 1, [found])], [lookup.atoms[1].predicate])
 
-    def add_rules(self, rules: Mapping[str, list[Rule]]) -> None:
+    def add_rules(self, rules: Mapping[Predicate, list[Rule]]) -> None:
         extents = self.space.extents
         for predicate, each in rules.items():
+            if each and each[0].head.spread:
+                check_pieces(each[0], extents.get(predicate), predicate in self._done)
             for rule in each:
                 if can_fire(rule, extents):
                     self.check_arithmetic(rule)
                     if not extents[predicate].certain and predicate not in self._done:
                         self._add_rule(rule)
 
-    def add_at_once(self, predicate: str, rules: list[Rule]) -> bool:
+    def add_at_once(self, predicate: Predicate, rules: list[Rule]) -> bool:
         """Ground the rules and number their heads in one pass, which saves both a join and a repeat of every join.
 
         This needs heads of integers, which NumPy numbers quickly, and the atoms of the negated predicates.
         """
         space = self.space
         rules = [rule for rule in rules if can_fire(rule, space.extents)]
+        if predicate.role in ("pieces", "gaps"):
+            if rules:
+                add_pieces(space, self.program, rules)
+            self._done.add(predicate)
+            return True
+        if any(rule.head.spread for rule in rules):  # NumPy cannot number intervals that have open ends
+            return False
         if not rules or not all(atom.predicate in space.extents for rule in rules for atom in rule.atoms):
             return False
         selects = [Select(rule.body, space.extents) for rule in rules]
@@ -136,6 +150,8 @@ class Instantiator:
             self._add_batch(rule, heads, body)
 
     def _add_batch(self, rule: Rule, heads: Ints, body: list[Ints]) -> None:
+        if rule.head.predicate in self.ruleset.possible:
+            body = []
         if rule.choice is not None:
             coins, alternative = rule.choice
             groundings, width = self.space.extents[coins.groundings.predicate], len(coins.clause.heads)

@@ -14,10 +14,10 @@ import numpy as np
 
 from lineagec.compiler.model.literals import as_ints
 from lineagec.frontends.language.flat import Literal, Rule
+from lineagec.frontends.language.functions import COMPARISONS
 from lineagec.frontends.language.syntax import Atom, Builtin, Expression, Variable, variables_in
-from lineagec.frontends.rewrite.demand import is_demand
 
-from .arithmetic import COMPARISONS, evaluate
+from .arithmetic import evaluate
 from .assembly import Batch, GroundProgram
 from .select import Extent, Select
 from .values import NUMBERS, SQL_TYPES, Sort
@@ -84,7 +84,7 @@ class Ladders:
             list({extent.signed("t")}) AS causes FROM {extent.sql} t WHERE {value} IS NOT NULL
             GROUP BY {keys}{value} ORDER BY run, {value} {"ASC" if "<" in sign else "DESC"}"""
         name, count = space.create(sql, atom.place)
-        first, unit = space.reserve(count), f"{atom.predicate}#{name}"
+        first, unit = space.reserve(count), atom.predicate.helper("rungs", len(space.extents))
         space.extents[unit] = Extent(f"(SELECT rowid AS id FROM {name})", (), first, count)
         own, causes = map(as_ints, space.columns(f"FROM (SELECT rowid, unnest(causes) FROM {name}) ORDER BY ALL"))
         (run,) = space.columns(f"SELECT run FROM {name}")
@@ -117,7 +117,7 @@ class Ladders:
                 if _ordered_alike(values[own].sort, evaluate(other, values).sort, sign):
                     return _Crowd(index, keys, position, ("<", ">") if "\\" in sign else (sign,), other)
         keys = _keys(atom, variables_in(rule.head, *rest))
-        return _Crowd(index, keys) if is_demand(rule.head.predicate) and len(keys) < len(atom.arguments) else None
+        return _Crowd(index, keys) if rule.head.predicate.is_demand and len(keys) < len(atom.arguments) else None
 
 
 def _comparisons(body: list[Literal]) -> Iterator[tuple[Builtin, Expression, str, Variable]]:

@@ -16,7 +16,7 @@ from lineagec.compiler.model.tuples import INDEPENDENT, Tuples
 from lineagec.frontends.language.flat import Coins
 from lineagec.frontends.language.listing import ALONE, Listing
 from lineagec.frontends.language.shapes import LINE, is_parameter
-from lineagec.frontends.language.syntax import Constant, Expression, Head, Place, name_of, variables_in
+from lineagec.frontends.language.syntax import Constant, Expression, Head, Place, variables_in
 from lineagec.frontends.store import Store
 from lineagec.frontends.store.rows import with_alternatives
 from lineagec.frontends.tables import string
@@ -64,15 +64,10 @@ def listed_leaves(space: Workspace, listing: Listing, needed: Ints, start: float
     grouped, group = groups[rules] != ALONE, np.full(len(rules), INDEPENDENT, np.int32)
     group[grouped] = np.unique(groups[rules][grouped], return_inverse=True)[1]
 
-    def name(rule: int) -> str:
-        atom = listing.atoms[listing.heads[rule]]
-        body = ", ".join("\\+" * (signed & 1) + listing.atoms[signed >> 1] for signed in listing.bodies[rule])
-        return f"{atom} :- {body}" if body else atom
-
     def place(position: int) -> Place:
         return Place(*listing.places[rules[position]])
 
-    names = Names(lambda: {"id": as_text([name(rule) for rule in rules.tolist()])}, len(rules))
+    names = Names(lambda: {"id": as_text([*map(listing.spell_rule, rules.tolist())])}, len(rules))
     written = _constant_probabilities(space, listing, rules.tolist())
     tuples = _checked(Tuples(names, written, group if grouped.any() else as_ints([])), place, start)
     to_learn = np.isin(rules, listing.learnable)
@@ -115,9 +110,7 @@ def coin_leaves(space: Workspace, coins: Coins, needed: Ints, start: float | Non
         return "CAST('nan' AS DOUBLE)" if head.probability is None else _number_sql(head.probability, select, place)
 
     def name(head: Head) -> str:
-        atom = spelt_atom(
-            "\\+" * head.negated + name_of(head.atom.predicate), [*map(select.value, head.atom.arguments)]
-        )
+        atom = spelt_atom("\\+" * head.negated + head.atom.predicate.name, [*map(select.value, head.atom.arguments)])
         others = [v for v in variables_in(coins.groundings) if v not in head.atom.arguments and not is_parameter(v)]
         bindings = "".join(f" || {string(f', {v}=')} || {select.values[v].spelling}" for v in others)
         line = select.values[LINE].sql if LINE in select.values else place.line

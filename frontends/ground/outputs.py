@@ -8,14 +8,13 @@ from lineagec.compiler.model.builder import Builder
 from lineagec.compiler.model.literals import FALSE, Column, Ints, as_ints
 from lineagec.compiler.model.names import Columns, Names, as_text
 from lineagec.frontends.language.flat import Rule
-from lineagec.frontends.language.syntax import name_of
-from lineagec.frontends.rewrite.question import Question
+from lineagec.frontends.language.targets import Target
 
 from .assembly import Slice
+from .clocks import ticks, time_column
 from .discovery import can_fire
 from .instances import Instantiator
-from .select import Select
-from .times import ticks, time_column
+from .select import Select, in_order
 from .values import Value, spelt_atom
 from .workspace import Workspace
 
@@ -23,8 +22,8 @@ from .workspace import Workspace
 class GoalAnswers:
     """The bindings of a goal's variables, in order. A goal without variables has one answer, named as it is written."""
 
-    def __init__(self, rule: Rule, text: str, space: Workspace) -> None:
-        self._text, headings = text.strip(), [str(variable) for variable in rule.head.arguments]
+    def __init__(self, rule: Rule, target: Target, space: Workspace) -> None:
+        self._text, headings = target.text, target.columns
         self._columns: Columns = {heading: as_text([]) for heading in headings}
         self.signed = [as_ints([])]
         if can_fire(rule, space.extents):
@@ -48,17 +47,17 @@ class GoalAnswers:
 class AtomAnswers:
     """Answers named as atoms. A ground query is always answered; one with variables, where it may hold."""
 
-    def __init__(self, question: Question, instances: Instantiator) -> None:
-        space, atoms = instances.space, question.ruleset.listing.atoms
-        self._names = [as_text(["\\+" * (signed & 1) + atoms[signed >> 1] for signed in question.ground])]
-        self._found = [instances.called(list(question.ground))]
-        self._deciding = [np.ones(len(question.ground), np.int32)]
-        for rule in question.answers:
+    def __init__(self, instances: Instantiator, rules: list[Rule]) -> None:
+        space, ruleset = instances.space, instances.ruleset
+        self._names = [as_text([*map(ruleset.listing.spell_literal, ruleset.ground)])]
+        self._found = [instances.called(ruleset.ground)]
+        self._deciding = [np.ones(len(ruleset.ground), np.int32)]
+        for rule in rules:
             if can_fire(rule, space.extents):
                 select = Select(rule.body, space.extents)
                 values = [select.value(term) for term in rule.head.arguments]
                 found, chosen = select.signed[-1], select.signed[0]
-                cells = f"{spelt_atom(name_of(rule.head.predicate), values)} AS c0", f"{found} c1", f"{chosen} c2"
+                cells = f"{spelt_atom(rule.head.predicate.name, values)} AS c0", f"{found} c1", f"{chosen} c2"
                 names, *signed = space.columns(select.sql(cells) + in_order(values), rule.head.place)
                 self._names.append(as_text(names))
                 self._found.append(as_ints(signed[0]))
@@ -72,11 +71,6 @@ class AtomAnswers:
             kept = kept[np.sort(np.unique(names[kept], return_index=True)[1])]
         columns = {"answer": names[kept]}
         return Names(columns), roots[kept], columns
-
-
-def in_order(values: list[Value]) -> str:
-    keys = [f"TRY_CAST({v.sql} AS DOUBLE), {v.sql}" if v.kind == "mixed" else v.sql for v in values]
-    return f" ORDER BY {', '.join(keys)}" if keys else ""
 
 
 def output_cell(value: Value) -> str:

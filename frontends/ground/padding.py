@@ -2,25 +2,16 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
-from lineagec.frontends.language.program import Program
-from lineagec.frontends.language.statements import read_goal
-from lineagec.frontends.language.syntax import Place
+from lineagec.frontends.language.syntax import Place, Source
 from lineagec.frontends.store import Relation
 from lineagec.frontends.tables import string
 
 from .workspace import Workspace
 
-_PADDED = re.compile(r"(?<![\w'.:-])0\d")
 
-
-def refuse_padded_codes(
-    program: Program, goal: str | Sequence[str] | None, tables: Iterable[Relation], space: Workspace
-) -> None:
-    texts = [goal] if isinstance(goal, str) else goal or ()
-    sources = program.sources + [read_goal(text)[1].source for text in filter(_PADDED.search, texts)]
+def refuse_padded_codes(sources: Iterable[Source], tables: Iterable[Relation], space: Workspace) -> None:
     places = {written: Place(source, at) for source in sources for written, at in source.padded.items()}
     if not places:
         return

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from lineagec.frontends.language.flat import INVENT, NAMED, Literal, atom_of, missing
+from lineagec.frontends.language.functions import COMPARISONS
+from lineagec.frontends.language.predicates import Predicate
 from lineagec.frontends.language.statements import TERM_ORDERS, TYPE_TESTS
 from lineagec.frontends.language.syntax import (
     ANY,
@@ -18,9 +20,8 @@ from lineagec.frontends.language.syntax import (
     Variable,
     variables_in,
 )
-from lineagec.frontends.rewrite.demand import is_demand
 
-from .arithmetic import COMPARISONS, as_integer, compare, compare_terms, evaluate, type_test
+from .arithmetic import as_integer, compare, compare_terms, evaluate, type_test
 from .values import INTEGER, KindsDiffer, Sort, Value, constant, equal, is_named, unnamed_individual
 
 MAX_BETWEEN = 100_000_000
@@ -63,7 +64,7 @@ class Select:
     def __init__(
         self,
         body: Sequence[Literal],
-        extents: Mapping[str, Extent],
+        extents: Mapping[Predicate, Extent],
         negations: bool = True,
         instead: Mapping[int, Extent] | None = None,
     ) -> None:
@@ -112,7 +113,7 @@ class Select:
         # A variable takes its value from a table if it can, and from the call only if it must.
         timed = set(variables_in(*(test for test in body if isinstance(test, Builtin) and test.implied)))
         crowded, source = {body[index] for index, extent in joined.items() if extent.crowded}, dict[Term, Atom]()
-        for atom, term, value in sorted(cells, key=lambda c: (is_demand(c[0].predicate), not c[2].sort.column)):
+        for atom, term, value in sorted(cells, key=lambda c: (c[0].predicate.is_demand, not c[2].sort.column)):
             if isinstance(term, Variable) and term not in self.values:
                 self.values[term], source[term] = value, atom
                 continue
@@ -124,7 +125,7 @@ class Select:
         try:
             return equal(self.value(term), value)
         except KindsDiffer as error:
-            if is_demand(atom.predicate):  # the caller's own join reports it, if it is a fault
+            if atom.predicate.is_demand:  # the caller's own join reports it, if it is a fault
                 return "false"
             raise atom.place.error(str(error)) from None
 
@@ -200,3 +201,8 @@ class Select:
         refusal = f"error('between/3 gives more than the limit of {MAX_BETWEEN:,} values')"
         self.add_source(f"range({low}, if({high} - {low} < {MAX_BETWEEN}, {high} + 1, {refusal})) {alias}(n)")
         return self._unify(term, Value(f"{alias}.n", INTEGER))
+
+
+def in_order(values: list[Value]) -> str:
+    keys = [f"TRY_CAST({v.sql} AS DOUBLE), {v.sql}" if v.kind == "mixed" else v.sql for v in values]
+    return f" ORDER BY {', '.join(keys)}" if keys else ""

@@ -24,8 +24,8 @@ from .select import HOLDS, Select
 from .workspace import Workspace
 
 
-class Groundings:
-    """Of one rule, whose head has the weight. Those with the same uncertain atoms are merged into one factor."""
+class _WeightRule:
+    """The head of the rule has the weight. Its groundings that have the same uncertain atoms become one factor."""
 
     def __init__(self, rule: Rule, space: Workspace) -> None:
         self.rule, self._space = rule, space
@@ -66,7 +66,7 @@ class Factors:
         for rule in rules:
             instances.check_arithmetic(rule)
             _refuse_missing_weights(rule, instances.space)
-        self._rules = [Groundings(rule, instances.space) for rule in rules]
+        self._rules = [_WeightRule(rule, instances.space) for rule in rules]
         self._causes: list[Ints] = []
         self.signed = [column for rule in self._rules for column in rule.signed]
         self.log_normaliser = 0.0

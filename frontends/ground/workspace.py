@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
-import threading
-import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from lineagec.compiler.errors import Error
+from lineagec.compiler.limits import interrupting
 from lineagec.compiler.model.literals import Column, Ints, as_ints
 from lineagec.frontends.language.constants import Kind, kind_of, split_atom, text_of
-from lineagec.frontends.language.syntax import Place, name_of
+from lineagec.frontends.language.predicates import Predicate
+from lineagec.frontends.language.syntax import Place
 from lineagec.frontends.store import Relation
 from lineagec.frontends.tables import string
 from lineagec.frontends.tables.sql import scannable
-from lineagec.kernels.base.budget import Budget
 
 from .select import Extent, Select
 from .values import ENDS, MIXED, SQL_TYPES, Sort, spelt_atom
@@ -27,16 +26,14 @@ if TYPE_CHECKING:
 
 _KINDS: dict[str, Kind] = {"i": "integer", "u": "integer", "f": "float", "M": "timestamp"}
 _MAX_ATOMS = 1 << 30
-_SECONDS_BETWEEN_CHECKS = 0.03
 
 
 class Workspace:
     """Works on a cursor of its own, so its tables go when it does. `extents` lacks the predicates that have no atom."""
 
-    def __init__(self, connection: DuckDBPyConnection, budget: Budget) -> None:
-        self.extents: dict[str, Extent] = {}
+    def __init__(self, connection: DuckDBPyConnection) -> None:
+        self.extents: dict[Predicate, Extent] = {}
         self.atom_count = 1
-        self.budget = budget
         self._cursor = connection.cursor()
         self._tables = 0
 
@@ -65,33 +62,11 @@ class Workspace:
         named = (f"CAST({sql} AS INTEGER) AS n{position}" for position, sql in enumerate(expressions))
         return [as_ints(column) for column in self.columns(select.sql(named), place)]
 
-    @contextmanager
-    def within_budget(self) -> Iterator[None]:
-        """In the block, a statement that passes the budget is stopped, and raises TimeoutError or MemoryError."""
-        import duckdb
-        import psutil
+    def within_limits(self) -> AbstractContextManager[None]:
+        """In the block, a statement that passes the limits of the call is stopped."""
+        return interrupting(self._cursor)
 
-        finished, process = threading.Event(), psutil.Process()
-        most, overrun = process.memory_info().rss + self.budget.memory, list[type[Exception]]()
-
-        def watch() -> None:
-            while not finished.wait(_SECONDS_BETWEEN_CHECKS):
-                late = time.monotonic() > self.budget.deadline
-                if late or process.memory_info().rss > most:
-                    overrun.append(TimeoutError if late else MemoryError)
-                    self._cursor.interrupt()
-
-        watcher = threading.Thread(target=watch, daemon=True)
-        watcher.start()
-        try:
-            yield
-        except duckdb.InterruptException:
-            raise (overrun[0] if overrun else KeyboardInterrupt) from None
-        finally:
-            finished.set()
-            watcher.join()  # or it may be the one to close the cursor, which aborts the process if Python is exiting
-
-    def add_table(self, predicate: str, table: Relation) -> None:
+    def add_table(self, predicate: Predicate, table: Relation) -> None:
         """A column that has never held a value has no kind yet, and meets any other."""
         sorts = tuple(Sort.of(table, c) if c.settled else MIXED for c in table.columns)
         untyped = [f"CAST(NULL AS VARCHAR) AS a{i}" for i, column in enumerate(table.columns) if not column.settled]
@@ -107,7 +82,7 @@ class Workspace:
         first = self.reserve(table.id_end) if table.uncertain else 0
         self.extents[predicate] = Extent(sql, sorts, first, table.id_end, not table.uncertain, stored=True)
 
-    def add_atoms(self, predicate: str, atoms: list[str], ids: list[int], first: int, certain: bool) -> None:
+    def add_atoms(self, predicate: Predicate, atoms: list[str], ids: list[int], first: int, certain: bool) -> None:
         """Make an extent of ground atoms. They travel as one string a column, which DuckDB splits."""
         columns = list(zip(*map(split_atom, atoms), strict=True))[1:]
         encoded = [_encode(column) for column in columns]
@@ -116,23 +91,22 @@ class Workspace:
         name, _ = self.create(f"SELECT {', '.join(cells)}", None)
         self.extents[predicate] = Extent(name, tuple(Sort(kind) for _, kind in encoded), first, len(ids), certain)
 
-    def add_arrays(self, predicate: str, columns: Sequence[Column], sorts: tuple[Sort, ...]) -> int:
+    def add_arrays(self, predicate: Predicate, columns: Sequence[Column], sorts: tuple[Sort, ...]) -> int:
         """Make an extent of atoms whose arguments are in arrays, and return the number of the first."""
         count = len(columns[0])
         self.extents[predicate] = Extent(self._registered(columns), sorts, self.reserve(count), count)
         return self.extents[predicate].first
 
-    def add_bindings(self, predicate: str, columns: Sequence[Column]) -> None:
+    def bindings(self, columns: Sequence[Column]) -> Extent:
         """Make a certain extent of values that meet tables as a program's constants do."""
         if len({cells.shape for cells in columns}) > 1 or columns[0].ndim != 1:
             raise Error("the values of the variables must be columns of one length")
-        if len(columns[0]):
-            kinds: list[Kind] = [
-                "date" if c.dtype == "datetime64[D]" else _KINDS.get(c.dtype.kind, "text") for c in columns
-            ]
-            cells = ", ".join(f"CAST(a{i} AS {SQL_TYPES[kind]}) AS a{i}" for i, kind in enumerate(kinds))
-            sql = f"(SELECT {cells} FROM {self._registered(columns)})"
-            self.extents[predicate] = Extent(sql, tuple(map(Sort, kinds)), count=len(columns[0]), certain=True)
+        kinds: list[Kind] = [
+            "date" if c.dtype == "datetime64[D]" else _KINDS.get(c.dtype.kind, "text") for c in columns
+        ]
+        cells = ", ".join(f"CAST(a{i} AS {SQL_TYPES[kind]}) AS a{i}" for i, kind in enumerate(kinds))
+        sql = f"(SELECT {cells} FROM {self._registered(columns)})"
+        return Extent(sql, tuple(map(Sort, kinds)), count=len(columns[0]), certain=True)
 
     def _registered(self, columns: Sequence[Column]) -> str:
         self._tables += 1
@@ -140,11 +114,11 @@ class Workspace:
         self._cursor.register(name, scannable({"id": np.arange(len(columns[0]))} | named))
         return name
 
-    def spell(self, number: int) -> tuple[str, str]:
+    def spell(self, number: int) -> tuple[Predicate, str]:
         """The predicate and the text of the derived atom that has this number."""
         for predicate, extent in self.extents.items():
             if not extent.certain and extent.first <= number < extent.first + extent.count:
-                text = spelt_atom(name_of(predicate), extent.values("t"))
+                text = spelt_atom(predicate.name, extent.values("t"))
                 return predicate, self.rows(f"SELECT {text} FROM {extent.sql} t WHERE id = {number - extent.first}")[0][
                     0
                 ]

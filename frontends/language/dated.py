@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 
 from .constants import kind_of
 from .listing import Listing
-from .syntax import Atom, Clause, Constant, Head, Place, Source, Statement, Term, Variable, When, name_of
+from .predicates import Predicate
+from .syntax import Atom, Clause, Constant, Head, Place, Source, Statement, Term, Variable, When
 
 
 def spell_time(ends: Sequence[str], when: When) -> str:
@@ -37,7 +38,10 @@ class Dated:
     listing: Listing
     statements: list[Statement]
     _numbers: dict[tuple[str, bool], int] = field(default_factory=dict)
-    _predicates: set[str] = field(default_factory=set)
+    _predicates: dict[object, Predicate] = field(default_factory=dict)
+
+    def copy(self, listing: Listing, statements: list[Statement]) -> Dated:
+        return Dated(listing, statements, dict(self._numbers), dict(self._predicates))
 
     def fact(self, atom: int, ends: Sequence[str], place: tuple[Source, int]) -> int:
         """The number of the fact that this atom of the listing holds for an interval."""
@@ -54,13 +58,14 @@ class Dated:
         text, real = listing.atoms[atom] + spell_time(ends, when), listing.predicates[atom]
         number = self._numbers.setdefault((text, is_fact), len(listing.atoms))
         if number == len(listing.atoms):
-            arity = int(real.rpartition("/")[2])
-            shapes = [end if kind_of(end) == "text" else kind_of(end) for end in ends]
-            hidden = f"{name_of(real)}@{'fact' if is_fact else when}{shapes}/{arity + len(ends)}"
+            key = real, is_fact, when, *(end if kind_of(end) == "text" else kind_of(end) for end in ends)
+            is_new = key not in self._predicates
+            if is_new:
+                self._predicates[key] = Predicate(real.name, real.arity + len(ends)).helper("dated", number)
+            hidden = self._predicates[key]
             listing.add_atom(text, hidden, place)
-            if hidden not in self._predicates:
-                self._predicates.add(hidden)
-                arguments = tuple(Variable(f"_#a{position}") for position in range(arity))
+            if is_new:
+                arguments = Atom.general(real, Place(*place)).arguments
                 times: list[Term] = [
                     Constant(end) if kind_of(end) == "text" else Variable(f"_#e{i}") for i, end in enumerate(ends)
                 ]

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Set
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Mapping, Set
+from dataclasses import dataclass, replace
 from typing import cast
 
-from .syntax import Atom, Builtin, Clause, Not, Place, Variable, variables_in
+from .predicates import Predicate, Role
+from .syntax import Atom, Builtin, Clause, Not, Variable, variables_in
 
 Literal = Atom | Builtin | Not  # the goal of a Not is an atom
 Pattern = frozenset[int]  # the positions of the arguments that a call binds
@@ -35,6 +36,10 @@ class Rule:
     choice: tuple[Coins, int] | None = None
     serves: Callable[[Pattern], bool] | None = None
 
+    def defining(self, predicate: Predicate) -> Rule:
+        """The same rule for another predicate."""
+        return replace(self, head=replace(self.head, predicate=predicate))
+
     @property
     def positives(self) -> list[Atom]:
         return [literal for literal in self.body if isinstance(literal, Atom)]
@@ -61,16 +66,12 @@ def atom_of(literal: Atom | Not) -> Atom:
     return cast(Atom, literal.goal) if isinstance(literal, Not) else literal
 
 
-def helper_atom(owner: str, role: str, variables: Iterable[Variable], place: Place) -> Atom:
-    """An atom of a helper predicate, which serves the predicate `owner`."""
-    return Atom(f"{owner}#{role}", tuple(variables), place)
+def helper_atom(owner: Atom, role: Role, number: int, variables: Iterable[Variable]) -> Atom:
+    """An atom of a helper that serves the predicate of `owner`. Errors are reported at the place of `owner`."""
+    return Atom(owner.predicate.helper(role, number), tuple(variables), owner.place)
 
 
-def is_helper(predicate: str) -> bool:
-    return "#" in predicate.rpartition("/")[2]
-
-
-def is_recursive(stratum: Collection[str], rules: Mapping[str, list[Rule]]) -> bool:
+def is_recursive(stratum: Collection[Predicate], rules: Mapping[Predicate, list[Rule]]) -> bool:
     return len(stratum) > 1 or any(
         atom.predicate == key for key in stratum for rule in rules[key] for atom in rule.atoms
     )
@@ -87,34 +88,3 @@ def missing(literal: Builtin | Not, known: Set[Variable]) -> list[Variable]:
         if literal.operator in ("is", "between", INVENT):
             lacking = lacking[1:]
     return [variable for each in lacking for variable in each]
-
-
-def components(graph: Mapping[str, Collection[str]]) -> Iterator[list[str]]:
-    """The strongly connected components (Tarjan), each after those that it points to. Only keys are nodes."""
-    lowest: dict[str, int] = {}
-    waiting: list[str] = []
-    done = len(graph)
-    for root in graph:
-        if root in lowest:
-            continue
-        lowest[root] = 0
-        waiting.append(root)
-        path = [(root, 0, iter(graph[root]))]
-        while path:
-            node, depth, successors = path[-1]
-            for successor in successors:
-                if successor in lowest:
-                    lowest[node] = min(lowest[node], lowest[successor])
-                elif successor in graph:
-                    lowest[successor] = len(waiting)
-                    path.append((successor, len(waiting), iter(graph[successor])))
-                    waiting.append(successor)
-                    break
-            else:
-                path.pop()
-                if lowest[node] == depth:
-                    component, waiting[depth:] = waiting[depth:], []
-                    lowest.update(dict.fromkeys(component, done))
-                    yield component
-                else:
-                    lowest[path[-1][0]] = min(lowest[path[-1][0]], lowest[node])

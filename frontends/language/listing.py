@@ -5,12 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from .constants import respell, spell_atom, split_atom
-from .syntax import Expression, Source
+from .predicates import Predicate
+from .syntax import Atom, Constant, Expression, Not, Place, Source
 
 ALONE = -1
 _SPELT_FREELY = re.compile(r"""['".\x80-\U0010ffff]|\d[-eE]""")
+_predicate = lru_cache(Predicate)  # lets the many atoms of a predicate share one object
 
 
 @dataclass
@@ -22,7 +25,7 @@ class Listing:
     """
 
     atoms: list[str] = field(default_factory=list)
-    predicates: list[str] = field(default_factory=list)
+    predicates: list[Predicate] = field(default_factory=list)
     first_seen: list[tuple[Source, int]] = field(default_factory=list)
     heads: list[int] = field(default_factory=list)
     bodies: list[Sequence[int]] = field(default_factory=list)
@@ -47,10 +50,29 @@ class Listing:
                 arity = inside.count(",") + len(bracket)
             number = self._numbers[written] = self._numbers.setdefault(atom, len(self.atoms))
             if number == len(self.atoms):
-                self.add_atom(atom, f"{name}/{arity}", place)
+                self.add_atom(atom, _predicate(name, arity), place)
         return number
 
-    def add_atom(self, atom: str, predicate: str, place: tuple[Source, int]) -> int:
+    def atom(self, number: int, place: Place | None = None) -> Atom:
+        arguments = tuple(map(Constant, split_atom(self.atoms[number])[1:]))
+        return Atom(self.predicates[number], arguments, place or Place(*self.first_seen[number]))
+
+    def literal(self, signed: int, place: Place | None = None) -> Atom | Not:
+        atom = self.atom(signed >> 1, place)
+        return Not(atom) if signed & 1 else atom
+
+    def spell_literal(self, signed: int) -> str:
+        return "\\+" * (signed & 1) + self.atoms[signed >> 1]
+
+    def spell_rule(self, rule: int) -> str:
+        head, body = self.atoms[self.heads[rule]], ", ".join(map(self.spell_literal, self.bodies[rule]))
+        return f"{head} :- {body}" if body else head
+
+    def add_fact(self, predicate: Predicate, arguments: Sequence[str], place: tuple[Source, int]) -> None:
+        """Add a certain fact of a helper predicate, which no program can mention."""
+        self.add_rule(self.add_atom(spell_atom("row", arguments), predicate, place), (), None, ALONE, place)
+
+    def add_atom(self, atom: str, predicate: Predicate, place: tuple[Source, int]) -> int:
         self.atoms.append(atom)
         self.predicates.append(predicate)
         self.first_seen.append(place)

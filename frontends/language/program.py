@@ -9,8 +9,9 @@ from __future__ import annotations
 import math
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from copy import copy
 from dataclasses import replace
 from pathlib import Path
 
@@ -38,7 +39,6 @@ from .syntax import (
     Statement,
     atoms_in,
     goals_of,
-    name_of,
     variables_in,
 )
 
@@ -84,7 +84,20 @@ class Program:
         goals = [part for statement in self.statements for part in goals_of(statement)]
         goals += [] if goal is None else [read_goal(goal)[0]]
         predicates = {*self.listing.predicates, *(atom.predicate for each in goals for atom in atoms_in(each))}
-        return {*BUILT_IN, *(text_of(name_of(predicate)) for predicate in predicates)}
+        return {*BUILT_IN, *(text_of(predicate.name) for predicate in predicates)}
+
+    def extended(self, statements: Iterable[Statement]) -> Program:
+        """A program with more statements. It shares the listing, so nothing may be read into it."""
+        program = copy(self)
+        program.statements = [*self.statements, *statements]
+        return program
+
+    def copy(self) -> Program:
+        """A program that can be changed without changing this one."""
+        program = self.extended(())
+        program.listing = Listing(**{name: copy(value) for name, value in vars(self.listing).items()})
+        program.sources, program.dated = list(self.sources), self.dated.copy(program.listing, program.statements)
+        return program
 
     def read(self, text: str, origin: str = "the rules") -> None:
         """Add statements. After an error the program holds a part of them, and should be discarded."""
@@ -119,12 +132,13 @@ class Program:
         return match.end()
 
     def signed_atom(self, text: str) -> int:
-        """The signed atom of the listing for a ground atom or its negation, written as in a program."""
+        """The signed atom of the listing for a ground atom or its negation. The atom is added if it is new."""
         place = Source(f"the atom {text!r}", text), 0
         if _PLAIN_ATOM.fullmatch(text) and not _has_variable(text):
             with suppress(ValueError):
                 return 2 * self.listing.number(text, place)
         goal, where = read_goal(text, place[0].origin)
+        self.sources.append(where.source)
         literals = _ground_literals(goal)
         if literals is None or len(literals) != 1:
             raise where.error("one atom without variables is expected")

@@ -7,19 +7,15 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import count
 
-from .constants import spell_atom, spell_text
-from .listing import ALONE, Listing
+from .listing import Listing
+from .predicates import Predicate
+from .substitution import Parent, mapped
 from .syntax import (
     And,
     Atom,
-    Builtin,
     Clause,
     Constant,
-    Expression,
-    Goal,
-    Not,
-    Operation,
-    Or,
+    Head,
     Statement,
     Term,
     Variable,
@@ -68,15 +64,14 @@ def _merged(group: list[tuple[Clause, list[Constant]]], listing: Listing) -> Cla
     columns = list(zip(*(constants for _, constants in group), strict=True))
     terms: list[Term] = [Variable(f"_#c{i}") if len(set(column)) > 1 else column[0] for i, column in enumerate(columns)]
     varying = [index for index, term in enumerate(terms) if isinstance(term, Variable)]
-    name = spell_text(f"the clauses like that at {first.place} ({len(listing.heads)})")
-    for number, (clause, constants), line in zip(count(), group, _lines([clause for clause, _ in group])):
-        row = spell_atom(name, [str(number), str(line), *(constants[index].spelling for index in varying)])
-        place = clause.place.source, clause.place.offset
-        listing.add_rule(listing.number(row, place), (), None, ALONE, place)
     arguments = Variable("_#clause"), LINE, *(terms[index] for index in varying)
+    table = Predicate("", len(arguments)).helper("alike", len(listing.heads))
+    for number, (clause, constants), line in zip(count(), group, _lines([clause for clause, _ in group])):
+        row = [str(number), str(line), *(constants[index].spelling for index in varying)]
+        listing.add_fact(table, row, (clause.place.source, clause.place.offset))
     remaining = iter(terms)
     general = _in_clause(first, lambda _: next(remaining))
-    return replace(general, body=And((Atom(f"{name}/{len(arguments)}", arguments, first.place), general.body)))
+    return replace(general, body=And((Atom(table, arguments, first.place), general.body)))
 
 
 def _lines(clauses: list[Clause]) -> Iterator[int]:
@@ -88,38 +83,17 @@ def _lines(clauses: list[Clause]) -> Iterator[int]:
 
 
 def _in_clause(clause: Clause, change: _Change) -> Clause:
-    heads = tuple(
-        replace(
-            head,
-            atom=_in_atom(head.atom, change),
-            probability=None if head.probability is None else _in_expression(head.probability, change),
-        )
-        for head in clause.heads
-    )
-    return replace(clause, heads=heads, body=_in_goal(clause.body, change))
+    """Change each constant that a table could supply."""
 
+    def in_term(term: Term, parent: Parent) -> Term:
+        if not isinstance(term, Constant) or parent is None:
+            return term
+        # In arithmetic only numbers may vary, since a name such as pi is plain text in a table.
+        is_value = isinstance(parent, Atom) or parent.operator in ("=", "\\=") or term.kind in ("integer", "float")
+        return change(term) if is_value else term
 
-def _in_goal(goal: Goal, change: _Change) -> Goal:
-    match goal:
-        case Atom():
-            return _in_atom(goal, change)
-        case Builtin(operator, arguments) if operator in ("=", "\\="):
-            return replace(goal, arguments=tuple(change(t) if isinstance(t, Constant) else t for t in arguments))
-        case Builtin(_, arguments):
-            return replace(goal, arguments=tuple(_in_expression(argument, change) for argument in arguments))
-        case Not(inside):
-            return Not(_in_goal(inside, change))
-        case And(goals) | Or(goals):
-            return type(goal)(tuple(_in_goal(inside, change) for inside in goals))
+    def in_head(head: Head) -> Head:
+        probability = head.probability and mapped(head.probability, in_term, head.atom)
+        return Head(mapped(head.atom, in_term), probability, head.learnable, head.negated)
 
-
-def _in_atom(atom: Atom, change: _Change) -> Atom:
-    return replace(atom, arguments=tuple(change(t) if isinstance(t, Constant) else t for t in atom.arguments))
-
-
-def _in_expression(expression: Expression, change: _Change) -> Expression:
-    """Only numbers vary here: a name such as pi means something else in a table."""
-    if isinstance(expression, Operation):
-        return replace(expression, operands=tuple(_in_expression(each, change) for each in expression.operands))
-    is_number = isinstance(expression, Constant) and expression.kind in ("integer", "float")
-    return change(expression) if isinstance(expression, Constant) and is_number else expression
+    return Clause(tuple(map(in_head, clause.heads)), mapped(clause.body, in_term), clause.place, clause.conjoined)

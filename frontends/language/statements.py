@@ -7,9 +7,10 @@ from dataclasses import replace
 from itertools import count
 
 from lineagec.compiler.errors import Error
-from lineagec.frontends.ground.arithmetic import COMPARISONS, FUNCTIONS
 
 from .constants import respell
+from .functions import COMPARISONS, FUNCTIONS
+from .predicates import Predicate
 from .syntax import (
     ALWAYS,
     NEVER,
@@ -165,7 +166,7 @@ class _Reader:
         if node.kind not in ("name", "call"):
             raise self.place(node).error(f"an atom such as p(X) is expected, not {node.text!r}")
         arguments = tuple(self.term(child, in_head) for child in node.children)
-        return Atom(f"{respell(node.text)}/{len(arguments)}", arguments, self.place(node))
+        return Atom(Predicate(respell(node.text), len(arguments)), arguments, self.place(node))
 
     def dated(self, node: Node, in_head: bool) -> Atom:
         inside, *times = node.children

@@ -1,4 +1,4 @@
-"""The syntax tree of a program. A predicate is known by its name and arity, written `name/arity`."""
+"""The syntax tree of a program."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from typing import Literal
 from lineagec.compiler.errors import Error
 
 from .constants import Kind, kind_of, spell_atom
+from .predicates import Predicate
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -86,15 +87,20 @@ class Atom:
     Once time is rewritten away, an atom that is `spread` has its interval as its last two arguments.
     """
 
-    predicate: str
+    predicate: Predicate
     arguments: tuple[Term, ...]
     place: Place = field(compare=False)
     interval: tuple[Expression, Expression] | None = None
     when: When = None
     spread: bool = field(default=False, compare=False)
 
+    @classmethod
+    def general(cls, predicate: Predicate, place: Place) -> Atom:
+        """The atom with a different variable at each position."""
+        return cls(predicate, tuple(Variable(f"_#a{position}") for position in range(predicate.arity)), place)
+
     def __str__(self) -> str:
-        return spell_atom(name_of(self.predicate), map(str, self.arguments))
+        return spell_atom(self.predicate.name, map(str, self.arguments))
 
 
 @dataclass(frozen=True)
@@ -147,8 +153,14 @@ class Clause:
 
     heads: tuple[Head, ...]
     body: Goal
-    place: Place
+    place: Place = field(compare=False)
     conjoined: bool = False
+
+    @property
+    def unnamed(self) -> list[Variable]:
+        """The variables that are written !Y in the heads."""
+        terms = (term for head in self.heads for term in head.atom.arguments)
+        return variables_in(*(term for term in terms if isinstance(term, Variable) and term.existential))
 
 
 @dataclass(frozen=True)
@@ -187,11 +199,6 @@ class Evidence:
 Statement = Clause | Constraint | WorldWeight | Query | Evidence
 
 
-def name_of(predicate: str) -> str:
-    """The name that the user wrote. A helper predicate, `name/arity#role`, has that of the one it serves."""
-    return predicate.rpartition("/")[0]
-
-
 def variables_in(*parts: Goal | Expression | None) -> list[Variable]:
     """Each once, in the order of first appearance."""
     return list(dict.fromkeys(_variables(parts)))
@@ -208,6 +215,31 @@ def _variables(parts: tuple[Goal | Expression | None, ...]) -> Iterator[Variable
                 yield from _variables(inside)
             case Not(goal):
                 yield from _variables((goal,))
+
+
+def conjuncts(goal: Goal) -> Iterator[Atom | Builtin | Not | Or]:
+    if isinstance(goal, And):
+        for inside in goal.goals:
+            yield from conjuncts(inside)
+    else:
+        yield goal
+
+
+def outside_negation(goal: Goal) -> list[Variable]:
+    """The variables that occur outside every negation."""
+    if isinstance(goal, And | Or):
+        return variables_in(*(variable for inside in goal.goals for variable in outside_negation(inside)))
+    return [] if isinstance(goal, Not) else variables_in(goal)
+
+
+def bound_by(goal: Goal) -> list[Variable]:
+    """The variables that have a value whichever way the goal holds."""
+    if isinstance(goal, And):
+        return variables_in(*(variable for inside in goal.goals for variable in bound_by(inside)))
+    if isinstance(goal, Or):
+        first, *others = [bound_by(inside) for inside in goal.goals] or [[]]
+        return [variable for variable in first if all(variable in other for other in others)]
+    return outside_negation(goal)
 
 
 def atoms_in(goal: Goal) -> Iterator[Atom]:

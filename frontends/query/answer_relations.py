@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from lineagec.compiler.errors import Error
-from lineagec.frontends.ground.times import VALID
+from lineagec.frontends.ground.clocks import VALID
 from lineagec.frontends.language.constants import spell_atom, spell_text
 from lineagec.frontends.store import Store
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from numpy.typing import ArrayLike
@@ -16,13 +17,15 @@ from lineagec.compiler.model.literals import Column, Floats
 from lineagec.compiler.model.names import Columns
 from lineagec.compiler.model.scaled import Scaled
 from lineagec.compiler.options import check_options
-from lineagec.frontends.ground.times import VALID, WITH_OPEN_ENDS, open_as_missing
+from lineagec.frontends.ground.clocks import VALID, WITH_OPEN_ENDS, open_as_missing
 from lineagec.frontends.tables import ResultTable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from lineagec.frontends.analysis.aggregates import Distributions
+    from lineagec.frontends.analysis.bounds import Bounds
+    from lineagec.frontends.ground.grounding import Grounding
 
 
 class Reading(NamedTuple):
@@ -57,6 +60,15 @@ class Answers(ResultTable):
         super().__init__({**keys, **values})
         self.lineage, self._circuit = lineage, circuit
         self.origin = Origin()
+
+    @classmethod
+    def chosen(cls, grounding: Grounding, bounds: Bounds, circuit: Circuit | None = None) -> Answers:
+        """Some of the answers, with their bounds or values. `circuit` is that of all, if there is one."""
+        at = bounds.positions
+        keys = {heading: cells[at] for heading, cells in grounding.columns.items()}
+        if circuit is not None:
+            circuit = replace(circuit, answers=bounds.answers, roots=circuit.roots[at], divisors=circuit.divisors[at])
+        return cls(keys, bounds.values(), grounding.lineage.take(at), circuit)
 
     @property
     def circuit(self) -> Circuit:

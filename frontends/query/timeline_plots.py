@@ -12,7 +12,7 @@ from lineagec.compiler.errors import Error
 from lineagec.compiler.model.literals import Column, Floats
 from lineagec.compiler.model.names import Names
 from lineagec.frontends.analysis.plots import COLOURS, drawing, label
-from lineagec.frontends.ground.times import VALID, open_as_missing
+from lineagec.frontends.ground.clocks import VALID, open_as_missing
 
 from .answers import Answers
 

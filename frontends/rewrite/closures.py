@@ -9,7 +9,9 @@ from __future__ import annotations
 from dataclasses import replace
 
 from lineagec.frontends.language.flat import Literal, Pattern, Rule, helper_atom, is_recursive, missing
-from lineagec.frontends.language.syntax import Atom, Builtin, Not, Term, Variable, variables_in
+from lineagec.frontends.language.predicates import Predicate
+from lineagec.frontends.language.substitution import unfolded
+from lineagec.frontends.language.syntax import Atom, Builtin, Not, Term, Variable, atoms_in, variables_in
 
 from .ruleset import RuleSet
 
@@ -30,13 +32,13 @@ def rewrite_recursion(ruleset: RuleSet) -> None:
                 rules[predicate] = [each for rule in rules[predicate] for each in _unfolded(rule, rules, stratum)]
 
 
-def linear_closure(steps: list[Rule], exits: list[Rule]) -> dict[str, list[Rule]]:
+def linear_closure(steps: list[Rule], exits: list[Rule]) -> dict[Predicate, list[Rule]]:
     """p(X,Z) :- p(X,Y), p(Y,Z), with or without X \\= Z and p(X,Y) :- p(Y,X), becomes p(X,Z) :- p(X,Y), edge(Y,Z)."""
     transitive = [rule for rule in steps if not _is_symmetry(rule)]
     if not transitive or not all(map(_is_transitivity, transitive)):
         return {}
     head = steps[0].head
-    edge = helper_atom(head.predicate, "edge", (), head.place)
+    edge = helper_atom(head, "edge", 0, ())
 
     def at(atom: Atom, *arguments: Term) -> Atom:
         return replace(atom, arguments=arguments)
@@ -48,7 +50,7 @@ def linear_closure(steps: list[Rule], exits: list[Rule]) -> dict[str, list[Rule]
         onward = at(way, *({_X: _Y, _Y: _Z}[variable] for variable in variables_in(way)))
         rules.append(Rule(at(head, _X, _Z), (at(head, _X, _Y), onward, *differ), serves=lambda bound: bound != {1}))
         rules.append(Rule(at(head, _X, _Z), (way, at(head, _Y, _Z), *differ), serves=lambda bound: bound == {1}))
-    edges = [replace(rule, head=replace(rule.head, predicate=edge.predicate)) for rule in exits]
+    edges = [rule.defining(edge.predicate) for rule in exits]
     return {head.predicate: rules, edge.predicate: edges}
 
 
@@ -72,7 +74,7 @@ def _is_transitivity(rule: Rule) -> bool:
     )
 
 
-def _reversible(steps: list[Rule], exits: list[Rule]) -> dict[str, list[Rule]]:
+def _reversible(steps: list[Rule], exits: list[Rule]) -> dict[Predicate, list[Rule]]:
     """p(X,Y) :- e(X,Z), p(Z,Y) carries Y along unchanged. Called with X bound and Y free, it would derive the Ys of
     every node on the way. For such calls, walk from X first and take an exit at the end (Naughton et al. 1989)."""
     head = steps[0].head
@@ -87,7 +89,7 @@ def _reversible(steps: list[Rule], exits: list[Rule]) -> dict[str, list[Rule]]:
 
     def walk(start: Atom, end: Atom) -> Atom:
         ends = tuple(atom.arguments[position] for atom in (start, end) for position in moving)
-        return Atom(f"{head.predicate}#walk", ends, head.place)
+        return Atom(head.predicate.helper("walk"), ends, head.place)
 
     start, end = (
         replace(
@@ -103,12 +105,12 @@ def _reversible(steps: list[Rule], exits: list[Rule]) -> dict[str, list[Rule]]:
         if not _binds_all(hop, variables_in(hop.head)):
             return {}
         walks += [hop, Rule(walk(start, inner), (walk(start, rule.head), *rest))]
-    leave = replace(end, predicate=f"{head.predicate}#exit")
+    leave = replace(end, predicate=head.predicate.helper("exit"))
     rules = [replace(rule, serves=lambda bound: not reversed_call(bound)) for rule in steps]
     return {
         head.predicate: [*exits, *rules, Rule(start, (walk(start, end), leave), serves=reversed_call)],
         walks[0].head.predicate: walks,
-        leave.predicate: [replace(rule, head=replace(rule.head, predicate=leave.predicate)) for rule in exits],
+        leave.predicate: [rule.defining(leave.predicate) for rule in exits],
     }
 
 
@@ -130,7 +132,7 @@ def _binds_all(rule: Rule, variables: list[Variable]) -> bool:
     return known >= set(variables) and not any(missing(test, known) for test in tests)
 
 
-def _unfolded(rule: Rule, rules: dict[str, list[Rule]], stratum: list[str]) -> list[Rule]:
+def _unfolded(rule: Rule, rules: dict[Predicate, list[Rule]], stratum: list[Predicate]) -> list[Rule]:
     """Put a table in the place of a mere renaming of it, so that the recursion reads only the rows that it reaches."""
     bodies: list[tuple[Literal, ...]] = [()]
     for literal in rule.body:
@@ -138,12 +140,12 @@ def _unfolded(rule: Rule, rules: dict[str, list[Rule]], stratum: list[str]) -> l
         if isinstance(literal, Atom) and literal.predicate not in stratum and rule.choice is None:
             views = rules.get(literal.predicate, [])
             if views and len(views) * len(bodies) <= _MAX_UNFOLDED and all(_is_renaming(v, rules) for v in views):
-                options = [_renamed(view, literal) for view in views]
+                options = [atom for view in views for atom in atoms_in(unfolded(literal, view.head, view.body[0]))]
         bodies = [(*body, option) for body in bodies for option in options]
     return [replace(rule, body=body) for body in bodies]
 
 
-def _is_renaming(rule: Rule, rules: dict[str, list[Rule]]) -> bool:
+def _is_renaming(rule: Rule, rules: dict[Predicate, list[Rule]]) -> bool:
     variables = variables_in(rule.head)
     return (
         len(rule.body) == len(rule.positives) == 1
@@ -151,8 +153,3 @@ def _is_renaming(rule: Rule, rules: dict[str, list[Rule]]) -> bool:
         and len(variables) == len(rule.head.arguments)
         and set(variables) == set(variables_in(*rule.body))
     )
-
-
-def _renamed(view: Rule, call: Atom) -> Atom:
-    given, (atom,) = dict(zip(view.head.arguments, call.arguments, strict=True)), view.positives
-    return replace(atom, arguments=tuple(given.get(term, term) for term in atom.arguments))

@@ -11,7 +11,8 @@ from collections.abc import Iterable, Set
 from dataclasses import dataclass, replace
 
 from lineagec.frontends.language.flat import Literal, Pattern, Rule, atom_of, is_recursive, missing
-from lineagec.frontends.language.syntax import Atom, Builtin, Constant, Not, Place, Variable, name_of, variables_in
+from lineagec.frontends.language.predicates import GOAL, Predicate
+from lineagec.frontends.language.syntax import Atom, Builtin, Constant, Not, Place, Variable, variables_in
 
 from .ruleset import RuleSet
 
@@ -32,7 +33,7 @@ class _Call:
 class _Unsafe:
     variable: Variable
     place: Place
-    predicate: str
+    predicate: Predicate
 
 
 class _Prefix:
@@ -46,18 +47,14 @@ class _Prefix:
         self.known.update(variables_in(literal))
 
 
-def is_demand(predicate: str) -> bool:
-    return "#demand" in predicate.rpartition("/")[2]
-
-
-def restrict(ruleset: RuleSet, roots: list[Rule]) -> dict[str, list[Rule]]:
+def restrict(ruleset: RuleSet) -> dict[Predicate, list[Rule]]:
     """The guarded rules that the bodies of the roots need, and the rules of their demand relations."""
-    return _Planner(ruleset).restrict(roots)
+    return _Planner(ruleset).restrict(ruleset.roots)
 
 
 def _guard(atom: Atom, pattern: Pattern) -> tuple[Atom, ...]:
     positions = sorted(pattern)
-    predicate = f"{atom.predicate}#demand{'_'.join(map(str, positions))}"
+    predicate = atom.predicate.helper("demand", sum(1 << position for position in positions))
     return (Atom(predicate, tuple(atom.arguments[i] for i in positions), atom.place),) if pattern else ()
 
 
@@ -81,28 +78,30 @@ class _Planner:
         self.ruleset, self.rules, self.sizes = ruleset, ruleset.rules, ruleset.sizes()
         self.stratum = {key: stratum for stratum in map(frozenset, ruleset.strata()) for key in stratum}
         self.recursive = {key for key, stratum in self.stratum.items() if is_recursive(stratum, self.rules)}
-        self.counting: set[str] = set()  # the predicates in or above a recursion that computes numbers
+        self.counting: set[Predicate] = set()  # the predicates in or above a recursion that computes numbers
         for stratum in ruleset.strata():
             rules = [rule for key in stratum for rule in self.rules[key]]
             counts = stratum[0] in self.recursive and any(rule.computes for rule in rules)
             if counts or any(atom.predicate in self.counting for rule in rules for atom in rule.atoms):
                 self.counting.update(stratum)
         self.late = ruleset.late()
-        self.called_late: set[str] = set()  # the predicates whose demand depends on a late atom, and so narrows nothing
-        self.unsafe: dict[tuple[str, Pattern], _Unsafe] = {}
+        self.called_late: set[Predicate] = (
+            set()
+        )  # the predicates whose demand depends on a late atom, and so narrows nothing
+        self.unsafe: dict[tuple[Predicate, Pattern], _Unsafe] = {}
 
-    def restrict(self, roots: list[Rule]) -> dict[str, list[Rule]]:
+    def restrict(self, roots: list[Rule]) -> dict[Predicate, list[Rule]]:
         while (plans := self._plan_all(roots)) is None:
             pass
-        patterns: dict[str, list[Pattern]] = {}
+        patterns: dict[Predicate, list[Pattern]] = {}
         for predicate, pattern in sorted(plans, key=lambda key: len(key[1])):
             patterns.setdefault(predicate, []).append(pattern)
-        result: dict[str, list[Rule]] = {}
-        pending, seen = [("", _FREE)], set()
+        result: dict[Predicate, list[Rule]] = {}
+        pending, seen = [(GOAL, _FREE)], set()
         while pending:
             predicate, pattern = pending.pop()
             for rule, calls in plans[predicate, pattern]:
-                if predicate:
+                if predicate != GOAL:
                     result[predicate].append(replace(rule, body=rule.body + _guard(rule.head, pattern)))
                 for call in calls:
                     callee = call.atom.predicate
@@ -117,21 +116,21 @@ class _Planner:
                         pending.append((callee, widest))
         return result
 
-    def _plan_all(self, roots: list[Rule]) -> dict[tuple[str, Pattern], list[tuple[Rule, list[_Call]]]] | None:
+    def _plan_all(self, roots: list[Rule]) -> dict[tuple[Predicate, Pattern], list[tuple[Rule, list[_Call]]]] | None:
         """Plans assume that a call is safe and early until it is known not to be. None says so: plan again."""
-        plans: dict[tuple[str, Pattern], list[tuple[Rule, list[_Call]]]] = {}
-        pending, known = [("", _FREE)], (len(self.unsafe), len(self.called_late))
+        plans: dict[tuple[Predicate, Pattern], list[tuple[Rule, list[_Call]]]] = {}
+        pending, known = [(GOAL, _FREE)], (len(self.unsafe), len(self.called_late))
         while pending:
             key = predicate, pattern = pending.pop()
             if key in plans:
                 continue
             plans[key] = []
-            for rule in self.rules[predicate] if predicate else roots:
+            for rule in self.rules[predicate] if predicate != GOAL else roots:
                 if rule.serves is not None and not rule.serves(pattern):
                     continue
                 calls = self._plan(rule, pattern)
                 if isinstance(calls, _Unsafe):
-                    if not predicate:
+                    if predicate == GOAL:
                         raise calls.place.error(_unsafe_message(calls))
                     self.unsafe[key] = calls
                     break
@@ -180,7 +179,7 @@ class _Planner:
                 prefixes = [_Prefix(()), *prefixes]  # demand from the step of a recursion would make it non-linear
         prefix = next(prefix for prefix in prefixes if self._is_safe(atom, prefix.known))
         sources = [each.predicate for each in prefix.literals if isinstance(each, Atom)]
-        if any(key in self.late or key.partition("#demand")[0] in self.called_late for key in sources):
+        if any(key in self.late or (key.owner if key.is_demand else key) in self.called_late for key in sources):
             self.called_late.add(atom.predicate)
         return _Call(atom, _pattern(atom, prefix.known), tuple(prefix.literals))
 
@@ -196,7 +195,7 @@ class _Planner:
         atom = atom_of(literal)
         return self.unsafe.get((atom.predicate, _pattern(atom, known)))
 
-    def _rank(self, literal: Literal, narrow: Set[Variable], stratum: Set[str]) -> tuple[int, ...]:
+    def _rank(self, literal: Literal, narrow: Set[Variable], stratum: Set[Predicate]) -> tuple[int, ...]:
         if isinstance(literal, Builtin):
             return (0,)
         if isinstance(literal, Not):
@@ -219,7 +218,7 @@ class _Planner:
 
 
 def _unsafe_message(unsafe: _Unsafe) -> str:
-    name = name_of(unsafe.predicate)
+    name = unsafe.predicate.name
     whose = f"this rule for {name}" if name else "this goal"
     by_call = ", or call it with that argument bound" if name else ""
     return (

@@ -11,6 +11,7 @@ from itertools import count
 from math import prod
 
 from lineagec.frontends.language.flat import Rule, helper_atom
+from lineagec.frontends.language.predicates import Predicate
 from lineagec.frontends.language.syntax import Atom, Builtin, variables_in
 
 from .ruleset import RuleSet
@@ -27,12 +28,12 @@ def project_early(ruleset: RuleSet) -> None:
                 if prod(sizes.get(atom.predicate, 1) for atom in rule.positives) < WORTHWHILE_ROWS:
                     continue
                 while (part := _detachable(rule, stratum)) is not None:
-                    inner, rule = _detached(rule, part, f"part{next(numbers)}")
+                    inner, rule = _detached(rule, part, next(numbers))
                     ruleset.rules[inner.head.predicate] = [inner]
                 rules[index] = rule
 
 
-def _detachable(rule: Rule, stratum: list[str]) -> list[Atom | Builtin] | None:
+def _detachable(rule: Rule, stratum: list[Predicate]) -> list[Atom | Builtin] | None:
     """The smallest part of the body that has some variable to itself, and shares only those of one of its atoms."""
     kept, best = set(variables_in(rule.head)), None
     for variable in variables_in(*rule.positives):
@@ -49,8 +50,8 @@ def _detachable(rule: Rule, stratum: list[str]) -> list[Atom | Builtin] | None:
     return best
 
 
-def _detached(rule: Rule, part: list[Atom | Builtin], role: str) -> tuple[Rule, Rule]:
+def _detached(rule: Rule, part: list[Atom | Builtin], number: int) -> tuple[Rule, Rule]:
     rest = [literal for literal in rule.body if literal not in part]
     outside = variables_in(rule.head, *rest)
-    head = helper_atom(rule.head.predicate, role, (v for v in variables_in(*part) if v in outside), rule.head.place)
+    head = helper_atom(rule.head, "projection", number, (v for v in variables_in(*part) if v in outside))
     return Rule(head, tuple(part)), replace(rule, body=(*rest, head))

@@ -15,7 +15,6 @@ from lineagec.compiler.model.builder import Builder
 from lineagec.compiler.model.names import Names
 from lineagec.compiler.model.tuples import Tuples
 from lineagec.frontends.ground.time.pieces import cut
-from lineagec.kernels.base.budget import Budget
 
 CLOCKS = [
     lambda t: 2000 + t,
@@ -149,7 +148,7 @@ def test_each_piece_holds_when_an_interval_that_covers_it_does(seed, horizon):
     ends, p = starts + rng.integers(1, horizon, count), rng.random(count) / 20
     literals = builder.add_tuples(Tuples(Names({"id": np.arange(count)}), p))
     cuts = cut(facts, starts, ends)
-    roots = cuts.lineage(literals[cuts.order], builder, Budget())
+    roots = cuts.lineage(literals[cuts.order], builder)
     lineage = builder.finish(Names({"piece": np.arange(len(roots))}), roots)
     covers = (facts == cuts.facts[:, None]) & (starts <= cuts.points[:, None]) & (cuts.points[:, None] < ends)
     assert lc.compile(lineage).probability() == pytest.approx(1 - np.where(covers, 1 - p, 1).prod(axis=1))

@@ -12,14 +12,15 @@ import numpy as np
 
 from lineagec.compiler.compile.pipeline import compile_lineage
 from lineagec.compiler.errors import BudgetError
+from lineagec.compiler.limits import current
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import Bools, Column, Ints, as_ints
 from lineagec.compiler.model.names import Columns, Names, as_text
 from lineagec.compiler.model.tuples import INDEPENDENT
 from lineagec.compiler.sat.solver import Solver, clauses_of
-from lineagec.frontends.ground.grounding import Grounding
-from lineagec.frontends.ground.times import VALID
-from lineagec.kernels.base.budget import Budget
+
+from ..clocks import VALID
+from ..grounding import Grounding
 
 _WORK_ON_A_FORMULA = 1_000_000
 _APART = 1e-7  # logarithms of probabilities that differ by more than this do not differ by rounding
@@ -35,7 +36,7 @@ def same_fact(columns: Columns) -> Bools:
     return same
 
 
-def coalesced(grounding: Grounding, budget: Budget) -> Grounding:
+def coalesced(grounding: Grounding) -> Grounding:
     columns, lineage = grounding.columns, grounding.lineage
     starts, ends = (columns[heading] for heading in VALID)
     if not len(starts):
@@ -43,29 +44,29 @@ def coalesced(grounding: Grounding, budget: Budget) -> Grounding:
     touching = starts[1:] == ends[:-1] if starts.dtype == ends.dtype else as_text(starts[1:]) == as_text(ends[:-1])
     pairs = np.flatnonzero(same_fact(columns) & touching)
     opens = np.ones(len(starts) + 1, bool)
-    opens[pairs + 1] = ~_equivalent(lineage, lineage.roots[pairs], lineage.roots[pairs + 1], budget)
+    opens[pairs + 1] = ~_equivalent(lineage, lineage.roots[pairs], lineage.roots[pairs + 1])
     firsts, lasts = np.flatnonzero(opens[:-1]), np.flatnonzero(opens[1:])
     merged = {heading: cells[lasts if heading == VALID[1] else firsts] for heading, cells in columns.items()}
     return replace(grounding, lineage=replace(lineage.take(firsts), answers=Names(merged)), columns=merged)
 
 
-def _equivalent(lineage: Lineage, left: Ints, right: Ints, budget: Budget) -> Bools:
+def _equivalent(lineage: Lineage, left: Ints, right: Ints) -> Bools:
     equal: Bools = left == right
     if equal.all():
         return equal
     literals, places = np.unique(np.concatenate([left, right, left ^ 1, right ^ 1]), return_inverse=True)
-    logs = _random_logs(lineage, as_ints(literals), budget)[places].reshape(2, 2, -1)
+    logs = _random_logs(lineage, as_ints(literals))[places].reshape(2, 2, -1)
     with np.errstate(invalid="ignore"):
         undecided = np.flatnonzero(~equal & ~(np.abs(logs[:, 0] - logs[:, 1]) > _APART).any(axis=0))
     # A solver pays for all its clauses on every question, and encoding pays for all the lineage.
     for batch in np.array_split(undecided, 1 + int(np.sqrt(len(undecided))) // 4) if len(undecided) else ():
-        with Solver(clauses_of(lineage, np.concatenate([left[batch], right[batch]])), budget) as solver:
+        with Solver(clauses_of(lineage, np.concatenate([left[batch], right[batch]])), current().budget()) as solver:
             for pair, (one, other) in zip(batch.tolist(), solver.clauses.roots.reshape(2, -1).T.tolist(), strict=True):
                 equal[pair] = not (solver.solve([one, -other]) or solver.solve([-one, other]))
     return equal
 
 
-def _random_logs(lineage: Lineage, literals: Ints, budget: Budget) -> Column:
+def _random_logs(lineage: Lineage, literals: Ints) -> Column:
     """The logarithm of each literal's probability at one random point, or NaN where that is hard to find."""
     tuples, logs = lineage.tuples, np.full(len(literals), np.nan)
     probability = np.random.default_rng(0).uniform(0.2, 0.8, len(tuples))
@@ -74,9 +75,9 @@ def _random_logs(lineage: Lineage, literals: Ints, budget: Budget) -> Column:
     tuples, numbers = replace(tuples, probability=probability, complement=None), Names({"n": np.arange(len(literals))})
     try:
         plain = Lineage(tuples, lineage.graph, numbers, literals, np.zeros(len(literals), bool))
-        circuit = compile_lineage(plain, budget=budget, work=_WORK_ON_A_FORMULA)
+        circuit = compile_lineage(plain, work=_WORK_ON_A_FORMULA)
     except BudgetError as error:
-        budget.check()
+        current().check()
         if error.circuit is None:
             return logs
         circuit = error.circuit

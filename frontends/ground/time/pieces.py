@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from lineagec.compiler.limits import current
 from lineagec.compiler.model.builder import Builder
 from lineagec.compiler.model.literals import Bools, Ints, as_ints
-from lineagec.frontends.ground.values import TMAX
-from lineagec.kernels.base.budget import Budget
 from lineagec.kernels.ground.timeline import cover
+
+from ..values import TMAX
 
 Ticks = NDArray[np.int64]
 
@@ -41,9 +42,9 @@ class Cuts:
         kept = before[self.ends] > before[self.firsts]
         return replace(self, order=self.order[kept], firsts=self.firsts[kept], ends=self.ends[kept])
 
-    def lineage(self, literals: Ints, builder: Builder, budget: Budget) -> Ints:
+    def lineage(self, literals: Ints, builder: Builder) -> Ints:
         """A literal for each piece, given one for each interval in the order of `order`."""
-        return cover(builder.graph, self.firsts, self.ends, literals, len(self.points), budget)
+        return cover(builder.graph, self.firsts, self.ends, literals, len(self.points), current().budget())
 
 
 def cut(facts: Ints, starts: Ticks, ends: Ticks, whole: int = 0) -> Cuts:

@@ -9,15 +9,14 @@ from functools import reduce
 import numpy as np
 
 from lineagec.compiler.model.literals import Ints, as_ints
-from lineagec.frontends.ground.discovery import union_all, union_of_sorts
-from lineagec.frontends.ground.outputs import in_order
-from lineagec.frontends.ground.select import Extent, Select
-from lineagec.frontends.ground.times import ticks
-from lineagec.frontends.ground.values import CLOCKS, Sort, Value
-from lineagec.frontends.ground.workspace import Workspace
 from lineagec.frontends.language.constants import Kind
-from lineagec.frontends.language.syntax import Atom, name_of
+from lineagec.frontends.language.syntax import Atom
 
+from ..clocks import ticks
+from ..discovery import union_all, union_of_sorts
+from ..select import Extent, Select, in_order
+from ..values import CLOCKS, Sort, Value
+from ..workspace import Workspace
 from .pieces import Ticks
 
 
@@ -38,7 +37,7 @@ def clock_of(head: Atom, sorts: Sequence[Sort]) -> Sort:
     clock = sorts[-2] | sorts[-1]
     if clock.kind not in CLOCKS:
         raise head.place.error(
-            f"{name_of(head.predicate) or 'this goal'} has integers as some of its times and dates as others; "
+            f"{head.predicate.name or 'this goal'} has integers as some of its times and dates as others; "
             "write all of them in one way"
         )
     return clock

@@ -19,8 +19,9 @@ from lineagec.frontends.analysis.learning.labels import Labels
 from lineagec.frontends.analysis.learning.learn import learn_parameters, training_data
 from lineagec.frontends.analysis.learning.result import Learned
 from lineagec.frontends.analysis.learning.settings import Settings
-from lineagec.frontends.ground.grounder import ground
+from lineagec.frontends.ground.pipeline import ground
 from lineagec.frontends.language.program import Program
+from lineagec.frontends.language.targets import read_asked
 from lineagec.frontends.store import Store
 
 from .unknowns import ANY_START, Unknowns
@@ -60,7 +61,7 @@ def _learn_in(store: Store, program: Program, task: Task, data: Labels | Example
         raise Error("learning cannot run inside a transaction, and is one itself; end the transaction first")
     names = data.answers if isinstance(data, Labels) else data.observables
     program, asked = _as_atoms(store, program, names) if goal is None else (program, goal)
-    grounding = ground(program, store, asked, start=ANY_START if declared else None)
+    grounding = ground(program, store, read_asked(asked), start=ANY_START if declared else None)
     if goal is None and _VALID[0] in grounding.lineage.answers.columns:
         raise Error("a label needs one time, as in ATOM@TIME; or give a goal, and labels with valid_from and valid_to")
     lineage = replace(grounding.lineage, answers=names) if goal is None else _matched(grounding.lineage, names, goal)

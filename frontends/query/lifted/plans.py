@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from textwrap import fill
@@ -11,14 +11,14 @@ from typing import Literal
 from lineagec.compiler.errors import BudgetError, Error
 from lineagec.compiler.model.circuit import Circuit
 from lineagec.frontends.ground.grounding import Grounding
+from lineagec.frontends.language.definitions import Definitions
+from lineagec.frontends.language.targets import Asked, Target
 from lineagec.frontends.store import Store
-from lineagec.kernels.base.budget import Budget
 
-from .definitions import Definitions, Target
-from .lifting import Lifting
-from .planning import NoPartition, Step, plan_parts, splits_of
+from .combining import Lifting
 from .queries import Outside, Subgoal
 from .safety import classify
+from .steps import NoPartition, Step, plan_parts, splits_of
 from .unfolding import conjunctions_of
 
 _MAX_TARGETS = 64
@@ -42,7 +42,7 @@ class Plan:
         return "\n".join([f"{self.query}: {verdict}", *(fill(each, 110, subsequent_indent=" " * 10) for each in lines)])
 
 
-def plans_of(definitions: Definitions, store: Store, goal: str | None, pruned: bool) -> list[Plan]:
+def plans_of(definitions: Definitions, store: Store, goal: Asked, pruned: bool) -> list[Plan]:
     """A query that is `pruned` is so unless it is lifted."""
     steps = {target.text: step for target, step in _steps(definitions, store, goal)}
     usual = "prune by upper bounds, then ground and compile what is left" if pruned else "ground and compile"
@@ -67,9 +67,7 @@ def compile_lifted(
     definitions: Definitions,
     store: Store,
     grounder: Callable[..., Grounding],
-    goal: str | Sequence[str] | None,
-    threads: int | None,
-    budget: Budget,
+    goal: Asked,
 ) -> tuple[Grounding, Circuit] | None:
     """None if nothing that is asked gains from being lifted."""
     if not (plans := _steps(definitions, store, goal)):
@@ -82,11 +80,11 @@ def compile_lifted(
     except Error:  # the goal as it was written either works, or gives the error in the user's own terms
         return None
     with grounding.explaining_clashes():
-        return replace(grounding, probed=()), lifting.compile(grounding, threads, budget)
+        return replace(grounding, probed=()), lifting.compile(grounding)
 
 
-def _steps(definitions: Definitions, store: Store, goal: str | Sequence[str] | None) -> list[tuple[Target, Step]]:
-    asked = definitions.program.listing.queries if goal is None else [goal] if isinstance(goal, str) else goal
+def _steps(definitions: Definitions, store: Store, goal: Asked) -> list[tuple[Target, Step]]:
+    asked = definitions.program.listing.queries if goal is None else [goal] if isinstance(goal, Target) else goal
     if definitions.obstacle or len(asked) > _MAX_TARGETS:
         return []
     steps = [(target, _step(definitions, store, target)) for target in definitions.targets(goal)]

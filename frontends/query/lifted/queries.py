@@ -11,7 +11,8 @@ from itertools import combinations, count, product
 from typing import NamedTuple, TypeVar
 
 from lineagec.frontends.language.constants import spell_atom
-from lineagec.frontends.language.syntax import Atom, Constant, Goal, Variable, name_of
+from lineagec.frontends.language.predicates import Predicate
+from lineagec.frontends.language.syntax import Atom, Constant, Goal, Variable
 
 _T = TypeVar("_T")
 
@@ -39,13 +40,13 @@ class Subgoal(NamedTuple):
     Atoms with different `slices` read different rows of their relation.
     """
 
-    symbol: str | Goal
+    symbol: Predicate | Goal
     terms: tuple[Term, ...]
     slices: tuple[object, ...] = ()
 
     @property
     def uncertain(self) -> bool:
-        return isinstance(self.symbol, str)
+        return isinstance(self.symbol, Predicate)
 
     @property
     def variables(self) -> list[Variable]:
@@ -55,10 +56,10 @@ class Subgoal(NamedTuple):
         """Empty for anything but an atom."""
         if isinstance(self.symbol, Atom):
             terms = (self.terms[int(t.name)] if isinstance(t, Variable) else t for t in self.symbol.arguments)
-            return spell_atom(name_of(self.symbol.predicate), map(str, terms))
-        if not isinstance(self.symbol, str):
+            return spell_atom(self.symbol.predicate.name, map(str, terms))
+        if not isinstance(self.symbol, Predicate):
             return ""
-        return spell_atom(name_of(self.symbol), map(str, self.terms))
+        return spell_atom(self.symbol.name, map(str, self.terms))
 
     def bound(self, terms: Mapping[Variable, Term]) -> Subgoal:
         return self._replace(terms=tuple(terms.get(t, t) if isinstance(t, Variable) else t for t in self.terms))

@@ -5,6 +5,9 @@ from __future__ import annotations
 from itertools import chain, product
 from math import prod
 
+from lineagec.frontends.language.definitions import Definitions
+from lineagec.frontends.language.predicates import Predicate
+from lineagec.frontends.language.substitution import substituted
 from lineagec.frontends.language.syntax import (
     And,
     Atom,
@@ -14,13 +17,12 @@ from lineagec.frontends.language.syntax import (
     Or,
     Variable,
     atoms_in,
-    name_of,
+    outside_negation,
     variables_in,
 )
 from lineagec.frontends.language.syntax import Term as Written
-from lineagec.frontends.rewrite.flatten import outside_negation
+from lineagec.frontends.language.targets import Target
 
-from .definitions import Definitions, Target, substituted
 from .queries import Outside, Parameter, Subgoal, Term
 
 _MAX_CONJUNCTIONS, _MAX_SUBGOALS, _MAX_DEPTH, _MAX_CALLS = 256, 40, 40, 400
@@ -34,9 +36,9 @@ def conjunctions_of(definitions: Definitions, target: Target) -> list[list[Subgo
         raise Outside("it has valid time")
     sources = definitions.sources(target.goal)
     for predicate in sorted(sources & definitions.exclusive):
-        raise Outside(f"the alternatives of {name_of(predicate)} exclude each other")
+        raise Outside(f"the alternatives of {predicate.name} exclude each other")
     for predicate in sorted(sources & definitions.sources(*definitions.forbidden)):
-        raise Outside(f"evidence or constraints make the rows of {name_of(predicate)} depend on each other")
+        raise Outside(f"evidence or constraints make the rows of {predicate.name} depend on each other")
     solved = (_solved(each, target.shown) for each in _Unfolder(definitions).alternatives(target.goal, 0))
     return [[_subgoal(definitions, goal, each, target.shown) for goal in each] for each in solved if each is not None]
 
@@ -44,7 +46,7 @@ def conjunctions_of(definitions: Definitions, target: Target) -> list[list[Subgo
 def as_goal(subgoal: Subgoal, target: Target) -> Goal:
     """The subgoal as a rule would say it."""
     terms = tuple(term.variable if isinstance(term, Parameter) else term for term in subgoal.terms)
-    if isinstance(subgoal.symbol, str):
+    if isinstance(subgoal.symbol, Predicate):
         return Atom(subgoal.symbol, terms, target.place)
     return substituted(subgoal.symbol, {Variable(str(position)): term for position, term in enumerate(terms)})
 
@@ -69,21 +71,19 @@ class _Unfolder:
         return self._call(goal, depth)
 
     def _call(self, atom: Atom, depth: int) -> list[list[Goal]]:
-        definitions, predicate, name = self.definitions, atom.predicate, name_of(atom.predicate)
-        clauses = definitions.clauses.get(predicate, [])
-        if not definitions.sources(*definitions.bodies(predicate)):  # then its atoms are independent
+        definitions, predicate, name = self.definitions, atom.predicate, atom.predicate.name
+        if definitions.uncertain.isdisjoint(definitions.below(predicate)):  # then its atoms are independent
             return [[atom]]
         self.calls += 1
-        if depth > _MAX_DEPTH or self.calls > _MAX_CALLS:
+        if depth > _MAX_DEPTH or self.calls > _MAX_CALLS or len(definitions.rules(predicate)) > _MAX_CONJUNCTIONS:
             raise Outside("the query is too large to analyse")
         if definitions.is_recursive(predicate):
             raise Outside(f"{name} is recursive")
-        if any(head.uncertain or head.negated for head, _ in clauses):
-            raise Outside(f"a rule for {name} has an uncertain body, and a probability or a negation in its head")
         if predicate in definitions.tables or predicate in definitions.facts:
             raise Outside(f"{name} has both rows and rules")
-        bodies = tuple(definitions.unfolded(atom, head.atom, body) for head, body in clauses)
-        return self.alternatives(And((Or(bodies),)), depth + 1)
+        if not definitions.is_view(predicate):
+            raise Outside(f"a rule for {name} has an uncertain body, and a probability or a negation in its head")
+        return self.alternatives(And((Or(tuple(definitions.unfold(atom))),)), depth + 1)
 
 
 def _solved(goals: list[Goal], shown: tuple[Variable, ...]) -> list[Goal] | None:

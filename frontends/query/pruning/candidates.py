@@ -15,7 +15,7 @@ from lineagec.frontends.ground.workspace import Workspace
 from lineagec.frontends.language.syntax import Variable, variables_in
 
 from .ceilings import Ceilings, rows_of
-from .relaxation import Leaf, Leaves, Node, expansions, leaves_of, restricted
+from .relaxation import Leaf, LeafSet, Node, expansions, leaves_of, restricted
 
 _ROUNDING, _UNDERFLOW = 1e-9, 1e-300
 _LEAST_EFFECT = 0.05  # even certain rows rule out the candidates that they do not join with
@@ -27,7 +27,7 @@ class Start(NamedTuple):
     """The leaves that give the first bounds, on the values of `key`. It is `in_order` if they are a table's rows."""
 
     key: tuple[Variable, ...]
-    leaves: Leaves
+    leaves: LeafSet
     in_order: bool
 
 
@@ -44,7 +44,7 @@ def start_of(relaxed: Node, shown: Sequence[Variable], ceilings: Ceilings, recur
     return min(starts, key=lambda s: (-len(s.key), _cost(s.leaves, ceilings, s.in_order)), default=None)
 
 
-def _covers(relaxed: Node, key: tuple[Variable, ...], ceilings: Ceilings) -> list[Leaves]:
+def _covers(relaxed: Node, key: tuple[Variable, ...], ceilings: Ceilings) -> list[LeafSet]:
     """The sets of leaves that bind the key, whichever way the goal holds."""
     return expansions(
         relaxed, frozenset(), lambda leaf: set(key) <= set(leaf.atom.arguments), lambda leaves: _cost(leaves, ceilings)
@@ -55,11 +55,11 @@ def _is_list(leaf: Leaf, key: tuple[Variable, ...]) -> bool:
     return leaf.weighed and set(variables_in(leaf.atom)) == set(key)
 
 
-def _rows(leaves: Leaves, ceilings: Ceilings, in_order: bool = False) -> float:
+def _rows(leaves: LeafSet, ceilings: Ceilings, in_order: bool = False) -> float:
     return sum(ceilings.sampled(leaf)[0] for leaf in leaves) * (_SHARE_FOR_A_LIST if in_order else 1)
 
 
-def _cost(leaves: Leaves, ceilings: Ceilings, in_order: bool = False) -> float:
+def _cost(leaves: LeafSet, ceilings: Ceilings, in_order: bool = False) -> float:
     """Estimated rows for each unit of effect on the bounds."""
     effect = 1 - max(ceilings.sampled(leaf)[1] for leaf in leaves)
     return _rows(leaves, ceilings, in_order) / max(effect, _LEAST_EFFECT)
@@ -124,10 +124,8 @@ class Candidates:
         return self._all.fetched(self._space, f"SELECT DISTINCT {self._cells} FROM ({self._chosen(positions)})")
 
     def _chosen(self, positions: Ints) -> str:
-        self._space.add_bindings("chosen", [np.append(self._ids[positions], -1), np.append(positions, -1)])
-        return (
-            f"SELECT c.a1 AS place, t.* FROM {self._all.sql} t JOIN {self._space.extents['chosen'].sql} c ON id = c.a0"
-        )
+        chosen = self._space.bindings([np.append(self._ids[positions], -1), np.append(positions, -1)])
+        return f"SELECT c.a1 AS place, t.* FROM {self._all.sql} t JOIN {chosen.sql} c ON id = c.a0"
 
 
 def _with_repeats_added(probability: Floats, hashes: Column) -> Floats:

@@ -17,9 +17,10 @@ from lineagec.frontends.ground.discovery import union_all
 from lineagec.frontends.ground.select import Extent, Select
 from lineagec.frontends.ground.values import Sort, Value, equal
 from lineagec.frontends.ground.workspace import Workspace
+from lineagec.frontends.language.predicates import GOAL
 from lineagec.frontends.language.syntax import Atom, Place, Variable, variables_in
-from lineagec.frontends.query.lifted.queries import never_equal
 
+from ..lifted.queries import never_equal
 from .relaxation import Junction, Leaf, Node, bound_in
 
 _SAMPLE = 2048
@@ -86,8 +87,9 @@ class Ceilings:
         return _projected(self._joined(factors), kept)
 
     def _joined(self, factors: list[Ceiling]) -> Ceiling:
-        atoms = [Atom(f"f{position}", each.variables, self._place) for position, each in enumerate(factors)]
-        select = Select(atoms, {f"f{i}": Extent(each.sql, each.sorts, certain=True) for i, each in enumerate(factors)})
+        atoms = [Atom(GOAL.helper("auxiliary", i), each.variables, self._place) for i, each in enumerate(factors)]
+        extents = {a.predicate: Extent(f.sql, f.sorts, certain=True) for a, f in zip(atoms, factors, strict=True)}
+        select = Select(atoms, extents)
         most, leaves = "1", tuple[Leaf, ...]()
         for position, factor in enumerate(factors):
             apart = all(_independent(one, other) for one in leaves for other in factor.leaves)

@@ -8,14 +8,14 @@ import numpy as np
 
 from lineagec.compiler.model.builder import Builder
 from lineagec.compiler.model.lineage import Lineage
-from lineagec.compiler.model.literals import FALSE
+from lineagec.compiler.model.literals import FALSE, Column
 from lineagec.compiler.model.names import Names
 from lineagec.frontends.ground.workspace import Workspace
-from lineagec.frontends.language.syntax import And, Atom, Goal, variables_in
-from lineagec.frontends.query.lifted.definitions import Definitions, Target, conjuncts
-from lineagec.frontends.query.lifted.queries import connected
+from lineagec.frontends.language.definitions import Definitions
+from lineagec.frontends.language.syntax import And, Atom, Goal, Variable, conjuncts, variables_in
+from lineagec.frontends.language.targets import Target
 
-from .asking import Asked, Bindings, asked_for
+from ..lifted.queries import connected
 from .ceilings import Ceiling, rows_of
 from .relaxation import bound_in, leaves_of, relax
 
@@ -42,7 +42,7 @@ def split_common(definitions: Definitions, target: Target) -> tuple[And, And] | 
 
 def witnesses(
     definitions: Definitions, space: Workspace, common: And, target: Target
-) -> Iterator[tuple[Asked, Bindings]]:
+) -> Iterator[tuple[Target, dict[Variable, Column]]]:
     """Ever larger shares of the factor: where it holds by the likeliest rows of its smallest table."""
     relaxed = relax(definitions, common)
     bound = set(bound_in(relaxed)) & set(variables_in(common))
@@ -50,13 +50,13 @@ def witnesses(
         leaf = min(usable, key=lambda each: each.table.row_count)
         rows = rows_of(leaf)
         values = {variable: value for variable, value in rows.values("t").items() if variable in bound}
-        asked = asked_for(definitions.program, common, list(values), target)
-        shown = Ceiling(rows.sql, asked.target.shown, tuple(value.sort for value in values.values()))
+        share = target.asking(common, tuple(values))
+        shown = Ceiling(rows.sql, share.shown, tuple(value.sort for value in values.values()))
         cells = ", ".join(value.sql for value in values.values())
         present = " AND ".join(f"{value.sql} IS NOT NULL" for value in values.values())
         order = f"FROM {rows.sql} t WHERE {present} ORDER BY most DESC, id"
         for count in WITNESSES:
-            yield asked, shown.fetched(space, f"SELECT DISTINCT {cells} FROM ({order} LIMIT {count}) t")
+            yield share, shown.fetched(space, f"SELECT DISTINCT {cells} FROM ({order} LIMIT {count}) t")
             if count >= leaf.table.row_count:
                 break
 
@@ -70,22 +70,15 @@ def any_answer(lineage: Lineage) -> Lineage:
 
 def _unfolded(definitions: Definitions, goal: Goal) -> list[Goal]:
     """The conjuncts, with each call replaced by its body where a single plain rule defines it."""
-    waiting, done, calls = conjuncts(goal), list[Goal](), 0
+    waiting, done, calls = list(conjuncts(goal)), list[Goal](), 0
     while waiting:
         part = waiting.pop(0)
-        if isinstance(part, Atom) and calls < _MAX_UNFOLDED and _is_abbreviation(definitions, part.predicate):
-            ((head, body),) = definitions.clauses[part.predicate]
-            waiting[:0], calls = conjuncts(definitions.unfolded(part, head.atom, body)), calls + 1
+        is_view = isinstance(part, Atom) and calls < _MAX_UNFOLDED and definitions.is_view(part.predicate)
+        if isinstance(part, Atom) and is_view and len(bodies := definitions.unfold(part)) == 1:
+            waiting[:0], calls = conjuncts(bodies[0]), calls + 1
         else:
             done.append(part)
     return done
-
-
-def _is_abbreviation(definitions: Definitions, predicate: str) -> bool:
-    heads = [head for head, _ in definitions.clauses.get(predicate, ())]
-    given = predicate in definitions.tables or predicate in definitions.facts
-    plain = len(heads) == 1 and not (given or heads[0].uncertain or heads[0].negated)
-    return plain and not definitions.is_recursive(predicate)
 
 
 def _share_a_variable(one: Goal, other: Goal) -> bool:

@@ -10,9 +10,11 @@ from collections.abc import Callable, Iterator, Set
 from dataclasses import dataclass, replace
 from itertools import count
 
-from lineagec.frontends.ground.arithmetic import COMPARISONS
-from lineagec.frontends.language.syntax import And, Atom, Builtin, Goal, Not, Or, Variable, variables_in
-from lineagec.frontends.query.lifted.definitions import Definitions, conjuncts
+from lineagec.frontends.language.definitions import Definitions
+from lineagec.frontends.language.functions import COMPARISONS
+from lineagec.frontends.language.predicates import Predicate
+from lineagec.frontends.language.substitution import unfolded
+from lineagec.frontends.language.syntax import And, Atom, Builtin, Goal, Not, Or, Variable, conjuncts, variables_in
 from lineagec.frontends.store import Relation
 
 _MAX_CALLS = 48
@@ -38,7 +40,7 @@ class Junction:
 
 Node = Leaf | Junction
 TRUE = Junction(True, ())
-Leaves = frozenset[Leaf]
+LeafSet = frozenset[Leaf]
 
 
 def relax(definitions: Definitions, goal: Goal) -> Node:
@@ -52,10 +54,10 @@ class _Relaxer:
         forbidden = definitions.forbidden
         self.blind = set() if _is_monotone(definitions, And(tuple(forbidden))) else definitions.sources(*forbidden)
 
-    def node(self, goal: Goal, tests: tuple[Builtin, ...], calling: Set[str]) -> Node:
+    def node(self, goal: Goal, tests: tuple[Builtin, ...], calling: Set[Predicate]) -> Node:
         match goal:
             case And():
-                parts = conjuncts(goal)
+                parts = list(conjuncts(goal))
                 tests += tuple(p for p in parts if isinstance(p, Builtin) and p.operator in (*COMPARISONS, "\\="))
                 return junction(True, [self.node(part, tests, calling) for part in parts])
             case Or(goals):
@@ -74,7 +76,7 @@ class _Relaxer:
         free = [Variable(f"_#r{next(self.numbers)}") for _ in atom.arguments]
         return replace(atom, arguments=(*free[:position], atom.arguments[position], *free[position + 1 :]))
 
-    def _causes(self, atom: Atom, tests: tuple[Builtin, ...], calling: Set[str], position: int | None) -> Node:
+    def _causes(self, atom: Atom, tests: tuple[Builtin, ...], calling: Set[Predicate], position: int | None) -> Node:
         """A value at `position` of a recursive predicate first comes from a rule that does not just pass it on."""
         definitions, predicate = self.definitions, atom.predicate
         self.calls += 1
@@ -85,9 +87,9 @@ class _Relaxer:
             own = tuple(t for t in tests if (used := variables_in(t)) and set(used) <= set(atom.arguments))
             leaf = Leaf(atom, own, table, table.uncertain and predicate not in self.blind)
             causes.append(leaf if all(column.settled for column in table.columns) else TRUE)
-        for head, body in definitions.clauses.get(predicate, ()):
+        for head, body in definitions.rules(predicate):
             if not head.negated and (position is None or not _passes_on(head.atom, body, position)):
-                causes.append(self.node(definitions.unfolded(atom, head.atom, body), tests, calling | {predicate}))
+                causes.append(self.node(unfolded(atom, head.atom, body), tests, calling | {predicate}))
         return junction(False, causes)
 
 
@@ -104,7 +106,7 @@ def _is_monotone(definitions: Definitions, goal: Goal) -> bool:
             return any(map(negates, part.goals))
         return isinstance(part, Not) and bool(definitions.sources(part))
 
-    clauses = [clause for key in definitions.reached(goal) for clause in definitions.clauses.get(key, ())]
+    clauses = [clause for key in definitions.reached(goal) for clause in definitions.rules(key)]
     negative = negates(goal) or any(head.negated or negates(body) for head, body in clauses)
     return not (negative or definitions.sources(goal) & definitions.exclusive or definitions.has_time(goal))
 
@@ -128,7 +130,7 @@ def leaves_of(node: Node) -> Iterator[Leaf]:
             yield from leaves_of(part)
 
 
-def restricted(node: Node, expanded: Leaves) -> Node:
+def restricted(node: Node, expanded: LeafSet) -> Node:
     if isinstance(node, Leaf):
         return node if node in expanded else TRUE
     return junction(node.conjunction, [restricted(part, expanded) for part in node.parts])
@@ -144,8 +146,8 @@ def bound_in(node: Node) -> list[Variable]:
 
 
 def expansions(
-    node: Node, expanded: Leaves, wanted: Callable[[Leaf], bool], cost: Callable[[Leaves], float]
-) -> list[Leaves]:
+    node: Node, expanded: LeafSet, wanted: Callable[[Leaf], bool], cost: Callable[[LeafSet], float]
+) -> list[LeafSet]:
     """The least sets of wanted leaves that change the bound. A union is true until each of its parts is expanded."""
     if isinstance(node, Leaf):
         return [frozenset([node])] if node not in expanded and wanted(node) else []

@@ -7,9 +7,10 @@ from functools import cached_property
 
 from lineagec.compiler.errors import Error
 from lineagec.compiler.model.lineage import Lineage
-from lineagec.frontends.query.answers import Answers
 from lineagec.frontends.store import Store
 from lineagec.frontends.tables import ResultTable
+
+from ..answers import Answers
 
 
 class Ranked(Answers):

@@ -6,16 +6,15 @@ expanding a sub-goal lowers their bounds. The search ends when every candidate t
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from lineagec.compiler.errors import BudgetError, Error, ImpossibleError
-from lineagec.compiler.limits import make_budget
+from lineagec.compiler.limits import current, limited
 from lineagec.compiler.model.lineage import Lineage
-from lineagec.compiler.model.literals import Floats, Ints, as_ints
+from lineagec.compiler.model.literals import Column, Floats, Ints, as_ints
 from lineagec.compiler.model.scaled import Scaled
 from lineagec.compiler.progress import report
 from lineagec.frontends.analysis.bounds import Bounds
@@ -24,13 +23,12 @@ from lineagec.frontends.analysis.topk import Question
 from lineagec.frontends.analysis.topk.ranking import contenders
 from lineagec.frontends.ground.grounding import Grounding
 from lineagec.frontends.ground.workspace import Workspace
-from lineagec.frontends.language.syntax import And
-from lineagec.frontends.query.answers import Answers, Reading
-from lineagec.frontends.query.lifted.definitions import Definitions, Target
+from lineagec.frontends.language.definitions import Definitions
+from lineagec.frontends.language.syntax import ALWAYS, And, Query, Variable
+from lineagec.frontends.language.targets import Asked, Target
 from lineagec.frontends.store import Store
-from lineagec.kernels.base.budget import Budget
 
-from .asking import Asked, Bindings, Grounder, asked_for
+from ..answers import Answers, Reading
 from .candidates import Candidates, Start, start_of
 from .ceilings import Ceilings
 from .factors import any_answer, split_common, witnesses
@@ -44,6 +42,8 @@ _SHARE_IN_A_SCAN = 1 / 400
 _STEPS_FOR_A_BAR = 3
 _CERTAIN = 1 - 1e-14  # as near to 1 as rounding lets a long sum come
 
+Bindings = Mapping[Variable, Column]
+
 
 class Search:
     """`choose` answers the question over some lineage."""
@@ -52,29 +52,24 @@ class Search:
         self,
         definitions: Definitions,
         store: Store,
-        grounder: Grounder,
+        grounder: Callable[..., Grounding],
         question: Question,
         choose: Callable[[Lineage], Bounds],
-        threads: int,
-        budget: Budget,
     ) -> None:
         self._definitions, self._store, self._grounder = definitions, store, grounder
-        self._question, self._choose, self._threads, self._budget = question, choose, threads, budget
+        self._question, self._choose = question, choose
         self._in_bounds, self._in_lineage = 0, dict[str, Ints]()
 
-    def run(self, goal: str | Sequence[str] | None) -> Answers | None:
+    def run(self, goal: Asked) -> Answers | None:
         """None if pruning cannot help, and everything is to be grounded."""
         if (asked := _large(self._definitions, goal)) is None:
             return None
-        space = Workspace(self._store.connection, self._budget)
+        space = Workspace(self._store.connection)
         try:
-            with space.within_budget():
+            with limited("pruning"), space.within_limits():
                 found = self._narrow(asked, space)
         except (BudgetError, ImpossibleError):
             raise
-        except (TimeoutError, MemoryError) as error:
-            shortage = "time" if isinstance(error, TimeoutError) else "memory"
-            raise BudgetError(f"{shortage} ran out while pruning; allow more, or bind more arguments") from None
         except Error:  # the goal as it was written either works, or gives the error in the user's own terms
             return None
         if found is None:
@@ -83,12 +78,12 @@ class Search:
         answers.reading = self._reading(asked)
         return answers
 
-    def _narrow(self, asked: Asked, space: Workspace) -> tuple[Grounding, Bindings | None, float | None] | None:
+    def _narrow(self, asked: Target, space: Workspace) -> tuple[Grounding, Bindings | None, float | None] | None:
         """A grounding with all the wanted answers, and its bindings. If it lacks a common factor, the least that is."""
         own, least = asked, None
-        if parts := split_common(self._definitions, asked.target):
+        if parts := split_common(self._definitions, asked):
             least = self._least(parts[1], asked, space) or None  # a factor that may be 0 may make all answers tie
-            own = asked if least is None else asked.with_body(parts[0])
+            own = asked if least is None else replace(asked, goal=parts[0])
         if found := self._prune(own, space):
             return *found, least
         return (self._ground(own, None), None, least) if self._suffices(least) else None
@@ -99,20 +94,20 @@ class Search:
         order_alone = question.rank_only and question.above is None and question.epsilon is None
         return least is not None and (least >= _CERTAIN or (order_alone and least > 0))
 
-    def _least(self, common: And, asked: Asked, space: Workspace) -> float:
+    def _least(self, common: And, asked: Target, space: Workspace) -> float:
         least = 0.0
-        for share, among in witnesses(self._definitions, space, common, asked.target):
+        for share, among in witnesses(self._definitions, space, common, asked):
             grounding = self._ground(share, among)
             (least,) = self._lower_bounds(replace(grounding, lineage=any_answer(grounding.lineage)), 1)
             if self._suffices(least):
                 break
         if not least:
-            (least,) = self._lower_bounds(self._ground(asked_for(asked.program, common, (), asked.target), None), 1)
+            (least,) = self._lower_bounds(self._ground(asked.asking(common, ()), None), 1)
         return least
 
-    def _prune(self, asked: Asked, space: Workspace) -> tuple[Grounding, Bindings] | None:
+    def _prune(self, asked: Target, space: Workspace) -> tuple[Grounding, Bindings] | None:
         top, above = self._question.top, self._question.above
-        relaxed, ceilings, start = _start(self._definitions, asked.target, space)
+        relaxed, ceilings, start = _start(self._definitions, asked, space)
         if start is None or (top is None and above is None):
             return None
         candidates = Candidates(space, relaxed, start, ceilings)
@@ -146,7 +141,7 @@ class Search:
     def _lower_bounds(self, grounding: Grounding, top: int) -> Floats:
         """With a fixed effort, spent on the best answers."""
         with grounding.explaining_clashes():
-            refinement = Refinement(grounding.lineage, None, self._threads, self._budget)
+            refinement = Refinement(grounding.lineage, None, current().threads, current().budget())
             refinement.start()
             for _ in range(_STEPS_FOR_A_BAR):
                 best = contenders(*refinement.logs(), top, None)
@@ -154,40 +149,41 @@ class Search:
                     refinement.step(rough)
         return refinement.result().lower
 
-    def _finish(self, asked: Asked, grounding: Grounding, among: Bindings | None, least: float | None) -> Answers:
+    def _finish(self, asked: Target, grounding: Grounding, among: Bindings | None, least: float | None) -> Answers:
         if least is not None and not self._suffices(least):
             grounding, least = self._ground(asked, among), None
         with grounding.explaining_clashes():
             bounds = self._choose(grounding.lineage)
         if least is None:
-            return grounding.chosen(bounds)
+            return Answers.chosen(grounding, bounds)
         factor = Scaled(*(np.full(len(bounds), part) for part in np.frexp(least)))
         bounds = replace(bounds, scaled_lower=bounds.scaled_lower * factor)
-        later = partial(self._grounder, budget=None)  # by then this query's time has run out
-        return Ranked(grounding.chosen(bounds), self._store, lambda: asked.ground(later, among).lineage)
+        return Ranked(
+            Answers.chosen(grounding, bounds), self._store, lambda: self._grounder(asked, among=among).lineage
+        )
 
-    def _ground(self, asked: Asked, among: Bindings | None) -> Grounding:
-        grounding = asked.ground(self._grounder, among)
+    def _ground(self, asked: Target, among: Bindings | None) -> Grounding:
+        grounding = self._grounder(asked, among=among)
         for leaves in grounding.leaves:
             if leaves.table is not None:
                 earlier = self._in_lineage.get(leaves.table)
                 self._in_lineage[leaves.table] = leaves.ids if earlier is None else np.union1d(earlier, leaves.ids)
         return grounding
 
-    def _reading(self, asked: Asked) -> Reading:
+    def _reading(self, asked: Target) -> Reading:
         definitions = self._definitions
-        sources = definitions.sources(asked.target.goal, *definitions.forbidden) & definitions.tables.keys()
+        sources = definitions.sources(asked.goal, *definitions.forbidden) & definitions.tables.keys()
         rows = sum(definitions.tables[predicate].row_count for predicate in sources)
         return Reading(min(self._in_bounds + sum(map(len, self._in_lineage.values())), rows), rows)
 
 
-def prunes(definitions: Definitions, store: Store, goal: str | None) -> bool:
+def prunes(definitions: Definitions, store: Store, goal: Asked) -> bool:
     """Whether a search would bound the answers before it grounds them."""
     if (asked := _large(definitions, goal)) is None:
         return False
-    parts = split_common(definitions, asked.target)
-    own = replace(asked.target, goal=parts[0]) if parts else asked.target
-    return _start(definitions, own, Workspace(store.connection, make_budget()))[2] is not None
+    parts = split_common(definitions, asked)
+    own = replace(asked, goal=parts[0]) if parts else asked
+    return _start(definitions, own, Workspace(store.connection))[2] is not None
 
 
 def _start(definitions: Definitions, target: Target, space: Workspace) -> tuple[Node, Ceilings, Start | None]:
@@ -196,11 +192,16 @@ def _start(definitions: Definitions, target: Target, space: Workspace) -> tuple[
     return relaxed, ceilings, start_of(relaxed, target.shown, ceilings, recursive)
 
 
-def _large(definitions: Definitions, goal: str | Sequence[str] | None) -> Asked | None:
-    """The goal, if pruning may repay its cost."""
-    if definitions.obstacle or (asked := Asked.of(definitions, goal)) is None:
+def _large(definitions: Definitions, goal: Asked) -> Target | None:
+    """The one goal that is asked, if it has variables and pruning may repay its cost."""
+    queries = [statement for statement in definitions.statements if isinstance(statement, Query)]
+    alone = len(queries) == 1 and queries[0].body == ALWAYS and not (queries[0].negated or definitions.listing.queries)
+    if not (isinstance(goal, Target) or (goal is None and alone)) or definitions.obstacle:
         return None
-    tables = definitions.reached(asked.target.goal) & definitions.tables.keys()
+    (asked,) = definitions.targets(goal)
+    if not asked.shown:
+        return None
+    tables = definitions.reached(asked.goal) & definitions.tables.keys()
     return asked if sum(definitions.tables[predicate].row_count for predicate in tables) >= WORTHWHILE_ROWS else None
 
 

@@ -11,31 +11,31 @@ from dataclasses import replace
 
 from lineagec.frontends.language.flat import INVENT, NAMED, Rule
 from lineagec.frontends.language.syntax import Builtin
-from lineagec.frontends.rewrite.question import Question
 
+from ..ruleset import RuleSet
+from .parts import Rewriter
 from .positions import Positions
-from .rewriting import Rewriter
 
 
-def resolve_ontology(question: Question) -> Question:
-    """An equivalent question whose grounding ends, and has no unnamed individual in an answer."""
-    rules = question.ruleset.rules
+def resolve_ontology(ruleset: RuleSet) -> None:
+    """Make sure that grounding ends, and that no answer has an unnamed individual."""
+    rules = ruleset.rules
     tests = (test for each in rules.values() for rule in each for test in rule.body if isinstance(test, Builtin))
     if not any(test.operator == INVENT for test in tests):
-        return question
+        return
     positions = Positions(rules)
-    for rule in [*positions.rules, *question.roots]:
+    for rule in [*positions.rules, *ruleset.roots]:
         positions.check(rule)
     endless = positions.endless_invention()
     if endless is None:
-        answers, weights = ([_only_named(r, positions) for r in each] for each in (question.answers, question.weights))
-        return replace(question, answers=answers, weights=weights)
+        for roots in ruleset.answers, ruleset.weights:
+            roots[:] = [_only_named(rule, positions) for rule in roots]
+        return
     rewriter = Rewriter(positions, endless)
     named = {key: [rewriter.named(rule) for rule in each if not rule.invented] for key, each in rules.items()}
-    violations = [rewriter.named(rule) for rule in question.violations]
-    weights = [rewriter.named(rule, *rule.positives) for rule in question.weights]
+    ruleset.violations = [rewriter.named(rule) for rule in ruleset.violations]
+    ruleset.weights = [rewriter.named(rule, *rule.positives) for rule in ruleset.weights]
     rules |= named | rewriter.finish()
-    return replace(question, violations=violations, weights=weights)
 
 
 def _only_named(rule: Rule, positions: Positions) -> Rule:

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from lineagec.frontends.language.flat import INVENT, Literal, Rule, components
-from lineagec.frontends.language.syntax import Atom, Builtin, Variable, name_of, variables_in
+from lineagec.frontends.language.flat import INVENT, Literal, Rule
+from lineagec.frontends.language.graphs import components
+from lineagec.frontends.language.predicates import Predicate
+from lineagec.frontends.language.syntax import Atom, Builtin, Variable, variables_in
 
-Position = tuple[str, int]
+Position = tuple[Predicate, int]
 
 
 def _occurrences(literals: Iterable[Literal]) -> dict[Variable, list[Position]]:
@@ -26,7 +28,7 @@ class Positions:
     """An unnamed individual may be derived at an `affected` position (Calì, Gottlob and Kifer 2013). An `open` one
     may take whatever value the call gives, so it does not prove that a value has a name."""
 
-    def __init__(self, rules: Mapping[str, list[Rule]]) -> None:
+    def __init__(self, rules: Mapping[Predicate, list[Rule]]) -> None:
         self.rules = [rule for each in rules.values() for rule in each]
         self.affected: set[Position] = set()
         self.open: set[Position] = set()
@@ -70,18 +72,18 @@ class Positions:
     def endless_invention(self) -> Rule | None:
         """An invention whose individuals can lead it to invent more; None if the rules are weakly acyclic (Fagin et
         al. 2005). Only unnamed individuals are followed, which admits some more rule sets."""
-        flows: dict[str, list[str]] = {repr(position): [] for position in sorted(self.affected)}
-        inventing: list[tuple[str, str, Rule]] = []
+        flows: dict[Position, list[Position]] = {position: [] for position in sorted(self.affected)}
+        inventing: list[tuple[Position, Position, Rule]] = []
         for rule in self.rules:
             inside, head = _occurrences(rule.body), _occurrences([rule.head])
             for variable in self.unnamed(rule.body):
-                for source in map(repr, inside[variable]):
-                    new = [repr(position) for invented in rule.invented for position in head[invented]]
-                    flows[source] += [*map(repr, head[variable]), *new]
+                for source in inside[variable]:
+                    new = [position for invented in rule.invented for position in head[invented]]
+                    flows[source] += [*head[variable], *new]
                     inventing += [(source, target, rule) for target in new]
         cycle = {position: number for number, group in enumerate(components(flows)) for position in group}
         return next((rule for source, target, rule in inventing if cycle[source] == cycle[target]), None)
 
 
 def describe(rule: Rule) -> str:
-    return f"the rule for {name_of(rule.head.predicate)} on line {rule.head.place.line}"
+    return f"the rule for {rule.head.predicate.name} on line {rule.head.place.line}"

@@ -2,3 +2,8 @@
 
 An atom of a temporal predicate gets its interval as two more arguments.
 """
+
+from .ground_clauses import lift_temporal_clauses
+from .intervals import remove_time
+
+__all__ = ["lift_temporal_clauses", "remove_time"]

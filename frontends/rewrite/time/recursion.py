@@ -11,16 +11,17 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from lineagec.frontends.language.flat import Literal, Rule, atom_of, is_recursive
+from lineagec.frontends.language.predicates import Predicate, Role
 from lineagec.frontends.language.syntax import Atom, Builtin, Not, Variable
-from lineagec.frontends.rewrite.closures import linear_closure
 
-from .ruleset import TimedRuleSet
+from ..closures import linear_closure
+from ..ruleset import RuleSet
 from .views import Views, spread
 
 INSTANT = Variable("_#instant")
 
 
-def linearise(ruleset: TimedRuleSet) -> None:
+def linearise(ruleset: RuleSet) -> None:
     """Transitivity is recognised only while the rules have no arguments for time."""
     rules = ruleset.rules
     for predicate, *others in ruleset.strata():
@@ -29,20 +30,20 @@ def linearise(ruleset: TimedRuleSet) -> None:
             rules |= linear_closure(steps, [rule for rule in rules[predicate] if rule not in steps])
 
 
-def solve_by_instants(ruleset: TimedRuleSet, views: Views, stratum: Collection[str]) -> list[str]:
+def solve_by_instants(ruleset: RuleSet, views: Views, stratum: Collection[Predicate]) -> list[Predicate]:
     """Split the stratum, if all of it holds at each instant. Return the new predicates with the argument INSTANT."""
     rules, members = ruleset.rules, set(stratum) - ruleset.possible
     inner = [atom for key in members for rule in rules[key] for atom in rule.atoms if atom.predicate in members]
     if not is_recursive(stratum, rules) or not members <= ruleset.temporal or any(atom.interval for atom in inner):
         return []
 
-    def moved(atom: Atom, role: str, *more: Variable) -> Atom:
-        return replace(atom, predicate=f"{atom.predicate}#{role}", arguments=(*atom.arguments, *more))
+    def moved(atom: Atom, role: Role, *more: Variable) -> Atom:
+        return replace(atom, predicate=atom.predicate.helper(role), arguments=(*atom.arguments, *more))
 
     def is_inner(literal: Literal) -> bool:
         return not isinstance(literal, Builtin) and atom_of(literal).predicate in members
 
-    def copied(rule: Rule, role: str, *more: Variable) -> Rule:
+    def copied(rule: Rule, role: Role, *more: Variable) -> Rule:
         def copy(literal: Atom | Not) -> Literal:
             atom = moved(atom_of(literal), role, *more)
             return Not(atom) if isinstance(literal, Not) else atom
@@ -61,15 +62,14 @@ def solve_by_instants(ruleset: TimedRuleSet, views: Views, stratum: Collection[s
     for key in stratum:
         own = rules[key]
         if key not in members:  # the groundings of a rule with coins
-            rules[key] = [replace(copied(rule, "may"), head=rule.head) for rule in own]
+            rules[key] = [replace(copied(rule, "keys"), head=rule.head) for rule in own]
             continue
-        rules[f"{key}#may"] = [copied(each, "may") for rule in own for each in hopeful(rule)]
-        rules[f"{key}#now"] = [copied(rule, "now", INSTANT) for rule in own]
-        ruleset.keys.add(f"{key}#may")
-        ruleset.temporal.add(f"{key}#may")
+        rules[key.helper("keys")] = [copied(each, "keys") for rule in own for each in hopeful(rule)]
+        rules[key.helper("instant")] = [copied(rule, "instant", INSTANT) for rule in own]
+        ruleset.temporal.add(key.helper("keys"))
         variables = tuple(Variable(f"_#a{position}") for position in range(len(own[0].head.arguments)))
         fact, (start, end) = Atom(key, variables, own[0].head.place), views.span()
-        pieces = views.pieces(moved(fact, "may"), variables)
-        body: tuple[Literal, ...] = spread(pieces, (start, end)), moved(fact, "now", start)
+        pieces = views.pieces(moved(fact, "keys"), variables)
+        body: tuple[Literal, ...] = spread(pieces, (start, end)), moved(fact, "instant", start)
         rules[key] = [Rule(spread(fact, (start, end)), body)]
-    return [f"{key}#now" for key in members]
+    return [key.helper("instant") for key in members]

@@ -6,8 +6,10 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from itertools import count
 
-from lineagec.frontends.ground.times import END, START
 from lineagec.frontends.language.flat import Literal, Rule, helper_atom
+from lineagec.frontends.language.functions import END, START
+from lineagec.frontends.language.predicates import Predicate, Role
+from lineagec.frontends.language.substitution import substituted
 from lineagec.frontends.language.syntax import (
     Atom,
     Builtin,
@@ -20,7 +22,7 @@ from lineagec.frontends.language.syntax import (
     variables_in,
 )
 
-from .ruleset import TimedRuleSet
+from ..ruleset import RuleSet
 
 Span = tuple[Variable, Variable]
 TMIN, TMAX = Constant("tmin"), Constant("tmax")
@@ -45,17 +47,17 @@ def spread(atom: Atom, span: Span) -> Atom:
 class Views:
     """Each view is defined once for atoms that differ only in the names of their variables."""
 
-    def __init__(self, ruleset: TimedRuleSet) -> None:
+    def __init__(self, ruleset: RuleSet) -> None:
         self._ruleset = ruleset
         self._numbers = count()
-        self._known: dict[object, str] = {}
+        self._known: dict[object, Predicate] = {}
 
     def span(self) -> Span:
         number = next(self._numbers)
         return Variable(f"_#start{number}"), Variable(f"_#end{number}")
 
-    def helper(self, owner: Atom, variables: Iterable[Variable]) -> Atom:
-        return helper_atom(owner.predicate, f"time{next(self._numbers)}", variables, owner.place)
+    def helper(self, owner: Atom, variables: Iterable[Variable], role: Role = "time") -> Atom:
+        return helper_atom(owner, role, next(self._numbers), variables)
 
     def interval(self, ends: tuple[Expression, Expression], place: Place) -> tuple[Span, list[Builtin]]:
         """Variables for an interval as written, and the tests that bind them unless it is empty."""
@@ -71,7 +73,6 @@ class Views:
 
         def define(head: Atom, source: Atom) -> list[Rule]:
             span = self.span()
-            self._ruleset.cuts.add(head.predicate)
             return [Rule(spread(head, span), (spread(source, span),))]
 
         return self._view("pieces", atom, kept, define)
@@ -80,7 +81,6 @@ class Views:
         """Holds, without a time, for the arguments with which the atom may ever hold."""
 
         def define(head: Atom, source: Atom) -> list[Rule]:
-            self._ruleset.keys.add(head.predicate)
             return [Rule(head, (spread(source, self.span()),))]
 
         return self._view("keys", atom, variables_in(atom), define)
@@ -90,7 +90,6 @@ class Views:
 
         def define(head: Atom, source: Atom) -> list[Rule]:
             span = self.span()
-            self._ruleset.gaps.add(head.predicate)
             return [Rule(spread(head, span), (spread(source, span), self.keys(source)))]
 
         return self._view("gaps", atom, variables_in(atom), define)
@@ -112,17 +111,17 @@ class Views:
             body: tuple[Literal, ...] = opens, closes, is_before(*gap, place), Not(blocked)
             return [Rule(spread(head, gap), body)]
 
-        return self._view("whole gaps", atom, variables_in(atom), define)
+        return self._view("time", atom, variables_in(atom), define)
 
     def _view(
-        self, kind: str, atom: Atom, kept: Collection[Variable], define: Callable[[Atom, Atom], list[Rule]]
+        self, role: Role, atom: Atom, kept: Collection[Variable], define: Callable[[Atom, Atom], list[Rule]]
     ) -> Atom:
         renamed = {variable: Variable(f"_#v{i}") for i, variable in enumerate(variables_in(atom))}
-        source = replace(atom, arguments=tuple(renamed[t] if isinstance(t, Variable) else t for t in atom.arguments))
+        source = substituted(atom, renamed)
         shown = tuple(variable for variable in renamed if variable in kept)
-        key = kind, source, tuple(renamed[variable] for variable in shown)
+        key = role, source, tuple(renamed[variable] for variable in shown)
         if key not in self._known:
-            head = self.helper(atom, key[2])
+            head = self.helper(atom, key[2], role)
             self._known[key] = head.predicate
             self._ruleset.rules[head.predicate] = define(head, source)
         return Atom(self._known[key], shown, atom.place)

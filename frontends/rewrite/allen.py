@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from lineagec.frontends.ground.arithmetic import ALL
-from lineagec.frontends.language.syntax import And, Atom, Builtin, Constant, Goal, Not, Operation, Or, name_of
+from lineagec.frontends.language.functions import ALL
+from lineagec.frontends.language.predicates import Predicate
+from lineagec.frontends.language.syntax import And, Atom, Builtin, Constant, Goal, Not, Operation, Or
 
 # The arguments are a, b, c, d, for the intervals [a, b) and [c, d).
 _ONE_WAY = {
@@ -28,10 +29,10 @@ RELATIONS = {
 _OPPOSITES = {"disjoint": "intersects"}
 
 
-def as_comparisons(goal: Goal, is_defined: Callable[[str], bool], negated: bool = False) -> Goal:
+def as_comparisons(goal: Goal, is_defined: Callable[[Predicate], bool], negated: bool = False) -> Goal:
     """The goal, or its negation, without these relations. A predicate of the user's hides one of the same name."""
     if isinstance(goal, Atom) and len(goal.arguments) == 4 and not goal.interval and not is_defined(goal.predicate):
-        name, ends = name_of(goal.predicate), goal.arguments
+        name, ends = goal.predicate.name, goal.arguments
         if relation := RELATIONS.get(_OPPOSITES.get(name, name)):
             tests = [(sign, (ends[left], ends[right])) for left, sign, right in relation]
             if negated == (name in _OPPOSITES):

@@ -1,9 +1,9 @@
 """Grounds a question: from rules and tables to lineage.
 
-    pose ─ ontology ─ rewrite recursion ─ project early ─ restrict ─ discover ─ instantiate ─ slice ─ leaves ─ solve
+    rewrite ─ restrict ─ discover ─ instantiate ─ slice ─ leaves ─ solve
 
-Everything up to `restrict` works on flat rules alone. SQL then finds the possible atoms and the ground rules, and
-the rest works on arrays.
+Rewriting and restricting work on flat rules alone. SQL then finds the possible atoms and the ground rules, and the
+rest works on arrays.
 """
 
 from __future__ import annotations
@@ -14,29 +14,28 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lineagec.compiler.errors import BudgetError, Error
-from lineagec.compiler.limits import make_budget
+from lineagec.compiler.errors import Error
+from lineagec.compiler.limits import current, limited
 from lineagec.compiler.model.builder import Builder
+from lineagec.frontends.language.predicates import AMONG
 from lineagec.frontends.language.program import Program
-from lineagec.frontends.language.syntax import Atom
-from lineagec.frontends.rewrite.closures import rewrite_recursion
+from lineagec.frontends.language.syntax import Atom, Variable
+from lineagec.frontends.language.targets import Asked, Target
+from lineagec.frontends.language.timing import Timing
 from lineagec.frontends.rewrite.demand import restrict
-from lineagec.frontends.rewrite.ontology import resolve_ontology
-from lineagec.frontends.rewrite.projection import project_early
-from lineagec.frontends.rewrite.question import Question
-from lineagec.frontends.rewrite.ruleset import AMONG
+from lineagec.frontends.rewrite.pipeline import rewrite
 from lineagec.frontends.store import Store
-from lineagec.kernels.base.budget import Budget
 
 from .assembly import CyclicNegation, Slice
 from .conditions import Conditions
-from .dialect import Dialect, dialect_for
 from .discovery import can_fire, discover
 from .grounding import Grounding
 from .instances import Instantiator
 from .leaves import Leaves, coin_leaves, distinct, listed_leaves, table_leaves
+from .outputs import AtomAnswers, GoalAnswers
 from .padding import refuse_padded_codes
 from .probes import Probes
+from .timed_answers import TimedAnswers, has_pieces
 from .weights import Factors
 from .workspace import Workspace
 
@@ -46,14 +45,12 @@ _SHOWN_OF_A_CYCLE = 12
 def ground(
     program: Program,
     store: Store,
-    goal: str | Sequence[str] | None = None,
+    goal: Asked = None,
     *,
-    among: Mapping[str, ArrayLike] | None = None,
+    among: Mapping[Variable, ArrayLike] | None = None,
     probes: Sequence[tuple[Atom, ...]] = (),
     start: float | None = None,
-    max_atoms: int | None = None,
-    budget: Budget | None = None,
-    dialect: Dialect | None = None,
+    timing: Timing | None = None,
 ) -> Grounding:
     """The lineage of a goal's answers, of a list of ground atoms (one answer each, in order), or else of the
     program's queries, with its evidence and constraints as conditions.
@@ -62,56 +59,42 @@ def ground(
     Each of `probes` is a conjunction of derived atoms, whose groundings come back in `probed`.
     `start` is the probability of whatever is to be learned and has none; without it, that is an error.
     """
-    if max_atoms is not None and max_atoms < 1:
-        raise Error(f"max_atoms must be at least 1, not {max_atoms}")
-    dialect = dialect or dialect_for(program, store.relations, goal)
-    question = resolve_ontology(dialect.pose(program, store.relations, goal, list(among or ()), probes))
-    rewrite_recursion(question.ruleset)
-    project_early(question.ruleset)
-    space = Workspace(store.connection, budget or make_budget())
-    try:
-        with space.within_budget():
-            refuse_padded_codes(program, goal, question.ruleset.tables.values(), space)
-            if among:
-                space.add_bindings(AMONG, [np.asarray(cells) for cells in among.values()])
-            text = goal if isinstance(goal, str) else None
-            return dialect.finish(_ground(dialect, question, store, space, text, start, max_atoms), space.budget)
-    except TimeoutError:
-        raise BudgetError("time ran out while grounding; raise the timeout, or bind more arguments") from None
-    except MemoryError:
-        raise BudgetError("memory ran out while grounding; allow more, or bind more arguments") from None
+    ruleset = rewrite(program, store.relations, goal, list(among or ()), probes, timing)
+    sources = [*ruleset.definitions.program.sources, *([goal.place.source] if isinstance(goal, Target) else ())]
+    space = Workspace(store.connection)
+    with limited("grounding"), space.within_limits():
+        refuse_padded_codes(sources, ruleset.tables.values(), space)
+        if among and (bindings := space.bindings([np.asarray(cells) for cells in among.values()])).count:
+            space.extents[AMONG] = bindings
+        grounding = _ground(Instantiator(space, ruleset), store, goal, start)
+        if ruleset.timing.coalesce:
+            from .time.coalescing import coalesced
+
+            return coalesced(grounding)
+        return grounding
 
 
-def _ground(
-    dialect: Dialect,
-    question: Question,
-    store: Store,
-    space: Workspace,
-    goal: str | None,
-    start: float | None,
-    max_atoms: int | None,
-) -> Grounding:
-    ruleset = question.ruleset
-    rules = restrict(ruleset, question.roots)
-    instances = dialect.instantiator(space, question)
+def _ground(instances: Instantiator, store: Store, goal: Asked, start: float | None) -> Grounding:
+    space, ruleset = instances.space, instances.ruleset
+    rules = restrict(ruleset)
     _add_given(instances)
-    discover(space, rules, ruleset.certain(), max_atoms, instances.add_at_once, instances.ladders.possible)
+    discover(space, rules, ruleset.certain(), instances.add_at_once, instances.ladders.possible)
     instances.add_listing()
     instances.add_rules({key: each for key, each in rules.items() if key in ruleset.rules})
-    for lookup in question.lookups:
+    for lookup in ruleset.lookups:
         instances.add_lookup(lookup)
-    for rule in question.violations:
+    for rule in ruleset.violations:
         if can_fire(rule, space.extents):
             instances.check_arithmetic(rule)
-    answers = dialect.outputs(question, instances, goal)
-    conditions, factors = Conditions(question, instances), Factors(question.weights, instances)
-    probes = Probes(question.probes, space)
+    answers = _answers(instances, goal)
+    conditions, factors = Conditions(instances), Factors(ruleset.weights, instances)
+    probes = Probes(ruleset.probes, space)
     signed = [*answers.signed, *conditions.signed, *factors.signed, *probes.signed]
     needed = instances.program.slice(space.atom_count, signed)
     builder = Builder()
     leaves = _add_leaves(builder, needed, instances, store, start)
     try:
-        needed.solve(builder, space.budget)
+        needed.solve(builder, current().budget())
     except CyclicNegation as cycle:
         raise _cycle_error(cycle.atoms, instances) from None
     names, roots, columns = answers.finish(needed, builder)
@@ -124,7 +107,18 @@ def _ground(
     def describe(position: int) -> str:
         return conditions.describe(position) if position < len(hard) else factors.describe(position - len(hard))
 
-    return Grounding(lineage, columns, leaves, describe, probed, factors.log_normaliser)
+    predicates = frozenset(predicate for predicate in ruleset.read if predicate.role is None)
+    relations = frozenset(table.name for table in ruleset.tables.values())
+    return Grounding(lineage, columns, leaves, describe, probed, factors.log_normaliser, predicates, relations)
+
+
+def _answers(instances: Instantiator, goal: Asked) -> GoalAnswers | AtomAnswers | TimedAnswers:
+    rules = instances.ruleset.answers
+    target = goal if isinstance(goal, Target) and goal.atom is None else None
+    named_in_time = target is None and (instances.ruleset.timing or any(rule.head.interval for rule in rules))
+    if named_in_time or any(map(has_pieces, rules)):
+        return TimedAnswers(instances, target)
+    return AtomAnswers(instances, rules) if target is None else GoalAnswers(rules[0], target, instances.space)
 
 
 def _add_given(instances: Instantiator) -> None:
@@ -134,7 +128,7 @@ def _add_given(instances: Instantiator) -> None:
     for predicate, atoms in ruleset.listed.items():
         space.add_atoms(predicate, [texts[a] for a in atoms], atoms, instances.listed, ruleset.is_fixed(predicate))
     for predicate, atoms in ruleset.asked.items():
-        space.add_atoms(f"{predicate}#asked", [texts[a] for a in atoms], atoms, instances.asked, False)
+        space.add_atoms(predicate.helper("asked"), [texts[a] for a in atoms], atoms, instances.asked, False)
 
 
 def _add_leaves(

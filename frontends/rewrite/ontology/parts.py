@@ -10,15 +10,16 @@ invention takes their place. Each part becomes a predicate with one rule for eac
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import count
 
-from lineagec.frontends.language.flat import Rule, components, helper_atom
+from lineagec.frontends.language.flat import Rule
+from lineagec.frontends.language.graphs import components
+from lineagec.frontends.language.predicates import Predicate
+from lineagec.frontends.language.substitution import fresh_variables, substituted, unifier_of
 from lineagec.frontends.language.syntax import Atom, Constant, Term, Variable, variables_in
 
 from .positions import Positions, describe
-from .substitution import in_atom, substituted, unifier_of
 
 MAX_PARTS = 2_000
 
@@ -26,15 +27,14 @@ MAX_PARTS = 2_000
 class Rewriter:
     def __init__(self, positions: Positions, endless: Rule) -> None:
         self._positions, self._endless = positions, endless
-        self._carriers: dict[str, list[Rule]] = defaultdict(list)
+        self._carriers: dict[Predicate, list[Rule]] = defaultdict(list)
         for rule in positions.rules:
             if rule.invented or set(positions.unnamed(rule.body)) & set(variables_in(rule.head)):
                 self._carriers[rule.head.predicate].append(rule)
         self._inventions = {rule.head.predicate for rule in positions.rules if rule.invented}
         self._require_linear()
-        self._known: dict[object, str] = {}
+        self._known: dict[object, Predicate] = {}
         self._pending: list[Rule] = []
-        self._fresh = count()
 
     def _require_linear(self) -> None:
         carried: dict[Rule, list[Atom]] = {}
@@ -61,9 +61,9 @@ class Rewriter:
         calls = [self._call(part, hidden, rule.head) for part in parts]
         return replace(rule, body=(*(literal for literal in rule.body if literal not in inside), *calls))
 
-    def finish(self) -> dict[str, list[Rule]]:
+    def finish(self) -> dict[Predicate, list[Rule]]:
         """The rules of the predicates that stand for parts."""
-        rules: dict[str, list[Rule]] = {}
+        rules: dict[Predicate, list[Rule]] = {}
         while self._pending:
             part = self._pending.pop()
             rules[part.head.predicate] = [
@@ -79,7 +79,10 @@ class Rewriter:
         variables = variables_in(*atoms)
         renaming = {variable: Variable(f"_#p{number}") for number, variable in enumerate(variables)}
         shared = [variable for variable in variables if variable not in hidden]
-        body, arguments = tuple(in_atom(renaming, atom) for atom in atoms), [renaming[variable] for variable in shared]
+        body, arguments = (
+            tuple(substituted(atom, renaming) for atom in atoms),
+            [renaming[variable] for variable in shared],
+        )
         key = frozenset(body), tuple(arguments)
         if key not in self._known:
             if len(self._known) >= MAX_PARTS:
@@ -87,18 +90,15 @@ class Rewriter:
                     f"answering this under {describe(self._endless)} takes more than the limit of {MAX_PARTS:,} "
                     "rewritten queries; join fewer atoms through unnamed individuals"
                 )
-            head = helper_atom(
-                owner.predicate.partition("#named")[0], f"named{len(self._known)}", arguments, owner.place
-            )
-            self._known[key] = head.predicate
-            self._pending.append(Rule(head, body))
+            self._known[key] = owner.predicate._replace(roles=()).helper("named", len(self._known))
+            self._pending.append(Rule(Atom(self._known[key], tuple(arguments), owner.place), body))
         return Atom(self._known[key], tuple(shared), owner.place)
 
     def _cases(self, part: Rule) -> Iterator[Rule]:
         hidden = set(variables_in(*part.body)) - set(variables_in(part.head))
         inventions = [atom for atom in part.positives if atom.predicate in self._inventions]
         for atom in inventions:
-            invention = self._renamed(self._carriers[atom.predicate][0])
+            invention = _renamed(self._carriers[atom.predicate][0])
             pairs = zip(invention.head.arguments, atom.arguments, strict=True)
             if any(new in invention.invented and term not in hidden for new, term in pairs):
                 return
@@ -111,14 +111,16 @@ class Rewriter:
         for atom in sorted(others, key=lambda atom: settled.isdisjoint(atom.arguments))[:1]:
             yield self.named(part, atom)
             for carrier in self._carriers.get(atom.predicate, ()):
-                if (step := _resolved(part, [atom], self._renamed(carrier))) is not None:
+                if (step := _resolved(part, [atom], _renamed(carrier))) is not None:
                     yield self.named(step)
 
-    def _renamed(self, rule: Rule) -> Rule:
-        fresh = {
-            variable: Variable(f"{variable}#r{next(self._fresh)}") for variable in variables_in(rule.head, *rule.body)
-        }
-        return substituted(fresh, rule)
+
+def _substituted(rule: Rule, terms: Mapping[Variable, Term]) -> Rule:
+    return Rule(substituted(rule.head, terms), tuple(substituted(literal, terms) for literal in rule.body))
+
+
+def _renamed(rule: Rule) -> Rule:
+    return _substituted(rule, fresh_variables(rule.head, *rule.body))
 
 
 def _spelling(term: Term) -> str:
@@ -140,7 +142,7 @@ def _resolved(part: Rule, atoms: Sequence[Atom], rule: Rule) -> Rule | None:
     unifier = unifier_of(rule.head, atoms)
     body = rule.positives if rule.invented else rule.body
     rest = (literal for literal in part.body if literal not in atoms)
-    return None if unifier is None else substituted(unifier, Rule(part.head, (*rest, *body)))
+    return None if unifier is None else _substituted(Rule(part.head, (*rest, *body)), unifier)
 
 
 def _uninvented(part: Rule, atom: Atom, invention: Rule, hidden: set[Variable]) -> Rule | None:

@@ -19,13 +19,14 @@ from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.literals import AND, DECISION, FALSE, SUM, TRUE, UNDEFINED, Ints, as_ints
 from lineagec.compiler.model.names import Names
 from lineagec.frontends.ground.grounding import Grounding
+from lineagec.frontends.language.definitions import Definitions
+from lineagec.frontends.language.predicates import Predicate
 from lineagec.frontends.language.syntax import And, Atom, Clause, Goal, Head, Or, Variable
-from lineagec.kernels.base.budget import Budget
+from lineagec.frontends.language.targets import Target
 
-from .definitions import Definitions, Target, variant
 from .gates import Gates
-from .planning import Independent, Projection, Split, Step
 from .queries import Component, Formula, Parameter, components_of
+from .steps import Independent, Projection, Split, Step
 from .unfolding import as_goal
 
 
@@ -52,7 +53,7 @@ class Lifting:
             atom = self._define(target.shown, target.goal, target)
             self._plans.append((step, _Scope(atom, self._probe(atom))))
             self._ask(*self._plans[-1], target)
-        self.program = variant(definitions.program, [*definitions.program.statements, *self._clauses])
+        self.program = definitions.program.extended(self._clauses)
 
     def _ask(self, step: Step, scope: _Scope, target: Target) -> None:
         match step:
@@ -77,7 +78,7 @@ class Lifting:
         return self._atoms[component]
 
     def _define(self, variables: Sequence[Variable], body: Goal, target: Target) -> Atom:
-        atom = Atom(f"'lifted part {next(self._numbers)}'/{len(variables)}", tuple(variables), target.place)
+        atom = Atom(Predicate("", len(variables)).helper("lifted", next(self._numbers)), tuple(variables), target.place)
         self._clauses.append(Clause((Head(atom),), body, target.place))
         return atom
 
@@ -85,7 +86,7 @@ class Lifting:
         self.probes.append(atoms)
         return len(self.probes) - 1
 
-    def compile(self, grounding: Grounding, threads: int | None, budget: Budget) -> Circuit:
+    def compile(self, grounding: Grounding) -> Circuit:
         """An answer takes the circuit of the plan where their lineage is the same. Any other is compiled as it is."""
         lineage, run = grounding.lineage, _Run(grounding)
         combiners = [run.prepare(step, scope) for step, scope in self._plans]
@@ -95,7 +96,7 @@ class Lifting:
         roots, conditions = np.concatenate(run.outputs), run.copied(lineage.conditions)
         names = Names(lambda: {"part": np.arange(len(roots))}, len(roots))
         try:
-            parts = compile_lineage(run.builder.finish(names, roots, conditions), threads=threads, budget=budget)
+            parts = compile_lineage(run.builder.finish(names, roots, conditions))
         except BudgetError as error:
             shortage = str(error).partition(" with ")[0]
             raise BudgetError(f"{shortage} with these unfinished: {lineage.answers!r}", lineage.answers) from None

@@ -12,27 +12,30 @@ from dataclasses import replace
 from itertools import combinations
 
 from lineagec.compiler.errors import Error
-from lineagec.frontends.ground.times import EARLIEST, LATEST
 from lineagec.frontends.language.flat import Literal, Rule, atom_of
-from lineagec.frontends.language.syntax import Atom, Builtin, Not, Operation, Term, Variable, name_of, variables_in
-from lineagec.frontends.rewrite.question import Question
+from lineagec.frontends.language.functions import EARLIEST, LATEST
+from lineagec.frontends.language.graphs import spread_from
+from lineagec.frontends.language.predicates import Predicate
+from lineagec.frontends.language.syntax import Atom, Builtin, Not, Operation, Term, Variable, variables_in
+from lineagec.frontends.language.timing import Timing
 
-from .preparing import spread_from
+from ..ruleset import RuleSet
 from .recursion import INSTANT, linearise, solve_by_instants
-from .ruleset import TimedRuleSet
-from .timing import Timing
 from .views import TMAX, TMIN, Span, Views, containing, overlapping, spread
 
 
-def rewrite(question: Question, ruleset: TimedRuleSet, timing: Timing) -> Question:
-    """The last literal of an answer's rule is `spread` if the answer has pieces."""
-    if ruleset.temporal:
+def remove_time(ruleset: RuleSet) -> None:
+    """Afterwards, the last literal of an answer's rule is `spread` if the answer has pieces."""
+    rules = [*ruleset.roots, *(rule for rules in ruleset.rules.values() for rule in rules)]
+    temporal = not ruleset.temporal.isdisjoint(ruleset.read)
+    if temporal:
         linearise(ruleset)
-    return _Rewriter(ruleset).question(question, timing)
+    if temporal or ruleset.timing or any(atom.interval for rule in rules for atom in rule.atoms):
+        _Rewriter(ruleset).run()
 
 
 class _Rewriter:
-    def __init__(self, ruleset: TimedRuleSet) -> None:
+    def __init__(self, ruleset: RuleSet) -> None:
         self.ruleset, self.rules, self.views = ruleset, ruleset.rules, Views(ruleset)
         every = [rule for rules in self.rules.values() for rule in rules]
         seeds = [key for key, table in ruleset.tables.items() if table.time]
@@ -43,21 +46,22 @@ class _Rewriter:
             if rule.invented:
                 raise rule.head.place.error("a question cannot involve both valid time and ontology rules with !Y")
 
-    def question(self, question: Question, timing: Timing) -> Question:
-        if timing and not any(self._is_bare(rule.body[-1]) for rule in question.answers):
+    def run(self) -> None:
+        ruleset, timing = self.ruleset, self.ruleset.timing
+        if timing and not any(self._is_bare(rule.body[-1]) for rule in ruleset.answers):
             raise Error(f"{timing.when or 'coalesce'} applies to answers that have a time, and these have none")
-        for rule in question.weights:
+        for rule in ruleset.weights:
             if any(map(self._is_bare, rule.body)):
                 raise rule.head.place.error(
                     "a world_weight rule cannot apply at each instant; give each temporal atom a time, as in "
                     "p(X)@[Start, End) or p(X)@sometime[tmin, tmax)"
                 )
-        answers = [self._answer(rule, timing) for rule in question.answers]
+        answers = [self._answer(rule, timing) for rule in ruleset.answers]
         self._share_coins()
-        every = [*(rule for rules in self.rules.values() for rule in rules), *question.violations, *answers]
+        every = [*(rule for rules in self.rules.values() for rule in rules), *ruleset.violations, *answers]
         joined = [(r.head.predicate, atom.predicate) for r in every for atom in r.positives if self._is_bare(atom)]
         self.bound = spread_from((atom.predicate for rule in every for atom in _with_bound_ends(rule)), joined)
-        self.certain, self.instantaneous = self.ruleset.certain(), set[str]()
+        self.certain, self.instantaneous = self.ruleset.certain(), set[Predicate]()
         for stratum in self.ruleset.strata():
             if self.bound.isdisjoint(stratum) and self.certain.isdisjoint(stratum):
                 self.instantaneous.update(solve_by_instants(self.ruleset, self.views, stratum))
@@ -68,8 +72,8 @@ class _Rewriter:
             self.rules[predicate] = [
                 r for rule in rules for r in ([rule] if rule.head.spread else self._rewritten(rule))
             ]
-        violations = [each for rule in question.violations for each in self._rewritten(rule)]
-        return replace(question, answers=[*map(self._with_time, answers)], violations=violations)
+        ruleset.violations = [each for rule in ruleset.violations for each in self._rewritten(rule)]
+        ruleset.answers = [*map(self._with_time, answers)]
 
     def _is_bare(self, literal: Literal) -> bool:
         if isinstance(literal, Builtin):
@@ -77,7 +81,7 @@ class _Rewriter:
         atom = atom_of(literal)
         if atom.interval and atom.predicate not in self.temporal:
             raise atom.place.error(
-                f"{name_of(atom.predicate)} has no valid time; drop the @, or give its facts intervals or its table "
+                f"{atom.predicate.name} has no valid time; drop the @, or give its facts intervals or its table "
                 "the columns valid_from and valid_to"
             )
         return atom.predicate in self.temporal and not atom.interval
@@ -118,7 +122,7 @@ class _Rewriter:
 
     def _share_coins(self) -> None:
         """A grounding has one coin for all instants, so its number comes from a predicate without time."""
-        timed: dict[str, Atom] = {}
+        timed: dict[Predicate, Atom] = {}
         for rules in list(self.rules.values()):
             for index, rule in enumerate(rules):
                 if rule.choice and (
@@ -196,7 +200,7 @@ class _Rewriter:
     def _recurses(self, atom: Atom, head: Atom) -> bool:
         return self.stratum.get(atom.predicate, -1) == self.stratum.get(head.predicate)
 
-    def _refuse_negative_cycle(self, stratum: list[str]) -> None:
+    def _refuse_negative_cycle(self, stratum: list[Predicate]) -> None:
         """The gaps of a predicate are found only when all of it is known."""
         for literal in (
             x for key in stratum for rule in self.rules[key] for x in rule.body if not isinstance(x, Builtin)
@@ -204,7 +208,7 @@ class _Rewriter:
             atom, negated = atom_of(literal), isinstance(literal, Not)
             if atom.predicate in stratum and (self._is_bare(atom) if negated else atom.when == "throughout"):
                 raise atom.place.error(
-                    f"{name_of(atom.predicate)} depends on this rule, which {'negates' if negated else 'asks for'} it "
+                    f"{atom.predicate.name} depends on this rule, which {'negates' if negated else 'asks for'} it "
                     "at each instant; in a recursion, use it at one time, as in p(X)@T, or with an interval"
                 )
 

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from lineagec.compiler.errors import Error
-from lineagec.frontends.language.constants import kind_of, respell
-from lineagec.frontends.language.dated import fault_of, spell_time
-from lineagec.frontends.language.syntax import Constant, When
+
+from .constants import kind_of, respell
+from .dated import fault_of, spell_time
+from .syntax import Constant, When
 
 
 @dataclass(frozen=True)

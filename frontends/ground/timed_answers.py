@@ -9,23 +9,23 @@ import numpy as np
 from lineagec.compiler.model.builder import Builder
 from lineagec.compiler.model.literals import FALSE, Column, Ints, as_ints
 from lineagec.compiler.model.names import Columns, Names, as_text
-from lineagec.frontends.ground.arithmetic import evaluate
-from lineagec.frontends.ground.assembly import Slice
-from lineagec.frontends.ground.discovery import can_fire
-from lineagec.frontends.ground.outputs import AtomAnswers, output_cell, output_column
-from lineagec.frontends.ground.select import Select
-from lineagec.frontends.ground.times import VALID, time_column
-from lineagec.frontends.ground.values import TMAX, Value, as_end, constant, spelt_atom
 from lineagec.frontends.language.constants import Kind
 from lineagec.frontends.language.dated import spell_time
 from lineagec.frontends.language.flat import Rule
-from lineagec.frontends.language.syntax import Atom, name_of
-from lineagec.frontends.rewrite.question import Question
+from lineagec.frontends.language.syntax import Atom
+from lineagec.frontends.language.targets import Target
 from lineagec.frontends.rewrite.time import views
 
-from .instances import TimedInstantiator
-from .pieces import Ticks, cut
-from .rows import Rows, fetch
+from .arithmetic import evaluate
+from .assembly import Slice
+from .clocks import VALID, time_column
+from .discovery import can_fire
+from .instances import Instantiator
+from .outputs import AtomAnswers, output_cell, output_column
+from .select import Select
+from .time.pieces import Ticks, cut
+from .time.rows import Rows, fetch
+from .values import TMAX, Value, as_end, constant, spelt_atom
 
 
 def has_pieces(rule: Rule) -> bool:
@@ -55,10 +55,10 @@ class _Part:
 class TimedAnswers:
     """The answers of a goal that has pieces, or of the program's queries."""
 
-    def __init__(self, question: Question, instances: TimedInstantiator, is_goal: bool) -> None:
-        self._space, self._ruleset, self._is_goal = instances.space, instances.ruleset, is_goal
-        self._ground = AtomAnswers(replace(question, answers=[]), instances)
-        self._rules = [(rule, self._fetch(rule)) for rule in question.answers]
+    def __init__(self, instances: Instantiator, target: Target | None) -> None:
+        self._space, self._ruleset, self._target = instances.space, instances.ruleset, target
+        self._ground = AtomAnswers(instances, [])
+        self._rules = [(rule, self._fetch(rule)) for rule in self._ruleset.answers]
         self.signed = [*self._ground.signed, *(signed for _, rows in self._rules if rows for signed in rows.signed)]
 
     def _fetch(self, rule: Rule) -> Rows | None:
@@ -76,7 +76,7 @@ class TimedAnswers:
 
     def finish(self, solved: Slice, builder: Builder) -> tuple[Names, Ints, Columns]:
         parts = [part for rule, rows in self._rules for part in self._parts(rule, rows, solved, builder)]
-        if not self._is_goal:
+        if not self._target:
             _, roots, keys = self._ground.finish(solved, builder)
             parts = _without_repeats([_Part.timeless(keys, roots), *parts])
         parts = [part for part in parts if len(part.roots)] or parts[:1]
@@ -88,8 +88,8 @@ class TimedAnswers:
 
     def _parts(self, rule: Rule, rows: Rows | None, solved: Slice, builder: Builder) -> list[_Part]:
         """The answers of one rule. A question without variables that cannot hold is answered too."""
-        headings = [*map(str, rule.head.arguments)] if self._is_goal else ["answer"]
-        asked = self._ruleset.numbered.get(rule.head.predicate.removesuffix("#query"))
+        headings = self._target.columns if self._target else ("answer",)
+        asked = self._ruleset.numbered.get(rule.head.predicate.owner)
         found = _Part.timeless({heading: as_text([]) for heading in headings}, as_ints([]))
         if rows is not None:
             literals = [solved.literals_of(signed) for signed in rows.signed]
@@ -98,15 +98,15 @@ class TimedAnswers:
                 kept = kept[literals[0][kept] != FALSE]
             cuts = cut(rows.facts[kept], rows.starts[kept], rows.ends[kept])
             pieces = np.flatnonzero(cuts.covered())
-            roots = cuts.lineage(literals[0][kept][cuts.order], builder, self._space.budget)[pieces]
+            roots = cuts.lineage(literals[0][kept][cuts.order], builder)[pieces]
             keys = zip(headings, self._keys(rule, rows, asked is not None), strict=True)
             cells = {heading: column[cuts.facts[pieces]] for heading, column in keys}
             found = _Part(cells, roots, cuts.points[pieces], cuts.points[pieces + 1], rows.clock.kind)
         if asked is None:
             return [found if headings or len(found.roots) else _Part.timeless({}, as_ints([FALSE]))]
-        numbers, atoms = found.keys["answer"].astype(np.int64), self._ruleset.listing.atoms
+        numbers = found.keys["answer"].astype(np.int64)
         distinct = np.unique(asked)
-        names = as_text(["\\+" * (signed & 1) + atoms[signed >> 1] for signed in distinct.tolist()])
+        names = as_text([*map(self._ruleset.listing.spell_literal, distinct.tolist())])
         never = names[~np.isin(distinct, numbers)]
         return [
             replace(found, keys={"answer": names[np.searchsorted(distinct, numbers)]}),
@@ -116,9 +116,9 @@ class TimedAnswers:
     def _keys(self, rule: Rule, rows: Rows, numbered: bool) -> list[Column]:
         head, values = rule.head, rows.keys.values("k")
         cells = [*map(output_cell, values)]
-        if not (self._is_goal or numbered):
+        if not (self._target or numbered):
             arity = len(head.arguments)
-            name = spelt_atom(name_of(head.predicate), values[:arity])
+            name = spelt_atom(head.predicate.name, values[:arity])
             if head.interval:
                 name += (
                     " || '" + spell_time([f"' || {value.spelling} || '" for value in values[arity:]], head.when) + "'"

@@ -11,13 +11,12 @@ from lineagec.compiler.errors import Error
 from lineagec.compiler.model.literals import Column
 from lineagec.compiler.model.names import as_text
 from lineagec.frontends.language.constants import Kind
+from lineagec.frontends.language.functions import EARLIEST, END, LATEST, START, UNITS
 from lineagec.frontends.language.syntax import Expression, Operation
 
 from .values import CLOCKS, ENDS, FLOAT, INTEGER, TIMES, TMAX, Sort, Value, alike, as_end
 
 VALID = "valid_from", "valid_to"
-UNITS = "years", "months", "weeks", "days", "hours", "minutes", "seconds"
-START, END, LATEST, EARLIEST = "#start", "#end", "#latest", "#earliest"
 ON_TIMES = START, END, LATEST, EARLIEST, *UNITS
 WITH_OPEN_ENDS = np.dtypes.StringDType(coerce=False)  # tells times that are spelt out from any other text
 _DTYPES = {"date": "datetime64[D]", "timestamp": "datetime64[us]"}

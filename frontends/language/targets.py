@@ -1,0 +1,58 @@
+"""What is asked of a program, once it has been parsed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from lineagec.compiler.errors import Error
+
+from .statements import read_goal
+from .syntax import Atom, Clause, Goal, Place, Variable, outside_negation
+
+
+@dataclass(frozen=True)
+class Target:
+    """A goal that has an answer for each binding of the `shown` variables, which become the columns of the answers.
+
+    `rules` are clauses that hold for this goal alone, beside those of the program. With an `atom` over the shown
+    variables, each answer is named as an instance of that atom, in one column. `text` names the goal in messages.
+    """
+
+    text: str
+    goal: Goal
+    shown: tuple[Variable, ...]
+    place: Place = field(compare=False)
+    rules: tuple[Clause, ...] = ()
+    atom: Atom | None = None
+    headings: tuple[str, ...] = ()  # of the columns, if they are not the names of the variables
+
+    @classmethod
+    def read(cls, text: str) -> Target:
+        """Variables whose names start with an underscore are not shown."""
+        goal, place = read_goal(text)
+        return cls(text.strip(), goal, tuple(v for v in outside_negation(goal) if not v.name.startswith("_")), place)
+
+    def asking(self, goal: Goal, shown: tuple[Variable, ...]) -> Target:
+        """Another goal under the same rules. Its columns are numbered, since two variables may look alike."""
+        return Target(self.text, goal, shown, self.place, self.rules, headings=tuple(map(str, range(len(shown)))))
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.headings or tuple(map(str, self.shown))
+
+
+# A goal; or the names of ground atoms, with one answer each; or None for the queries of the program.
+Asked = Target | tuple[str, ...] | None
+
+
+def read_asked(goal: str | Iterable[str] | Asked) -> Asked:
+    """Parse a goal as a user gives it. One that is parsed already is returned as it is."""
+    if goal is None or isinstance(goal, Target):
+        return goal
+    if isinstance(goal, str):
+        return Target.read(goal)
+    atoms = tuple(goal) if isinstance(goal, Iterable) else (goal,)
+    if wrong := [each for each in atoms if not isinstance(each, str)]:
+        raise Error(f"a goal is text, such as 'p(X)', or a list of ground atoms as text, not {wrong[0]!r}")
+    return atoms
