@@ -47,6 +47,8 @@ if TYPE_CHECKING:
     from .frontends.inputs.formulas import at_least as at_least
     from .frontends.inputs.formulas import one_of as one_of
     from .frontends.inputs.formulas import variables as variables
+    from .frontends.inputs.networks import Network as Network
+    from .frontends.inputs.networks import read_evidence as read_evidence
     from .frontends.inputs.readers import load as load
     from .frontends.inputs.readers import read as read
     from .frontends.query.batches import Batch as Batch
@@ -80,6 +82,7 @@ _NAMES_BY_MODULE = {
     ".frontends.inputs.factors.incomplete": ["Incomplete"],
     ".frontends.inputs.factors.markov": ["markov_logic"],
     ".frontends.inputs.formulas": ["Formula", "all_of", "any_of", "at_least", "one_of", "variables"],
+    ".frontends.inputs.networks": ["Network", "read_evidence"],
     ".frontends.analysis.histograms": ["Histogram", "histogram"],
     ".frontends.analysis.learning": ["Learned", "learn"],
     ".frontends.query.lifted": ["Plan"],

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lineagec.compiler.evaluate.evaluation import Evaluation
+from lineagec.compiler.evaluate.indicators import Indicators
 from lineagec.compiler.evaluate.stages import Stages
 from lineagec.compiler.evaluate.weights import Probabilities, Weights, weights_of
 from lineagec.kernels.base.budget import Budget
@@ -49,14 +50,16 @@ class Circuit(Drawn):
         return self.tuples.names
 
     def probability(
-        self, p: Probabilities = None, *, evidence: Mapping[Any, bool] | None = None, threads: int | None = None
+        self, p: Probabilities = None, *, evidence: Mapping[Any, Any] | None = None, threads: int | None = None
     ) -> Floats:
         """The probability of each answer: [answers], or [batch, answers].
 
         `p` is [variables], [batch, variables], or a mapping from names to new values; the default is what was read.
-        `evidence` maps the names of tuples to whether they are present.
+        `evidence` maps the names of tuples to whether they are present, or a network's variables to their states.
         """
         weights, batched = (self._own_weights, False) if p is None else weights_of(self.tuples, p)
+        if evidence is not None and self._indicators:
+            weights, evidence = self._indicators.observe(weights, evidence), None
         if evidence is None and threads is None and not batched and self.evaluator.size < _STEPS_OF_A_SMALL_CIRCUIT:
             # On a small circuit the pass takes less time than making an Evaluation.
             mantissas, exponents = Tape(self.evaluator, *weights, _UNLIMITED).outputs()
@@ -65,10 +68,12 @@ class Circuit(Drawn):
         return Evaluation(self, weights, batched, evidence, threads).probability
 
     def evaluate(
-        self, p: Probabilities = None, *, evidence: Mapping[Any, bool] | None = None, threads: int | None = None
+        self, p: Probabilities = None, *, evidence: Mapping[Any, Any] | None = None, threads: int | None = None
     ) -> Evaluation:
         """Like `probability`, with logarithms, gradients and posteriors."""
         weights, batched = (self._own_weights, False) if p is None else weights_of(self.tuples, p, copy=True)
+        if evidence is not None and self._indicators:
+            weights, evidence = self._indicators.observe(weights, evidence), None
         return Evaluation(self, weights, batched, evidence, threads)
 
     def depends_on(self, answers: Iterable[object] | str | None = None, *, conditions: bool = True) -> Ints:
@@ -111,6 +116,10 @@ class Circuit(Drawn):
     @cached_property
     def stages(self) -> Stages:
         return Stages(self.evaluator, self.graph.arrays()[1])
+
+    @cached_property
+    def _indicators(self) -> Indicators | None:
+        return Indicators.of(self.tuples)
 
     @cached_property
     def _own_weights(self) -> Weights:

@@ -26,6 +26,7 @@ class Role(IntEnum):
     FACT = 0
     FACTOR = 1  # a cell of a factor, present just where that cell applies
     LITERAL_WEIGHT = 2  # carries part of the weight of a DIMACS literal, which implies it
+    INDICATOR = 3  # allows one state of a network's variable, until evidence rules that state out
 
 
 @dataclass(frozen=True, eq=False)

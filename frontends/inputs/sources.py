@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from lineagec.compiler.errors import Error
@@ -10,6 +10,7 @@ from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.lineage import Lineage
 
 from .formulas import Formula, to_lineage
+from .networks import Network
 
 Given = Iterable[object] | Formula | str | int
 
@@ -25,6 +26,8 @@ def source_of(source: Any, given: Given = ()) -> Lineage | Circuit:
 
 def lineage_of(source: Any, given: Given = ()) -> Lineage:
     """Lineage, or that of a query's answers or of formulas, with `given` among its conditions."""
+    if isinstance(source, Network) and isinstance(given, Mapping):
+        return source.given(given)
     conditions = _listed(given)
     if hasattr(source, "query"):
         raise Error("this takes the answers to a query and not a database; pass db.query(GOAL)")

@@ -50,6 +50,17 @@ def dimacs(data, folder):
     return evaluated(lc.compile(lc.read(written(folder / "input.cnf", modest(data))), **BUDGET))
 
 
+def bif(data, folder):
+    return evaluated(lc.compile(lc.read(written(folder / "input.bif", data)), **BUDGET))
+
+
+def uai(data, folder):
+    """A model, and after a mark perhaps its evidence."""
+    model, _, evidence = modest(data).partition(MARK)
+    observed = lc.read_evidence(written(folder / "input.evid", evidence or b"0"))
+    return evaluated(lc.compile(lc.read(written(folder / "input.uai", model)), given=observed, **BUDGET))
+
+
 def nnf(data, folder):
     return evaluated(lc.load(written(folder / "input.nnf", modest(data))))
 
@@ -78,7 +89,8 @@ def evaluated(circuit):
     result = circuit.evaluate(threads=1)
     _ = repr(circuit), repr(result), circuit.depends_on(), result.gradient, result.vjp(), result.posterior
     if 0 < len(circuit.variables) < 100:
-        circuit.probability({circuit.variables[0]: [0, 1e-300, 0.1]}, threads=1)
+        with suppress(lc.Error):  # A complete group refuses them.
+            circuit.probability({circuit.variables[0]: [0, 1e-300, 0.1]}, threads=1)
     return result.probability
 
 
@@ -96,7 +108,7 @@ def lcc_seeds(folder):
     yield (folder / "seed.lcc").read_bytes()[:-4]
 
 
-TARGETS = {target.__name__: target for target in (formulas, rules, dimacs, nnf, lcc)}
+TARGETS = {target.__name__: target for target in (formulas, rules, dimacs, bif, uai, nnf, lcc)}
 PARSERS = {"formulas": parse_formulas, "rules": parse_rules}  # without DuckDB, and a hundred times as fast
 _SEEDS = {
     "formulas": [
@@ -113,6 +125,16 @@ _SEEDS = {
     "dimacs": [
         (EXAMPLES / "weighted.cnf").read_text("utf-8"),
         "c t wmc\np dnf 4 2\nc p weight 1 -1 0\nc p weight -1 1 0\nc p weight 3 1e-400 0\n1 -2 0\r\n3\n4 0\n%\n0\n",
+    ],
+    "bif": [
+        (EXAMPLES / "sprinkler.bif").read_text("utf-8"),
+        'network "n" {}\nvariable "a b" { type discrete[2] { "x" "y" }; property "p = (1, 2)"; } // c\n'
+        "variable c { type discrete[2] {0, 1}; } probability (c) { default 1 0; }\n"
+        'probability ( "a b" c ) { table 0.6 0.05 0.4 0.95; } /* d */',
+    ],
+    "uai": [
+        "BAYES 2\n2 2 2\n1 0\n2 0 1\n2 .4 .6\n4 1 0 0.3 0.7",
+        "MARKOV\n2\n2 3\n2\n0\n2 1 0\n1 5\n6 1 2 0 1e9 4 4 # c",
     ],
     "nnf": [
         "nnf 7 6 3\nL 1\nL -1\nL 2\nL 3\nA 2 0 2\nA 2 1 3\nO 1 2 4 5\n",

@@ -15,6 +15,7 @@ from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.frontends.inputs.dimacs import DIMACS_SUFFIXES, read_dimacs
 from lineagec.frontends.inputs.dumps import read_dump
+from lineagec.frontends.inputs.networks import read_bif, read_uai
 from lineagec.frontends.inputs.shards import is_shard_folder
 from lineagec.frontends.tables import TABLE_SUFFIXES, Source
 
@@ -54,6 +55,8 @@ READERS = (
     Reader("a folder of shards", (), load_shard_folder, ("probs",), compiled=True, recognises=is_shard_folder),
     Reader("an .nnf file", (".nnf",), load_nnf, ("probs", "trust"), compiled=True),
     Reader("a DIMACS file", DIMACS_SUFFIXES, read_dimacs),
+    Reader("a BIF file", (".bif",), read_bif),
+    Reader("a UAI file", (".uai",), read_uai),
     _DUMP,
 )
 CIRCUIT_SUFFIXES = tuple(suffix for reader in READERS if reader.compiled for suffix in reader.suffixes)
@@ -77,7 +80,7 @@ def is_dump(source: Source) -> bool:
 def read(
     dump: Source, probs: Source = None, *, answer: str | Sequence[str] = (), **limits: Unpack[LimitOptions]
 ) -> Lineage:
-    """Read a table of derivations or of formulas, or a file that holds its own weights, such as DIMACS.
+    """Read a table of derivations or of formulas, or a file that holds its own weights: DIMACS, BIF or UAI.
 
     Tables are paths, data frames, Arrow tables or DuckDB relations. `probs` is a table with the columns `id` and `p`,
     a mapping from ids to probabilities, or a mapping from the dump's columns to their own tables, in which None stands
