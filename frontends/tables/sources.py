@@ -5,21 +5,18 @@ from __future__ import annotations
 import os
 import sys
 import weakref
-from collections.abc import Collection, Mapping, Sequence
-from contextlib import nullcontext, suppress
+from collections.abc import Collection, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
-from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
-
-import numpy as np
 
 from lineagec.compiler.errors import Error
 
 from . import parquet
 from .delimited import Delimited, plain_name, trimmed
-from .results import ResultTable
-from .sql import file_name, identifier, scannable, string
+from .frames import open_frame
+from .sql import file_name, identifier, string
 from .table import PROBABILITY_COLUMNS, Table, reading
 
 if TYPE_CHECKING:
@@ -34,7 +31,6 @@ _SPREADSHEETS = ".xlsx", ".xls", ".ods"
 TABLE_SUFFIXES = ".csv", ".tsv", ".csv.gz", ".tsv.gz", *parquet.SUFFIXES, *_JSON
 MOST_COLUMNS = 2_000
 _STANDARD_INPUT = Path("-")
-_serial = count()
 
 
 def open_table(
@@ -52,7 +48,9 @@ def open_table(
             return _open_file(
                 Path(source).expanduser(), connection, label, {*map(plain_name, expect), *PROBABILITY_COLUMNS}
             )
-        return _open_object(source, connection, label)
+        table = open_frame(source, connection, label)
+        _check_width(table.columns, label)
+        return _tidy(table)
 
 
 def is_pipe(path: Path) -> bool:
@@ -115,59 +113,18 @@ def _open_json(path: Path, connection: DuckDBPyConnection, label: str) -> Table:
     if not (keys := list(dict.fromkeys(key for (row,) in first + others for key in row))):
         raise Error(f"{label} holds no JSON object with keys; write each row as one")
     _check_width(keys, label)
-    columns = ", ".join(f"{string(key)}: 'VARCHAR'" for key in keys)
-    cells = ", ".join(f"{trimmed(identifier(key))} AS {identifier(key)}" for key in keys)
-    sql = f"(SELECT {cells} FROM read_json({scan}, format = 'auto', records = true, columns = {{{columns}}}))"
-    return _tidy(Table(connection, sql, dict.fromkeys(keys, "VARCHAR"), label, untyped=True))
-
-
-class _Stream:
-    """Shows DuckDB nothing of an object but its Arrow stream, which needs neither pyarrow nor the same database."""
-
-    def __init__(self, source: Source) -> None:
-        self._source = source
-
-    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        return self._source.__arrow_c_stream__()
-
-
-def _open_object(source: Source, connection: DuckDBPyConnection, label: str) -> Table:
-    import duckdb
-
-    name = f"lineagec_source_{next(_serial)}"
-    library, kind = type(source).__module__.partition(".")[0], type(source).__name__
-    if isinstance(source, ResultTable):
-        source = source.plain()
-    elif (library, kind) == ("pandas", "DataFrame"):  # a named index is data, as it is in the frame's Parquet file
-        levels = [level for level in source.index.names if level is not None and level not in source.columns]
-        source = source.reset_index(levels) if levels else source
-    if isinstance(source, Mapping):
-        source = _from_cells(source, label)
-    elif library == "polars":
-        source = _Stream(source.collect() if kind == "LazyFrame" else source)
-    elif not hasattr(source, "__arrow_c_stream__") or kind == "Series":
-        raise Error(f"{label} must be a path, a data frame, an Arrow table or a DuckDB relation, not a {kind}")
-    elif (library, kind) not in (("pandas", "DataFrame"), ("pyarrow", "Table")):
-        # It may be readable only once, or in another order each time, so it is copied.
-        try:
-            connection.register(f"{name}_once", source)
-        except duckdb.InvalidInputException:
-            connection.register(f"{name}_once", _Stream(source))
-        try:
-            connection.execute(f"CREATE TEMPORARY TABLE {name} AS FROM {name}_once")
-        finally:
-            connection.unregister(f"{name}_once")
-        return _tidy(replace(_described(connection, f"FROM {name}", label), release=f"DROP TABLE IF EXISTS {name}"))
-    connection.register(name, source)
-    return _tidy(replace(_described(connection, f"FROM {name}", label), release=f"DROP VIEW IF EXISTS {name}"))
-
-
-def _from_cells(columns: Mapping[Any, Any], label: str) -> dict[str, Any]:
-    with suppress(ValueError):
-        arrays = {str(name): np.asarray(cells) for name, cells in columns.items()}
-        [(_,)] = {array.shape for array in arrays.values()}
-        return scannable(arrays)
-    raise Error(f"{label} must map each column's name to a flat list of its cells, with as many in every column")
+    rows, as_json = (
+        f"read_json({scan}, format = 'auto', records = true, columns = {{{columns}}})"
+        for columns in (", ".join(f"{string(key)}: '{kind}'" for key in keys) for kind in ("VARCHAR", "JSON"))
+    )
+    quoted = ", ".join(f"bool_or({identifier(key)} LIKE '\"_%\"')" for key in keys)
+    (has_strings,) = connection.sql(f"SELECT {quoted} FROM {as_json}").fetchall()
+    strings = {key for key, found in zip(keys, has_strings, strict=True) if found}
+    cells = ", ".join(
+        f"{cell if key in strings else trimmed(cell)} AS {cell}" for key in keys for cell in [identifier(key)]
+    )
+    table = Table(connection, f"(SELECT {cells} FROM {rows})", dict.fromkeys(keys, "VARCHAR"), label, untyped=True)
+    return _tidy(replace(table, strings=frozenset(" ".join(key.split()) for key in strings)))
 
 
 def _described(connection: DuckDBPyConnection, query: str, label: str) -> Table:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from lineagec.compiler.errors import Error
 
 from .delimited import Delimited, plain_name, trimmed
+from .inference import inferred_types
 from .sql import identifier, is_interrupt
 
 if TYPE_CHECKING:
@@ -19,13 +20,6 @@ if TYPE_CHECKING:
 PROBABILITY_COLUMNS = "p", "prob", "probability"
 
 _ROWS_WORTH_A_LINE_NUMBER = 2_000_000
-_ROWS_SAMPLED = 2048
-_WHOLE = r"-?(0|[1-9]\d*)"
-_PATTERNS = {  # in order of preference; a leading zero keeps a column text, and so do more digits than a double holds
-    "BIGINT": _WHOLE,
-    "DOUBLE": rf"-?(0|[1-9]\d{{0,14}})|({_WHOLE}\.\d*|-?\.\d+)([eE][-+]?\d+)?|{_WHOLE}[eE][-+]\d+",
-    "DATE": r"\d{4}-\d\d-\d\d",
-}
 
 
 @dataclass(frozen=True)
@@ -44,6 +38,8 @@ class Table:
     layout: Delimited | None = None
     release: str | None = None
     origin: tuple[Table, str] | None = None  # of a subset: the whole table, and the condition
+    half_precision: frozenset[str] = frozenset()  # the columns that came as 16-bit floats
+    strings: frozenset[str] = frozenset()  # the columns of a JSON file that hold quoted strings
 
     @property
     def columns(self) -> list[str]:
@@ -86,30 +82,11 @@ class Table:
         casts = {column: self.text(column) for column in map(self.require, text)}
         types = self.types | dict.fromkeys(casts, "VARCHAR")
         if self.untyped:
-            for column, kind in self._inferred([column for column in self.types if column not in casts]).items():
+            columns = [column for column in self.types if column not in casts and column not in self.strings]
+            for column, kind in inferred_types(self, columns).items():
                 types[column], casts[column] = kind, f"{identifier(column)}::{kind}"
         cells = ", ".join(f"{casts.get(column, identifier(column))} AS {identifier(column)}" for column in types)
         return replace(self, sql=f"(SELECT {cells} FROM {self.sql})", types=types, untyped=False)
-
-    def _inferred(self, columns: list[str]) -> dict[str, str]:
-        """The first rows rule out most types, so one pass usually confirms each column's first remaining one."""
-        pairs = [(column, kind) for column in columns for kind in _PATTERNS]
-        remaining = self._fitting(pairs, f"(FROM {self.sql} LIMIT {_ROWS_SAMPLED})", when_empty=True)
-        kinds: dict[str, str] = {}
-        while tried := list(dict(reversed(remaining)).items()):
-            kinds |= self._fitting(tried, self.sql, when_empty=False)
-            remaining = [pair for pair in remaining if pair[0] not in kinds and pair not in tried]
-        return kinds
-
-    def _fitting(self, pairs: list[tuple[str, str]], rows: str, when_empty: bool) -> list[tuple[str, str]]:
-        tests = [
-            f"bool_and(CASE WHEN regexp_full_match({cell}, '{_PATTERNS[kind]}') THEN TRY_CAST({cell} AS {kind})"
-            f" IS NOT NULL WHEN {cell} IS NOT NULL THEN false END)"
-            for cell, kind in ((identifier(column), kind) for column, kind in pairs)
-        ]
-        with self.reading():
-            fits = self.connection.sql(f"SELECT {', '.join(tests)} FROM {rows}").fetchall()[0] if pairs else ()
-        return [pair for pair, fit in zip(pairs, fits, strict=True) if (when_empty if fit is None else fit)]
 
     def text(self, column: str) -> str:
         """SQL for a column as trimmed text, NULL where empty. Data frames hold 7 as 7.0 beside a gap: that is "7"."""
@@ -117,7 +94,12 @@ class Table:
         if kind in ("FLOAT", "DOUBLE"):
             whole = f"{cell} = trunc({cell}) AND abs({cell}) < 1e18"
             return f"CASE WHEN {whole} THEN {cell}::BIGINT::VARCHAR WHEN NOT isnan({cell}) THEN {cell}::VARCHAR END"
-        return cell if self.untyped else trimmed(f"{cell}::VARCHAR")
+        return cell if self.untyped and column not in self.strings else trimmed(f"{cell}::VARCHAR")
+
+    def verbatim(self, column: str) -> str:
+        """As `text`, but a string of a typed source keeps its spaces, and may be empty."""
+        is_string = self.types[column].startswith(("VARCHAR", "ENUM"))
+        return f"{identifier(column)}::VARCHAR" if is_string else self.text(column)
 
     def number(self, column: str, kind: str = "DOUBLE") -> str:
         """SQL for a column as a number, NULL where it is none. A decimal comma is a decimal point."""
