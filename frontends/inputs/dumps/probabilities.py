@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, NoReturn
 import numpy as np
 
 from lineagec.compiler.errors import Error
-from lineagec.compiler.evaluate.weights import GROUP_TOLERANCE
 from lineagec.compiler.model.literals import Column, Floats, as_ints
 from lineagec.compiler.model.names import Names
 from lineagec.compiler.model.tuples import Tuples
 from lineagec.frontends.tables import PROBABILITY_COLUMNS, Source, Table, open_table
+from lineagec.frontends.tables.probabilities import Written, overfull, probability_cells
 from lineagec.kernels.text.ids import Ids
 
 from .cells import Cells, GrowingColumn, column_of, holds_integers, id_sql, stream
@@ -23,7 +23,6 @@ from .cells import Cells, GrowingColumn, column_of, holds_integers, id_sql, stre
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
-NEARLY_CERTAIN = 0.9999  # above it, subtracting the nearest double from 1 loses digits that were written
 _EXPECTED = "id", "one_of"
 
 
@@ -90,22 +89,20 @@ class TupleCollector:
 
     def __init__(self, table: Table, textual: bool, expected: int) -> None:
         self._table, self._column = table, table.require(*PROBABILITY_COLUMNS)
-        number = table.number(self._column)
-        self.sql = [id_sql(table, table.require("id"), textual), f"coalesce({number}, 'nan')"]
-        self._in_decimal = table.types[self._column].startswith(("VARCHAR", "DECIMAL"))
-        if self._in_decimal:
-            exact = f"(1 - {table.number(self._column, 'DECIMAL(37, 36)')})::DOUBLE"
-            self.sql.append(f"coalesce(CASE WHEN {number} > {NEARLY_CERTAIN} THEN {exact} END, 0)")
         self.grouped = (one_of := table.find("one_of")) is not None
+        self._cells = cells = probability_cells(table, self._column, grouped=self.grouped)
+        self.sql = [id_sql(table, table.require("id"), textual), f"coalesce({cells.value}, 'nan')"]
+        if cells.tail:
+            self.sql.append(f"coalesce({cells.tail}, 'nan')")
         if one_of is not None:
             self.sql.append(f"replace({table.text(one_of)}, chr(160), ' ')")
         self._probability, self._labels = GrowingColumn(np.float64, expected), Ids(True)
-        self._absent: list[tuple[Column, Floats]] = []
+        self._tails: list[tuple[Column, Floats]] = []
         self._groups = [as_ints([])]
 
     def add(self, batch: list[Cells]) -> None:
-        if self._in_decimal and len(near_one := np.flatnonzero(batch[2].values)):
-            self._absent.append((len(self._probability.values) + near_one, batch[2].values[near_one]))
+        if self._cells.tail and len(known := np.flatnonzero(~np.isnan(batch[2].values))):
+            self._tails.append((len(self._probability.values) + known, batch[2].values[known]))
         if self.grouped:
             self._groups.append(batch[-1].numbered(self._labels))
         self._probability.extend(batch[1].values)
@@ -115,12 +112,19 @@ class TupleCollector:
         probability, labels = self._probability.values, self._labels
         if not 0 <= probability.min(initial=0) <= probability.max(initial=1) <= 1:
             self._table.probability(self._column)
-        complement = None
-        for near_one, written in self._absent:
-            complement = 1 - probability if complement is None else complement
-            complement[near_one] = written
-        tuples = Tuples(names, probability, np.concatenate(self._groups[: None if len(labels) else 1]), complement)
-        _check_sums(self._table, tuples, labels, row_of)
+        tail = None
+        for rows, known in self._tails:
+            tail = np.full(len(probability), np.nan) if tail is None else tail
+            tail[rows] = known
+        epsilon = np.broadcast_to(self._cells.epsilon, len(probability)) if self._cells.epsilon else None
+        group = np.concatenate(self._groups[: None if len(labels) else 1])
+        tuples = Written(probability, tail, epsilon).tuples(names, group)
+        for number, total in overfull(tuples).items():
+            self._table.refuse(
+                row_of(int(np.argmax(group == number))),
+                f"the rows with one_of {labels.texts(number, number + 1)[0]!r} exclude each other, but their"
+                f" probabilities sum to {total:.9g}; the sum must be at most 1",
+            )
         return tuples
 
 
@@ -145,14 +149,3 @@ def _is_source(value: object) -> bool:
         return not value.replace(",", ".").replace(".", "", 1).isdigit()
     is_cells = isinstance(value, Number | list | tuple | np.ndarray) or type(value).__name__ == "Series"
     return value is not None and not is_cells
-
-
-def _check_sums(table: Table, tuples: Tuples, labels: Ids, row_of: Callable[[int], int]) -> None:
-    if len(labels):
-        sums = np.bincount(tuples.group + 1, tuples.probability)[1:]
-        if sums[group := int(sums.argmax())] > 1 + GROUP_TOLERANCE:
-            table.refuse(
-                row_of(int(np.argmax(tuples.group == group))),
-                f"the rows with one_of {labels.texts(group, group + 1)[0]!r} exclude each other, but their"
-                f" probabilities sum to {sums[group]:.9g}; the sum must be at most 1",
-            )
