@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .compiler.compile.statistics import statistics as statistics
     from .compiler.errors import BudgetError as BudgetError
     from .compiler.errors import Error as Error
     from .compiler.errors import ImpossibleError as ImpossibleError
@@ -55,11 +56,17 @@ if TYPE_CHECKING:
     from .frontends.query.batches import BatchError as BatchError
     from .frontends.query.batches import compile_batch as compile_batch
     from .frontends.query.batches import evaluate_batch as evaluate_batch
+    from .frontends.query.compiling import compile_files as compile_files
+    from .frontends.query.evaluating import evaluate as evaluate
+    from .frontends.query.evaluating import open_source as open_source
     from .frontends.query.lifted import Plan as Plan
     from .frontends.tables import ResultTable as ResultTable
 
 # Each name is imported when it is first used, so that `import lineagec` is instant.
 _NAMES_BY_MODULE = {
+    ".compiler.compile.statistics": ["statistics"],
+    ".frontends.query.compiling": ["compile_files"],
+    ".frontends.query.evaluating": ["evaluate", "open_source"],
     ".compiler.limits": ["limited"],
     ".compiler.model.builder": ["Builder"],
     ".compiler.model.circuit": ["Circuit"],

@@ -4,38 +4,27 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack, overload
 
 from numpy.typing import ArrayLike
 
-from lineagec.compiler.compile.pipeline import compile_lineage
-from lineagec.compiler.errors import BudgetError, Error
+from lineagec.compiler.errors import Error
 from lineagec.compiler.limits import LimitOptions, limited
-from lineagec.compiler.model.circuit import Circuit
-from lineagec.compiler.model.lineage import Lineage
-from lineagec.frontends.analysis.bounds import Bounds, with_bounds
-from lineagec.frontends.analysis.topk import Question, select, select_known
+from lineagec.frontends.analysis.topk import Question
 from lineagec.frontends.ground.grounding import Grounding
-from lineagec.frontends.ground.pipeline import ground
-from lineagec.frontends.language.definitions import Definitions
 from lineagec.frontends.language.program import Program, read_text
-from lineagec.frontends.language.syntax import Atom, Variable
+from lineagec.frontends.language.syntax import Variable
 from lineagec.frontends.language.targets import Asked, Target, read_asked
 from lineagec.frontends.language.timing import Timing
 from lineagec.frontends.query.answers import Answers, Origin
-from lineagec.frontends.query.lifted import Plan, compile_lifted, plans_of
-from lineagec.frontends.query.pruning import Search, prunes
-from lineagec.frontends.rewrite.pipeline import rewrite
+from lineagec.frontends.query.lifted import Plan
+from lineagec.frontends.query.planner import Planner, Request, compile_grounding
 from lineagec.frontends.store import Store
 
 from .explaining import Explaining
 
 if TYPE_CHECKING:
     from lineagec.frontends.analysis.learning import Learned
-
-_CIRCUITS_KEPT = 8
 
 
 class Database(Store, Explaining):
@@ -44,8 +33,7 @@ class Database(Store, Explaining):
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
         super().__init__(path)
         self._program, self._program_rules = Program(), tuple[tuple[str, str], ...]()
-        self._compiled: dict[object, tuple[Grounding, Circuit, int]] = {}
-        self._compiled_shape = self.shape_version
+        self._planner = Planner(self)
 
     def add_rules(self, text: str | os.PathLike[str], origin: str = "the rules") -> None:
         """Add the statements of a program, given as text or as a `Path`. Errors call the text `origin`."""
@@ -75,29 +63,16 @@ class Database(Store, Explaining):
         self,
         goal: str | Sequence[str] | Asked = None,
         *,
-        among: Mapping[Any, ArrayLike] | None = None,
-        program: Program | None = None,
-        probes: Sequence[tuple[Atom, ...]] = (),
-        start: float | None = None,
-        timing: Timing | None = None,
+        among: Mapping[str, ArrayLike] | None = None,
         **limits: Unpack[LimitOptions],
     ) -> Grounding:
         """Find the answers of `query` and their `.lineage`, without compiling it.
 
         `among` has a column of values for some variables of the goal, and restricts the answers to its rows.
-        `program` stands in for the database's own rules, and `probes` ask for the lineage of more of its atoms.
         """
-        if self.in_transaction:
-            raise Error("a query cannot run inside a transaction; end the transaction first")
-        bound = {Variable(name) if isinstance(name, str) else name: cells for name, cells in (among or {}).items()}
+        bound = {Variable(name): cells for name, cells in (among or {}).items()}
         with limited("grounding", **limits):
-            grounding = ground(
-                program or self.program, self, read_asked(goal), among=bound, probes=probes, start=start, timing=timing
-            )
-        for leaves in grounding.leaves:
-            if leaves.table is None:  # closing the file reads these names first
-                self._shared.unread["", id(leaves.tuples.names)] = leaves.tuples.names
-        return grounding
+            return self._planner.ground(Request(self.program, read_asked(goal)), among=bound)
 
     def query(
         self,
@@ -114,10 +89,7 @@ class Database(Store, Explaining):
         relative: bool = False,
         delta: float | None = None,
         seed: int = 0,
-        threads: int | None = None,
-        timeout: float | None = None,
-        memory: int | str | None = None,
-        max_atoms: int | None = None,
+        **limits: Unpack[LimitOptions],
     ) -> Answers:
         """The answers with their probabilities, given the evidence and the constraints.
 
@@ -128,8 +100,8 @@ class Database(Store, Explaining):
         """
         question = Question(top, rank_only, above, epsilon, relative, delta, seed)
         timing = Timing.of(at, sometime, throughout, coalesce)
-        with limited("answering", threads=threads, timeout=timeout, memory=memory, max_atoms=max_atoms):
-            answers = self._answers(read_asked(goal), timing, question)
+        with limited("answering the query", **limits):
+            answers = self._planner.answer(Request(self.program, read_asked(goal), timing), question)
         answers.origin = Origin(goal if isinstance(goal, str) else None, timing.suffix, question.selective)
         return answers
 
@@ -138,36 +110,6 @@ class Database(Store, Explaining):
         from lineagec.frontends.query.answer_relations import add_answers
 
         add_answers(self, self.add_rules, name, answers)
-
-    def _answers(self, goal: Asked, timing: Timing, question: Question) -> Answers:
-        key, grounder = (goal, timing), partial(self.ground, timing=timing)
-
-        def choose(lineage: Lineage) -> Bounds:
-            return select(lineage, question)
-
-        known: tuple[Grounding, Circuit | None] | None = self._recall(key)
-        if known is None:
-            definitions = Definitions(self.program, self.relations, goal)
-            known = None if timing else compile_lifted(definitions, self, grounder, goal)
-            if known is None and question.selective:
-                search = Search(definitions, self, grounder, question, choose)
-                if (best := search.run(goal)) is not None:
-                    return best
-        grounding, circuit = known or (grounder(goal), None)
-        lineage = grounding.lineage
-        with grounding.explaining_clashes():
-            if circuit is None and question:
-                return Answers.chosen(grounding, choose(lineage))
-            if circuit is None:
-                try:
-                    circuit = compile_lineage(lineage)
-                except BudgetError as error:
-                    raise with_bounds(error, lineage) from None
-            self._remember(key, grounding, circuit)
-            probability = circuit.evaluate().scaled_probability
-        if question:
-            return Answers.chosen(grounding, select_known(lineage.answers, probability, question), circuit)
-        return Answers(grounding.columns, {"probability": probability}, lineage, circuit)
 
     @overload
     def plan(self, goal: str | Target, *, top: int | None = None, above: float | None = None) -> Plan: ...
@@ -180,42 +122,19 @@ class Database(Store, Explaining):
 
         Without a goal, there is a plan for each query of the program.
         """
-        asked = read_asked(goal)
-        rewrite(self.program, self.relations, asked)  # Raises an error if the goal uses an undefined predicate.
-        definitions = Definitions(self.program, self.relations, asked)
-        pruned = Question(top, above=above).selective and prunes(definitions, self, asked)
-        plans = plans_of(definitions, self, asked, pruned)
+        plans = self._planner.plans(Request(self.program, read_asked(goal)), Question(top, above=above))
         return plans if goal is None else plans[0]
 
-    def log_partition(
-        self, *, threads: int | None = None, timeout: float | None = None, memory: int | str | None = None
-    ) -> float:
+    def log_partition(self, **limits: Unpack[LimitOptions]) -> float:
         """The logarithm of the total weight of the worlds that meet the evidence and the constraints.
 
         A world weighs its probability times each `world_weight` that applies in it.
         """
-        with limited("weighing the worlds", threads=threads, timeout=timeout, memory=memory):
+        with limited("weighing the worlds", **limits):
             grounding = self.ground([])
             with grounding.explaining_clashes():
-                evaluation = compile_lineage(grounding.lineage).evaluate()
-        return float(evaluation.log_condition_probability) + grounding.log_normaliser
-
-    def _recall(self, key: object) -> tuple[Grounding, Circuit] | None:
-        """The circuit of an earlier query, with today's probabilities, if no row or rule has come or gone since."""
-        if self._compiled_shape != self.shape_version:
-            self._compiled, self._compiled_shape = {}, self.shape_version
-        if key not in self._compiled or self.in_transaction:
-            return None
-        grounding, circuit, version = self._compiled.pop(key)
-        if version == self.probability_version:
-            return grounding, circuit
-        grounding = grounding.refreshed(self)
-        return grounding, replace(circuit, tuples=grounding.lineage.tuples)
-
-    def _remember(self, key: object, grounding: Grounding, circuit: Circuit) -> None:
-        self._compiled[key] = grounding, circuit, self.probability_version
-        if len(self._compiled) > _CIRCUITS_KEPT:
-            del self._compiled[next(iter(self._compiled))]
+                evaluation = compile_grounding(grounding).evaluate()
+            return float(evaluation.log_condition_probability) + grounding.log_normaliser
 
     def learn(
         self,

@@ -6,14 +6,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any
 
 from lineagec.compiler.errors import Error, ImpossibleError
-from lineagec.compiler.limits import LimitOptions
+from lineagec.compiler.limits import limited, limits_among
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.names import Names
 from lineagec.compiler.options import check_options
-from lineagec.compiler.overrun import within_budget
 
 if TYPE_CHECKING:
     from lineagec.frontends.analysis.explain import Attribution, Explanation
@@ -25,14 +24,14 @@ class Explaining(ABC):
     """The part of `Database` that explains. A goal has one answer; with none, the conditions are explained."""
 
     @abstractmethod
-    def ground(self, goal: str | Sequence[str] | None = None, **limits: Unpack[LimitOptions]) -> Grounding: ...
+    def ground(self, goal: str | Sequence[str] | None = None) -> Grounding: ...
 
     def explain(self, goal: str | None = None, **options: Any) -> Explanation | Attribution:
         """Why the goal holds, given the evidence and the constraints. The options are those of `lineagec.explain`."""
         from lineagec.frontends.analysis.explain import explain
 
         check_options(options, explain, "explain")
-        with self.asking(goal, options.get("timeout"), options.get("memory")) as lineage:
+        with limited("explaining", **limits_among(options)), self.asking(goal) as lineage:
             return explain(lineage, goal, **options)
 
     def explanations(self, goal: str | None = None, **options: Any) -> Iterator[Explanation]:
@@ -40,7 +39,7 @@ class Explaining(ABC):
         from lineagec.frontends.analysis.explain import explanations
 
         check_options(options, explanations, "explanations")
-        with self.asking(goal, options.get("timeout"), options.get("memory")) as lineage:
+        with limited("explaining", **limits_among(options)), self.asking(goal) as lineage:
             return explanations(lineage, goal, **options)
 
     def sample(self, count: int, goal: str | None = None, **options: Any) -> ResultTable:
@@ -48,14 +47,13 @@ class Explaining(ABC):
         from lineagec.frontends.analysis.explain import sample, sample_table
 
         check_options(options, sample, "sample")
-        with self.asking(goal, options.get("timeout"), options.get("memory")) as lineage:
+        with limited("explaining", **limits_among(options)), self.asking(goal) as lineage:
             return sample_table(lineage, count, goal, **options)
 
     @contextmanager
-    def asking(self, goal: str | None, timeout: float | None, memory: int | str | None) -> Iterator[Lineage]:
+    def asking(self, goal: str | None) -> Iterator[Lineage]:
         """Lineage whose answer is named by the goal. If it proves impossible, the error tells whose fault that is."""
-        with within_budget("grounding"):
-            grounding = self.ground([] if goal is None else goal, timeout=timeout, memory=memory)
+        grounding = self.ground([] if goal is None else goal)
         lineage = grounding.lineage
         if goal is not None:
             if len(lineage.answers) > 1 and list(grounding.columns) == ["valid_from", "valid_to"]:
@@ -70,7 +68,7 @@ class Explaining(ABC):
         except ImpossibleError:
             from lineagec.frontends.analysis.explain import explanations
 
-            if len(lineage.conditions) and next(explanations(lineage, timeout=timeout, memory=memory), None) is None:
+            if len(lineage.conditions) and next(explanations(lineage), None) is None:
                 with grounding.explaining_clashes():
                     raise
             raise

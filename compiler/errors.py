@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .model.circuit import Circuit
@@ -19,11 +19,24 @@ class ImpossibleError(Error):
 
 
 class BudgetError(Error):
-    """Time or memory ran out. `circuit` holds the answers that finished, and `unfinished` names the rest."""
+    """Time or memory ran out, as `resource` says. The error holds what was finished by then.
 
-    def __init__(self, message: str, unfinished: Sequence[str] = (), circuit: Circuit | None = None) -> None:
+    `circuit` has the answers that were compiled, and `unfinished` names the rest. `table` has the results for the
+    finished answers, in the form that the call would have returned, and `bounds` has intervals for unfinished ones.
+    """
+
+    table: Any = None
+    bounds: Any = None
+
+    def __init__(
+        self, message: str, unfinished: Sequence[str] = (), circuit: Circuit | None = None, resource: str = "time"
+    ) -> None:
         super().__init__(message)
-        self.unfinished = unfinished
-        if circuit is not None:  # the note goes with it into a file, so that no ranking takes it for the whole
+        self.unfinished, self.resource = unfinished, resource
+        if circuit is not None:  # The note goes with it into a file, so that no ranking takes it for the whole.
             circuit = replace(circuit, notes={**circuit.notes, "unfinished answers": len(unfinished)})
         self.circuit = circuit
+
+    def listing(self) -> Iterator[str]:
+        """A line for each unfinished answer."""
+        return (f"unfinished: {name}" for name in self.unfinished)

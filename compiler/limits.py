@@ -17,7 +17,7 @@ from copy import copy
 from math import inf
 from numbers import Integral, Real
 from time import monotonic
-from typing import Protocol, TypedDict, TypeVar, Unpack
+from typing import Any, Protocol, TypedDict, TypeVar, Unpack, cast
 
 from lineagec.kernels.base.budget import Budget
 
@@ -59,6 +59,9 @@ class Limits:
     def __init__(self, **options: Unpack[LimitOptions]) -> None:
         _check(options)
         outer, timeout, memory = _current.get(), options.get("timeout"), options.get("memory")
+        # The keywords that were given, which a task takes with it to another process.
+        asked = {name: value for name, value in options.items() if value is not None}
+        self.options: LimitOptions = cast(LimitOptions, {**(outer.options if outer else {}), **asked})
         self.threads: int = options.get("threads") or (outer.threads if outer else usable_cores())
         self.max_atoms: int | None = options.get("max_atoms") or (outer.max_atoms if outer else None)
         self.deadline: float = min(inf if timeout is None else monotonic() + timeout, outer.deadline if outer else inf)
@@ -107,7 +110,8 @@ class Limits:
                 if outer is not None:
                     outer._inner_calls.discard(call)
         except (TimeoutError, MemoryError) as error:
-            raise BudgetError(f"{resource(error)} ran out while {doing}; {remedy(resource(error))}") from None
+            lacking = resource(error)
+            raise BudgetError(f"{lacking} ran out while {doing}; {remedy(lacking)}", resource=lacking) from None
 
     def _guard(self, thread: int) -> Callable[[], None]:
         """What the watchdog does at each look. Where an inner call has its own limits, those decide."""
@@ -151,6 +155,11 @@ def limited(doing: str = "working", /, **options: Unpack[LimitOptions]) -> Abstr
     """Limit everything in the block together, or raise `BudgetError`. `doing` names the work in its message."""
     changes = any(value is not None or name not in LimitOptions.__annotations__ for name, value in options.items())
     return (Limits(**options) if changes else current()).applied(doing)
+
+
+def limits_among(options: dict[str, Any]) -> LimitOptions:
+    """Take the limits out of a call's keywords."""
+    return cast(LimitOptions, {name: options.pop(name) for name in LimitOptions.__annotations__ if name in options})
 
 
 def overtime(seconds: float = inf) -> AbstractContextManager[Limits]:

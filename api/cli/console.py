@@ -7,23 +7,20 @@ import sys
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from lineagec.compiler.errors import BudgetError, Error
+import lineagec as lc
 from lineagec.compiler.progress import watching
 
-if TYPE_CHECKING:
-    from lineagec.frontends.tables import ResultTable
+BAD_INPUT, OUT_OF_BUDGET, PIPE_CLOSED = 2, 3, 141
 
-BAD_INPUT, OUT_OF_BUDGET, INTERRUPTED, PIPE_CLOSED = 2, 3, 130, 141
-
-_SECONDS_BEFORE_PROGRESS = 0.7
+_SECONDS_BEFORE_PROGRESS = 0.7  # A quicker command shows no bar, and does not pay for importing Rich.
 _SECONDS_BETWEEN_FRAMES = 0.1
-_UNFINISHED_IN_A_TERMINAL = 40
+_UNFINISHED_IN_A_TERMINAL = 10  # With more, the error and its advice would scroll off a screen.
 
 
-def show(table: ResultTable, output: Path | None = None) -> None:
+def show(table: lc.ResultTable, output: Path | None = None) -> None:
     """Write a table to a file, or else print it: aligned in a terminal, and as CSV in a pipe."""
     from lineagec.frontends.tables import display, writers
 
@@ -36,6 +33,20 @@ def show(table: ResultTable, output: Path | None = None) -> None:
         emit(writers.delimited(table.columns))
 
 
+@contextmanager
+def showing_partial_results(output: Path | None) -> Iterator[None]:
+    """If the budget runs out in the block, show the results that were finished before the error is reported."""
+    from lineagec.compiler.limits import overtime
+
+    try:
+        yield
+    except lc.BudgetError as error:
+        if error.table is not None:
+            with overtime():
+                show(error.table, output)
+        raise
+
+
 def emit(pieces: Iterable[bytes]) -> None:
     """Write to stdout, and stop quietly if its reader has gone."""
     _progress.clear()
@@ -44,10 +55,10 @@ def emit(pieces: Iterable[bytes]) -> None:
         sys.stdout.buffer.writelines(pieces)
         sys.stdout.buffer.flush()
     except OSError as error:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python fails again as it exits
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes stdout again as it exits.
         if isinstance(error, BrokenPipeError):
             raise SystemExit(PIPE_CLOSED) from None
-        raise Error(f"cannot write the output: {error.strerror}") from None
+        raise lc.Error(f"cannot write the output: {error.strerror}") from None
 
 
 def note(text: str) -> None:
@@ -55,18 +66,15 @@ def note(text: str) -> None:
     print(text, file=sys.stderr)
 
 
-def complain(error: Error) -> int:
+def complain(error: lc.Error) -> int:
     """Print an error, and return the exit status that it calls for."""
     note(f"error: {error}")
-    if not isinstance(error, BudgetError):
+    if not isinstance(error, lc.BudgetError):
         return BAD_INPUT
-    if (listing := getattr(error, "listing", None)) is not None:
-        note("\n".join(listing(_UNFINISHED_IN_A_TERMINAL if sys.stderr.isatty() else None)))
-        return OUT_OF_BUDGET
-    shown = error.unfinished[:_UNFINISHED_IN_A_TERMINAL] if sys.stderr.isatty() else error.unfinished
-    sys.stderr.writelines(f"unfinished: {name}\n" for name in shown)
-    if len(shown) < len(error.unfinished):
-        note(f"and {len(error.unfinished) - len(shown):,} more; send stderr to a file to list them all")
+    shown = _UNFINISHED_IN_A_TERMINAL if sys.stderr.isatty() else len(error.unfinished)
+    sys.stderr.writelines(f"{line}\n" for line in islice(error.listing(), shown))
+    if shown < len(error.unfinished):
+        note(f"and {len(error.unfinished) - shown:,} more; send stderr to a file to list them all")
     return OUT_OF_BUDGET
 
 

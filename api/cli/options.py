@@ -8,7 +8,7 @@ from typing import Annotated
 
 from typer import Option
 
-from lineagec.compiler.errors import Error
+import lineagec as lc
 
 Probs = Annotated[
     list[str] | None,
@@ -27,10 +27,13 @@ Output = Annotated[
     Option("--output", "-o", metavar="FILE", help="Write .csv, .tsv, .parquet, .json or .jsonl instead of printing."),
 ]
 Threads = Annotated[int | None, Option("--threads", min=1, metavar="N", help="[default: all cores]")]
-Timeout = Annotated[float | None, Option("--timeout", min=0, metavar="SECONDS", help="The time budget for compiling.")]
+Timeout = Annotated[float | None, Option("--timeout", min=0, metavar="SECONDS", help="The time budget.")]
 Memory = Annotated[
     str | None,
     Option("--memory", metavar="SIZE", help="The memory budget, such as 4GB.  [default: half of what is free]"),
+]
+MaxAtoms = Annotated[
+    int | None, Option("--max-atoms", min=1, metavar="N", help="Where a recursion that computes counts as endless.")
 ]
 Partitions = Annotated[
     int | None, Option("--partitions", min=1, metavar="N", help="Work on one of N shares of the answers at a time.")
@@ -47,7 +50,7 @@ def probability_sources(probs: list[str] | None) -> dict[str | None, Path] | Non
         name, _, file = value.partition("=")
         column = name if file and "/" not in name and not Path(value).exists() else None
         if column in sources:
-            raise Error(f"--probs is given twice for {column or 'all columns'}; write COLUMN=FILE for each column")
+            raise lc.Error(f"--probs is given twice for {column or 'all columns'}; write COLUMN=FILE for each column")
         sources[column] = Path(value if column is None else file)
     return sources or None
 
@@ -60,7 +63,7 @@ def observations(evidence: list[str] | None) -> dict[str, bool]:
         if not name or truth.lower() not in ("true", "false"):
             name, truth = value, "true"
         if observed.setdefault(name, truth.lower() == "true") != (truth.lower() == "true"):
-            raise Error(f"the evidence is impossible: {name!r} is given as both true and false")
+            raise lc.Error(f"the evidence is impossible: {name!r} is given as both true and false")
     return observed
 
 
@@ -73,6 +76,6 @@ def check_output(output: Path | None, inputs: Iterable[Path] = (), *, table: boo
 
         check_format(output)
     if not output.parent.is_dir():
-        raise Error(f"cannot write {output}: there is no folder {output.parent}")
+        raise lc.Error(f"cannot write {output}: there is no folder {output.parent}")
     if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
-        raise Error(f"{output} is also an input; write to another file")
+        raise lc.Error(f"{output} is also an input; write to another file")

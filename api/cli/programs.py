@@ -5,17 +5,13 @@ from __future__ import annotations
 import sys
 from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
-from lineagec.compiler.errors import Error
+import lineagec as lc
 
 from .console import emit, show
-
-if TYPE_CHECKING:
-    from lineagec.database import Database
-    from lineagec.frontends.query.lifted import Plan
 
 Data = Annotated[
     str | None,
@@ -27,9 +23,6 @@ Probability = Annotated[
 Text = Annotated[list[str] | None, Option("--text", metavar="TABLE.COLUMN", help="Read a column as text. Repeatable.")]
 DateFormat = Annotated[
     str | None, Option("--date-format", metavar="FORMAT", help="How the tables spell dates, such as %d/%m/%Y.")
-]
-MaxAtoms = Annotated[
-    int | None, Option("--max-atoms", min=1, metavar="N", help="Where a recursion that computes counts as endless.")
 ]
 At = Annotated[str | None, Option("--at", metavar="TIME", help="Ask what holds at this instant.")]
 Sometime = Annotated[
@@ -56,11 +49,9 @@ def open_database(
     probability: str | None = None,
     text: list[str] | None = None,
     date_format: str | None = None,
-) -> Database:
+) -> lc.Database:
     """A database in memory with the program, and the tables that it or the goal mentions."""
-    from lineagec.database import Database
-
-    database = Database()
+    database = lc.Database()
     database.add_rules(program)
     if data is not None:
         mentioned = database.program.names(goal)
@@ -69,17 +60,14 @@ def open_database(
         )
         database.program.other_tables = found
     elif probability or text or date_format:
-        raise Error("--probability, --text and --date-format describe tables; name their folder with --data")
+        raise lc.Error("--probability, --text and --date-format describe tables; name their folder with --data")
     return database
 
 
-def show_plans(plans: list[Plan], output: Path | None) -> None:
+def show_plans(plans: list[lc.Plan], output: Path | None) -> None:
     """As prose in a terminal, and otherwise as a table."""
-    from lineagec.compiler.model.names import as_text
-    from lineagec.frontends.tables import ResultTable
-
     if output is None and sys.stdout.isatty():
         emit(f"{plan}\n".encode(sys.stdout.encoding, "backslashreplace") for plan in plans)
     else:
         headings = [field.name for field in fields(plans[0])]
-        show(ResultTable({name: as_text([getattr(plan, name) for plan in plans]) for name in headings}), output)
+        show(lc.ResultTable({name: [getattr(plan, name) for plan in plans] for name in headings}), output)

@@ -55,7 +55,7 @@ def compile_lineage(
         try:
             return _compile(lineage, allowed.threads, budget, work)
         except (TimeoutError, MemoryError) as error:
-            raise _unfinished(lineage, resource(error), as_ints(range(len(lineage.roots))), None) from None
+            raise unfinished_error(lineage, resource(error), as_ints(range(len(lineage.roots))), None) from None
 
 
 def _compile(lineage: Lineage, threads: int, budget: Budget, work: int | None) -> Circuit:
@@ -79,7 +79,7 @@ def _compile(lineage: Lineage, threads: int, budget: Budget, work: int | None) -
     kept, circuit = np.flatnonzero(finished), None
     if len(kept):
         circuit = Circuit(tuples, gates, lineage.answers.take(kept), roots[kept], divisors[kept], whole, notes)
-    raise _unfinished(lineage, schedule.shortage(), as_ints(np.flatnonzero(~finished)), circuit)
+    raise unfinished_error(lineage, schedule.shortage(), as_ints(np.flatnonzero(~finished)), circuit)
 
 
 def _variables(tuples: Tuples) -> Ints:
@@ -92,7 +92,8 @@ def _variables(tuples: Tuples) -> Ints:
     return variable
 
 
-def _unfinished(lineage: Lineage, shortage: str, positions: Ints, circuit: Circuit | None) -> BudgetError:
+def unfinished_error(lineage: Lineage, lacking: str, positions: Ints, circuit: Circuit | None) -> BudgetError:
+    """The error for the answers at these positions, when the `circuit` of the others is all that the budget allowed."""
     names = lineage.answers.take(positions)
     what = f"{len(names):,} of {len(lineage.answers):,} answers" if len(lineage.answers) else "the conditions"
-    return BudgetError(f"{shortage} ran out with {what} unfinished: {names!r}", names, circuit)
+    return BudgetError(f"{lacking} ran out with {what} unfinished: {names!r}", names, circuit, lacking)

@@ -56,7 +56,7 @@ class Schedule:
         """What ran out."""
         if Outcome.OUT_OF_TIME in self._outcomes:
             return "time"
-        return "memory" if Outcome.OUT_OF_MEMORY in self._outcomes else "the work allowed"
+        return "memory" if Outcome.OUT_OF_MEMORY in self._outcomes else "work"
 
     def _notes(self) -> dict[str, int]:
         """How many cores each method compiled, and the greatest width among them."""

@@ -10,7 +10,7 @@ from .schedule import METHODS
 _KINDS = {"conjunctions": AND, "decisions": DECISION, "sums": SUM, "products": PRODUCT}
 
 
-def statistics_of(circuit: Circuit) -> dict[str, int]:
+def statistics(circuit: Circuit) -> dict[str, int]:
     """Its size, and then the compiler's notes: the width, and how many parts each method compiled."""
     kinds, offsets, inputs = circuit.graph.arrays()
     counts = np.bincount(kinds, minlength=len(_KINDS))

@@ -119,7 +119,7 @@ def test_a_seed_fixes_the_result_on_any_number_of_threads():
 def test_out_of_budget():
     lineage = bipartite([60, 2], 1, (0.1, 0.05, 0.1))
     assert contain(bounds(lineage, timeout=0.05), np.array([complete(n, 0.1, 0.05, 0.1) for n in (60, 2)]))
-    with pytest.raises(BoundsError, match=r"(?s)memory ran out with 1 of 2 .*q60: from .*--delta") as caught:
+    with pytest.raises(BoundsError, match=r"(?s)memory ran out with 1 of 2 .*q60: from .*delta=") as caught:
         bounds(lineage, 1e-9, memory="2MB")
     assert list(caught.value.unfinished) == ["q60"]
     assert caught.value.bounds.exact.tolist() == [False, True]
@@ -132,7 +132,7 @@ def test_an_exact_run_that_fails_gives_bounds_and_options():
     error = with_bounds(caught.value, lineage)
     low, high = map(float, str(error).splitlines()[2].split()[2::2])
     assert low <= complete(60, 0.1, 0.05, 0.1) <= high
-    assert all(option in str(error) for option in ("--epsilon", "--delta", "--top", "--rank-only", "--above"))
+    assert all(option in str(error) for option in ("epsilon=", "delta=", "top=", "rank_only=", "above="))
     assert list(error.circuit.answers) == ["q2"]
 
 
@@ -149,6 +149,6 @@ def test_refusals(options):
 def test_intervals_from_posteriors_hold(model):
     assume(model.weight())
     lineage = lineage_of(model)
-    lower, upper = posterior_intervals(lineage, lc.compile(lineage.take([])), 1)
+    lower, upper = posterior_intervals(lineage, lc.compile(lineage.take([])))
     truth = np.array(model.probabilities(), float)
     assert (lower <= truth).all() and (truth <= upper).all()

@@ -71,7 +71,7 @@ def test_hard_answers_are_ranked_without_being_compiled():
     assert list(result.answers) == ["y", "z", "b"]
     assert result.positions.tolist() == [4, 1, 2]
     assert not result.exact.any()
-    with pytest.raises(lc.BudgetError, match=r"(?s)q70: from .*--rank-only"):
+    with pytest.raises(lc.BudgetError, match=r"(?s)q70: from .*rank_only="):
         top(lineage, 1, timeout=0.3)
 
 

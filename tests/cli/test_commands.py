@@ -1,3 +1,4 @@
+import contextlib
 import csv
 import json
 import os
@@ -67,6 +68,8 @@ def test_a_dump_comes_through_a_pipe(tmp_path):
 
 def test_ctrl_c_within_duckdb_is_no_crash(run, monkeypatch):
     def interrupted(*_):
+        with contextlib.suppress(KeyboardInterrupt):
+            signal.raise_signal(signal.SIGINT)
         raise RuntimeError("Query interrupted")
 
     monkeypatch.setattr("lineagec.frontends.tables.writers.connect", interrupted)

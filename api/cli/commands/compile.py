@@ -5,8 +5,9 @@ from typing import Annotated, Literal
 
 from typer import Argument, Exit, Option
 
+import lineagec as lc
 from lineagec.cli import options
-from lineagec.compiler.errors import Error
+from lineagec.cli.console import complain, note
 
 
 def command(
@@ -22,9 +23,7 @@ def command(
         Path | None, Option("--order", metavar="FILE", help="For an OBDD: tuple ids from the top down, one a line.")
     ] = None,
     sift: Annotated[bool, Option("--sift", help="For an OBDD: improve the order by sifting.")] = False,
-    threads: options.Threads = None,
     timeout: options.Timeout = None,
-    memory: options.Memory = None,
     partitions: options.Partitions = None,
     scheduler: options.Scheduler = None,
 ) -> None:
@@ -33,21 +32,33 @@ def command(
     Each dump has its own budget. One that fails does not stop the others, and the answers that finished are kept. With
     --partitions or --scheduler, a dump becomes a folder of shards, and a rerun goes on where the last one stopped.
     """
-    from lineagec.cli.compiling import Compilation
-
-    if (order or sift) and (target != "obdd" or partitions or scheduler):
-        raise Error("--order and --sift are for --target obdd, without --partitions or --scheduler")
+    sources = options.probability_sources(probs)
+    if scheduler is None:
+        options.check_output(output, [*dumps, *(sources or {}).values()], table=False)
     lines = None if order is None else order.read_text(encoding="utf-8-sig", errors="replace").splitlines()
-    compilation = Compilation(
-        sources=options.probability_sources(probs),
-        answer=answer or [],
-        given=given or [],
+    statuses = []
+    for compiled in lc.compile_files(
+        dumps,
+        sources,
+        output=output,
+        answer=answer or (),
+        given=given or (),
         target=target,
         order=None if lines is None else [line.strip() for line in lines if line.strip()],
         sift=sift,
-        threads=threads,
-        timeout=timeout,
-        memory=memory,
         partitions=partitions,
-    )
-    raise Exit(compilation.run(dumps, output, scheduler))
+        scheduler=scheduler,
+        timeout=timeout,
+    ):
+        if compiled.counts:
+            note(f"{compiled.output}: {_described(compiled.counts)}, {compiled.seconds:.2f} s")
+        if compiled.error is not None:
+            if len(dumps) > 1:
+                note(f"{compiled.dump}: failed")
+            statuses.append(complain(compiled.error))
+    raise Exit(min(statuses, default=0))  # Bad input counts for more than a budget.
+
+
+def _described(counts: dict[str, int]) -> str:
+    sizes = (f"{count:,} {name[:-1] if count == 1 else name}" for name, count in counts.items() if name != "skipped")
+    return ", ".join(sizes) + (f" ({counts['skipped']} finished earlier)" if counts.get("skipped") else "")

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+import lineagec as lc
 from lineagec.cli import options, programs
 from lineagec.cli.console import emit
 
@@ -30,29 +31,23 @@ def command(
     probability: programs.Probability = None,
     text: programs.Text = None,
     date_format: programs.DateFormat = None,
-    threads: options.Threads = None,
     timeout: options.Timeout = None,
-    memory: options.Memory = None,
 ) -> None:
     """Draw lineage or a circuit, with probabilities on the nodes."""
     from lineagec.cli.sources import dump_or_circuit, is_program
-    from lineagec.compiler.compile.pipeline import compile_lineage
-    from lineagec.compiler.model.lineage import Lineage
-    from lineagec.frontends.analysis.draw import draw
 
     inputs = [*programs.inputs(source, data), *(options.probability_sources(probs) or {}).values()]
     options.check_output(output, inputs, table=False)
-    if not is_program(source, probs, given, data):
-        drawn = dump_or_circuit(source, probs, answer, given)
-    else:
-        database = programs.open_database(
-            source, data, (query and ", ".join(query)) or None, probability, text, date_format
-        )
-        drawn, query = database.ground(query[0] if query and len(query) == 1 else query or None).lineage, None
-    if target is not None and isinstance(drawn, Lineage):
-        chosen = drawn.take(drawn.answers.positions(query, "answer")) if query else drawn
-        drawn = compile_lineage(chosen, target=target, threads=threads, timeout=timeout, memory=memory)
-    picture = draw(drawn, query or None, nodes=nodes, timeout=5 if timeout is None else timeout)
+    with lc.limited(timeout=timeout):
+        if not is_program(source, probs, given, data):
+            drawn = dump_or_circuit(source, probs, answer, given)
+        else:
+            goals = ", ".join(query) if query else None
+            database = programs.open_database(source, data, goals, probability, text, date_format)
+            drawn, query = database.ground(query[0] if query and len(query) == 1 else query or None).lineage, None
+        if target is not None and isinstance(drawn, lc.Lineage):
+            drawn = lc.compile(drawn.take(drawn.answers.positions(query, "answer")) if query else drawn, target=target)
+        picture = lc.draw(drawn, query or None, nodes=nodes, timeout=5 if timeout is None else timeout)
     if output is None:
         emit([picture.dot.encode()])
     else:

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
+import lineagec as lc
 from lineagec.cli import options, programs
-from lineagec.cli.console import show
-from lineagec.compiler.errors import BudgetError, Error
+from lineagec.cli.console import show, showing_partial_results
 
 if TYPE_CHECKING:
     from lineagec.frontends.analysis.explain import Explanation
@@ -39,38 +39,34 @@ def command(
     text: programs.Text = None,
     date_format: programs.DateFormat = None,
     output: options.Output = None,
-    threads: options.Threads = None,
-    timeout: options.Timeout = None,
-    memory: options.Memory = None,
 ) -> None:
     """Tell why an answer holds, and which facts matter."""
     from lineagec.cli.sources import dump_or_circuit, is_program
-    from lineagec.frontends.analysis.explain import Attribution, explain, explanations, sample_table
+    from lineagec.frontends.analysis.explain import Attribution, sample_table
     from lineagec.frontends.analysis.explain.tasks import MEASURES
 
     if plot is not None and by not in MEASURES:
-        raise Error("--plot draws the values of --by influence, banzhaf or shapley")
+        raise lc.Error("--plot draws the values of --by influence, banzhaf or shapley")
     if samples is not None and (by or top):
-        raise Error("--samples draws worlds at random; leave out --by and --top")
+        raise lc.Error("--samples draws worlds at random; leave out --by and --top")
     if seed is not None and samples is None:
-        raise Error("--seed is for --samples")
+        raise lc.Error("--seed is for --samples")
     inputs = [*programs.inputs(source, data), *(options.probability_sources(probs) or {}).values()]
     options.check_output(output, inputs)
     options.check_output(plot, inputs, table=False)
-    limits: dict[str, Any] = {"threads": threads, "timeout": timeout, "memory": memory}
-    with ExitStack() as stack:
+    with showing_partial_results(output), ExitStack() as stack:
         if not is_program(source, probs, given, data):
             explained = dump_or_circuit(source, probs, answer, given)
         else:
             database = programs.open_database(source, data, query, probability, text, date_format)
-            explained = stack.enter_context(database.asking(query, timeout, memory))
+            explained = stack.enter_context(database.asking(query))
 
         if samples is not None:
-            show(sample_table(explained, samples, query, seed=seed, **limits), output)
+            show(sample_table(explained, samples, query, seed=seed), output)
         elif top is not None and by not in MEASURES:
-            _show_ranked(explanations(explained, query, by=by or "database", method=method, **limits), top, output)
+            _show_ranked(lc.explanations(explained, query, by=by or "database", method=method), top, output)
         else:
-            result = explain(explained, query, by=by, method=method, **limits)
+            result = lc.explain(explained, query, by=by, method=method)
             if plot is not None and isinstance(result, Attribution):
                 result.plot(plot, top=top or 20)
             show(result.take(slice(top)), output)
@@ -82,8 +78,7 @@ def _show_ranked(ranked: Iterator["Explanation"], top: int, output: Path | None)
     found: list[Explanation] = []
     try:
         found.extend(islice(ranked, top))
-    except BudgetError:
-        if found:
-            show(ranked_table(found), output)
+    except lc.BudgetError as error:
+        error.table = ranked_table(found) if found else None
         raise
     show(ranked_table(found), output)

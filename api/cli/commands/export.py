@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+import lineagec as lc
 from lineagec.cli import options
-from lineagec.compiler.errors import Error
 
 
 def command(
@@ -21,19 +21,17 @@ def command(
 ) -> None:
     """Write weighted DIMACS for another counter, or a circuit in another format."""
     from lineagec.cli.sources import dump_or_circuit
-    from lineagec.compiler.model.circuit import Circuit
-    from lineagec.exchange import write_dimacs
 
     suffix = output.suffix.lower()
     if suffix not in (".cnf", ".nnf", ".lcc"):
-        raise Error(f"cannot tell the format of {output}; end its name in .cnf, .nnf or .lcc")
+        raise lc.Error(f"cannot tell the format of {output}; end its name in .cnf, .nnf or .lcc")
     if query and suffix != ".cnf":
-        raise Error("a circuit file holds all the answers; --query is for .cnf files")
+        raise lc.Error("a circuit file holds all the answers; --query is for .cnf files")
     options.check_output(output, [source, *(options.probability_sources(probs) or {}).values()], table=False)
     exported = dump_or_circuit(source, probs, answer, given)
     if suffix == ".cnf":
-        write_dimacs(exported, output, query or None)
-    elif isinstance(exported, Circuit):
+        lc.write_dimacs(exported, output, query or None)
+    elif isinstance(exported, lc.Circuit):
         exported.save(output)
     else:
-        raise Error(f"{source} is not compiled; use `lineagec compile {source} -o {output}`")
+        raise lc.Error(f"{source} is not compiled; use `lineagec compile {source} -o {output}`")

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument
 
+import lineagec as lc
 from lineagec.cli import options
 from lineagec.cli.console import show
 
@@ -15,15 +16,10 @@ def command(
     answer: options.AnswerColumns = None,
     given: options.Given = None,
     output: options.Output = None,
-    threads: options.Threads = None,
-    timeout: options.Timeout = None,
-    memory: options.Memory = None,
 ) -> None:
     """Print a circuit's size, its width and the methods that compiled it."""
-    from lineagec.cli.inputs import circuit_from
-    from lineagec.compiler.compile.statistics import statistics_of
-    from lineagec.frontends.tables import ResultTable
-
-    options.check_output(output, [source, *(options.probability_sources(probs) or {}).values()])
-    figures = statistics_of(circuit_from(source, probs, answer, given, threads, timeout, memory))
-    show(ResultTable({"statistic": list(figures), "value": list(figures.values())}), output)
+    sources = options.probability_sources(probs)
+    options.check_output(output, [source, *(sources or {}).values()])
+    opened = lc.open_source(source, sources, answer=answer or (), given=given or ())
+    figures = lc.statistics(opened if isinstance(opened, lc.Circuit) else lc.compile(opened))
+    show(lc.ResultTable({"statistic": list(figures), "value": list(figures.values())}), output)

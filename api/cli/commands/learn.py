@@ -1,13 +1,14 @@
 """`lineagec learn`"""
 
 from pathlib import Path
+from time import monotonic
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
+import lineagec as lc
 from lineagec.cli import options, programs
 from lineagec.cli.console import note, show
-from lineagec.compiler.errors import BudgetError, Error
 
 _UNSATISFIED_SHOWN = 10
 
@@ -49,29 +50,25 @@ def command(
     text: programs.Text = None,
     date_format: programs.DateFormat = None,
     output: options.Output = None,
-    threads: options.Threads = None,
-    timeout: Annotated[float | None, Option(min=0, metavar="SECONDS", help="The time budget.")] = None,
-    memory: options.Memory = None,
+    timeout: options.Timeout = None,
 ) -> None:
     """Learn probabilities from labelled answers, or from partial examples."""
-    from time import monotonic
-
     if (labels is None) == (examples is None):
-        raise Error("give either --labels or --examples")
+        raise lc.Error("give either --labels or --examples")
     inputs = [*programs.inputs(program, data), *filter(None, (labels, examples))]
     options.check_output(output, inputs)
     options.check_output(plot, inputs, table=False)
     given: dict[str, Any] = {
         **{"objective": objective, "method": method, "prior_weight": prior_weight, "restarts": restarts, "seed": seed},
         **{"tolerance": tolerance, "relative_tolerance": relative_tolerance, "max_iterations": max_iterations},
-        **{"threads": threads, "timeout": timeout, "memory": memory},
     }
-    database, started = programs.open_database(program, data, query, probability, text, date_format), monotonic()
     chosen = {option: value for option, value in given.items() if value is not None}
-    learned = database.learn(
-        labels, examples=examples, normalize=normalize, goal=query, tables=table or (), apply=False, **chosen
-    )
-    out_of_time = not learned.converged and timeout is not None and monotonic() - started > timeout
+    with lc.limited(timeout=timeout) as limits:  # The values so far are shown even when time has run out.
+        database = programs.open_database(program, data, query, probability, text, date_format)
+        learned = database.learn(
+            labels, examples=examples, normalize=normalize, goal=query, tables=table or (), apply=False, **chosen
+        )
+    out_of_time = not learned.converged and monotonic() > limits.deadline
     show(learned.table, output)
     note(learned.summary())
     if len(learned.unsatisfied):
@@ -79,4 +76,6 @@ def command(
     if plot is not None:
         learned.plot(plot)
     if out_of_time:
-        raise BudgetError("time ran out before learning converged; these are the best values so far")
+        raise lc.BudgetError(
+            "time ran out before learning converged; these are the best values so far; allow more with --timeout"
+        )

@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Exit
 
+import lineagec as lc
 from lineagec.cli import options
 from lineagec.cli.console import emit
 
@@ -17,14 +18,10 @@ def command(
     probs: options.Probs = None,
     answer: options.AnswerColumns = None,
     given: options.Given = None,
-    timeout: Annotated[float | None, Option("--timeout", min=0, metavar="SECONDS", help="The time budget.")] = None,
 ) -> None:
     """Prove that a circuit is equivalent to its lineage, or exit with 1 and a world where it is not."""
-    from lineagec.exchange import verify
-    from lineagec.frontends.inputs.readers import load, read
-
-    lineage = read(dump, options.probability_sources(probs), answer=answer or ())
-    verdict = verify(load(circuit), lineage, given=given or (), timeout=timeout)
+    lineage = lc.read(dump, options.probability_sources(probs), answer=answer or ())
+    verdict = lc.verify(lc.load(circuit), lineage, given=given or ())
     if not verdict:
         lines = [f"different: {verdict.fault}, with just these tuples present:", *verdict.present]
         emit(f"{line}\n".encode() for line in lines)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lineagec.compiler.evaluate.weights import weights_of
-from lineagec.compiler.limits import parallel_map
+from lineagec.compiler.limits import current, parallel_map
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import FALSE, FIRST_LEAF, Ints, as_ints
 from lineagec.compiler.model.tuples import Tuples
@@ -20,9 +20,10 @@ from lineagec.kernels.bounds.residual import Formulas
 
 from .confidence import Estimate, Interval
 
-_UNDERFLOW = 1e-300  # a ceiling of 0 may stand for anything below this
-_CANCELLATION = 1e-12  # the most that rounding can add to a difference of probabilities
-_SAMPLING_FACTOR = 4  # samples gain at a steady rate, so they get this many times the work, and bounds that much less
+_UNDERFLOW = 1e-300  # An upper bound of 0 may stand for anything below this.
+_CANCELLATION = 1e-12  # The most that rounding can add to a difference of probabilities.
+# Samples narrow an interval at a steady rate, so they get this many times the work, and the bounds that much less.
+_SAMPLING_FACTOR = 4
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,8 @@ class Partial:
     """An answer q meets only the conditions c that share tuples with it. Its probability is bounded through those of
     q & c, ~q & c and c, or through that of q alone if it meets none."""
 
-    def __init__(self, lineage: Lineage, open_answers: Ints, sampling: Sampling | None, threads: int, budget: Budget):
-        self._roots, self._sampling, self._threads, self._budget = lineage.roots, sampling, threads, budget
+    def __init__(self, lineage: Lineage, open_answers: Ints, sampling: Sampling | None, budget: Budget):
+        self._roots, self._sampling, self._budget = lineage.roots, sampling, budget
         tuples, graph = lineage.tuples, lineage.graph
         self._formulas = formulas_over(tuples)
         self._expansion = Expansion(self._formulas, budget)
@@ -86,7 +87,7 @@ class Partial:
         found = parallel_map(
             lambda event: self._estimates[event].look(looks[event]),
             list(looks),
-            self._threads,
+            current().threads,
             self._budget,
             "sampling",
         )

@@ -13,26 +13,32 @@ import numpy as np
 
 from lineagec.compiler.compile.pipeline import compile_lineage
 from lineagec.compiler.errors import BudgetError, Error
+from lineagec.compiler.limits import current
 from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import Bools, Column, Floats, Ints, as_ints
 from lineagec.compiler.model.names import Names
 from lineagec.compiler.model.scaled import Scaled
-from lineagec.kernels.base.budget import Budget
 
 from .partial import Partial, Sampling
 from .posteriors import posterior_intervals
 from .results import Bounds
 
-_FIRST_COMPILATION, _WORK_PER_GATE = 100_000, 50  # enough for answers that are small, or large but easy
-_FEW_WANTED_DISCOUNT = 8  # ruling an answer out by its first bounds is cheaper than compiling it with more than this
-_FIRST_STEP, _LARGEST_STEP = 20_000, 40_000_000  # the largest takes about 0.2 s
-_COMPILER_SHARE = 1 / 32  # on hard lineage its units of work take over ten times as long as those of the bounds
-_HEAD_START, _FAVOUR_PER_GATE = 20_000_000, 300  # factors compile long before their bounds leave 0
-_COMPILED_AT_ONCE = 4
-_ROUNDING = 1e-12  # intervals are widened by this share
-_LAST_DIGIT = 4e-16
-_BATCH = 64
+# Work is counted in the kernels' own steps. The amounts below were tuned on the benchmarks of bounds and top-k.
+# The first attempt to compile suffices for answers that are small, or large but easy. More would delay the bounds.
+_FIRST_COMPILATION, _WORK_PER_GATE = 100_000, 50
+# When few answers are wanted, that attempt is this much shorter, since first bounds rule most answers out for less.
+_FEW_WANTED_DISCOUNT = 8
+# The work of one step of the bounds. Small steps stop sooner; the largest takes about 0.2 s.
+_FIRST_STEP, _LARGEST_STEP = 20_000, 40_000_000
+# The compiler's work for each unit of the bounds'. On hard lineage its units take over ten times as long.
+_COMPILER_SHARE = 1 / 32
+# The compiler's extra work on conditions, since factors compile long before their lower bounds rise above 0.
+_HEAD_START, _FAVOUR_PER_GATE = 20_000_000, 300
+_COMPILED_AT_ONCE = 4  # So many answers get that head start together, before the standing is looked at again.
+_ROUNDING = 1e-12  # Intervals are widened by this share, to cover the rounding of doubles.
+_LAST_DIGIT = 4e-16  # Bounds that differ by no more than this share are one exact value.
+_BATCH = 64  # So many answers are refined between two checks of the budget.
 
 
 class Refinement:
@@ -42,12 +48,12 @@ class Refinement:
     positive multiples of each other, or equal: they are in proportion to `multiplier`.
     """
 
-    def __init__(self, lineage: Lineage, sampling: Sampling | None, threads: int, budget: Budget) -> None:
+    def __init__(self, lineage: Lineage, sampling: Sampling | None = None) -> None:
         if lineage.tuples.scale is not None:
             raise Error("bounds and rankings need probabilities, and these are the weights of a count; compile it")
         self._positions = as_ints(np.flatnonzero(~lineage.helper))
         self.lineage = lineage.without_helpers()
-        self._sampling, self._threads, self._budget = sampling, threads, budget
+        self._sampling, self._budget = sampling, current().budget()
         count = len(self._positions)
         self.lower, self.upper, self.exponent = np.zeros(count), np.ones(count), np.zeros(count)
         self.exact: Bools = np.zeros(count, bool)
@@ -70,7 +76,7 @@ class Refinement:
                 circuit, tried = self._compile(as_ints([]), due), due
             work *= 2
         if circuit is not None and len(self.lineage.conditions) and not self.exact.all():
-            lower, upper = posterior_intervals(self.lineage, circuit, self._threads)
+            lower, upper = posterior_intervals(self.lineage, circuit)
             self.lower, self.upper = np.where(self.exact, self.lower, lower), np.where(self.exact, self.upper, upper)
             self._head_start = min(tried, _HEAD_START)
 
@@ -122,7 +128,7 @@ class Refinement:
 
     @cached_property
     def _partial(self) -> Partial:
-        return Partial(self.lineage, as_ints(np.flatnonzero(~self.exact)), self._sampling, self._threads, self._budget)
+        return Partial(self.lineage, as_ints(np.flatnonzero(~self.exact)), self._sampling, self._budget)
 
     def _read(self, answer: int) -> None:
         low, high = self._partial.interval(answer, sampled=False)
@@ -134,7 +140,7 @@ class Refinement:
             low, high = self._partial.interval(answer, sampled=True)
         old_low, old_high = self.lower[answer], self.upper[answer]
         low, high = low * (1 - _ROUNDING), high * (1 + _ROUNDING)
-        if low <= old_high and high >= old_low:  # or else some sample erred, as delta allows
+        if low <= old_high and high >= old_low:  # Otherwise a sample erred, as delta allows.
             self.lower[answer], self.upper[answer] = max(low, old_low), min(high, old_high)
         if low > 0 and (factor := self._partial.hard_factor(answer)):
             self._family[answer], self.multiplier[answer] = factor
@@ -154,11 +160,11 @@ class Refinement:
         numbered = replace(self.lineage.take(answers), answers=Names({"number": answers}))
         circuit: Circuit | None
         try:
-            circuit = compile_lineage(numbered, threads=self._threads, budget=self._budget, work=work)
+            circuit = compile_lineage(numbered, work=work)
         except BudgetError as error:
             circuit = error.circuit
         if circuit is not None:
-            values = circuit.evaluate(threads=self._threads).scaled_probability
+            values = circuit.evaluate().scaled_probability
             done, tiny = circuit.answers.columns["number"], values.beyond_double
             self.lower[done] = self.upper[done] = np.where(tiny, values.mantissa, values.value)
             self.exponent[done] = 0 if values.exponent is None else tiny * values.exponent

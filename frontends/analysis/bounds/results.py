@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from typing import TYPE_CHECKING
 
 from lineagec.compiler.errors import BudgetError, Error
@@ -78,8 +78,10 @@ class Bounds:
 
 
 class BoundsError(BudgetError):
-    """Time or memory ran out. `bounds` has the intervals that were reached."""
+    """Time or memory ran out. `bounds` has the intervals that were reached, for all answers."""
 
-    def __init__(self, message: str, unfinished: Sequence[str] = (), bounds: Bounds | None = None) -> None:
-        super().__init__(message, unfinished)
-        self.bounds = bounds
+
+def interval_text(lower: float, upper: float) -> str:
+    """Six digits of each bound, rounded outwards so that they still hold."""
+    down, up = (Context(6, rounding).create_decimal for rounding in (ROUND_FLOOR, ROUND_CEILING))
+    return f"from {float(down(repr(lower))):g} to {float(up(repr(upper))):g}"

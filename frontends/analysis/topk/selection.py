@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
+from lineagec.compiler.limits import LimitOptions, limited
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import Bools, Ints
 from lineagec.compiler.model.names import Names
 from lineagec.compiler.model.scaled import Scaled
+from lineagec.compiler.options import option
 from lineagec.compiler.progress import report
 from lineagec.frontends.analysis.bounds.anytime import Watch, bounds, refinement_of, shortfall
 from lineagec.frontends.analysis.bounds.refinement import Refinement
@@ -34,46 +36,25 @@ def top(
     seed: int = 0,
     given: Iterable[object] | str = (),
     watch: Watch | None = None,
-    threads: int | None = None,
-    timeout: float | None = None,
-    memory: int | str | None = None,
+    **limits: Unpack[LimitOptions],
 ) -> Bounds:
     """The `k` likeliest answers, best first, or those whose probability is greater than `above`, or both.
 
     Their values are exact, unless `rank_only` stops once the choice and its order are proven, or `epsilon` stops at
     intervals that narrow. The other options are those of `bounds`.
     """
-    lineage = lineage_of(lineage, given)
-    everyone = max(1, len(lineage.roots)) if k is None and above is None else k
-    question = Question(everyone, rank_only, above, epsilon, relative, delta, seed)
-    return select(lineage, question, watch=watch, threads=threads, timeout=timeout, memory=memory)
+    with limited("ranking", **limits):
+        lineage = lineage_of(lineage, given)
+        everyone = max(1, len(lineage.roots)) if k is None and above is None else k
+        return select(lineage, Question(everyone, rank_only, above, epsilon, relative, delta, seed), watch)
 
 
-def select(
-    lineage: Lineage,
-    question: Question,
-    *,
-    given: Iterable[object] | str = (),
-    watch: Watch | None = None,
-    threads: int | None = None,
-    timeout: float | None = None,
-    memory: int | str | None = None,
-) -> Bounds:
+def select(lineage: Lineage, question: Question, watch: Watch | None = None) -> Bounds:
     """Answer any question over lineage."""
     if not question.selective:
-        return bounds(
-            lineage,
-            question.epsilon or 0,
-            relative=question.relative,
-            delta=question.delta,
-            seed=question.seed,
-            given=given,
-            watch=watch,
-            threads=threads,
-            timeout=timeout,
-            memory=memory,
-        )
-    refinement = refinement_of(lineage, given, question.delta, question.seed, threads, timeout, memory)
+        epsilon, delta, seed = question.epsilon or 0, question.delta, question.seed
+        return bounds(lineage, epsilon, relative=question.relative, delta=delta, seed=seed, watch=watch)
+    refinement = refinement_of(lineage, question.delta, question.seed)
     try:
         refinement.start(few_wanted=question.top is not None and 4 * question.top < len(refinement.exact))
         while True:
@@ -89,10 +70,8 @@ def select(
                 refinement.step(chosen[undecided if undecided.any() else imprecise])
     except (TimeoutError, MemoryError) as error:
         chosen, undecided, imprecise = _standing(refinement, question)
-        remedy = "Allow more, or settle for " + (
-            "--rank-only or --epsilon E" if question.exact else "less with --epsilon E"
-        )
-        raise shortfall(error, refinement, chosen[undecided | imprecise], "unfinished", remedy) from None
+        less = f"{option('rank_only')} or {option('epsilon')}" if question.exact else f"a larger {option('epsilon')}"
+        raise shortfall(error, refinement, chosen[undecided | imprecise], "unfinished", less) from None
     if question.ordered:
         lower, upper = (ends[chosen] for ends in refinement.logs())
         middle = np.where(refinement.exact[chosen], lower, np.logaddexp(lower, upper) - np.log(2))

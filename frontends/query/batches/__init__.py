@@ -1,7 +1,5 @@
 """Dumps that are compiled a partition at a time, here or on Dask workers, into a folder of circuit shards."""
 
-from lineagec.frontends.inputs.shards import is_shard_folder, require_finished
-
 from .api import Batch, BatchError, compile_batch, evaluate_batch
 from .planning import is_large
 
@@ -11,6 +9,4 @@ __all__ = [
     "compile_batch",
     "evaluate_batch",
     "is_large",
-    "is_shard_folder",
-    "require_finished",
 ]

@@ -7,12 +7,12 @@ A *scope* is the set of bindings at which steps are computed: the answers, or th
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import count
 
 import numpy as np
 
-from lineagec.compiler.compile.pipeline import compile_lineage
+from lineagec.compiler.compile.pipeline import compile_lineage, unfinished_error
 from lineagec.compiler.errors import BudgetError
 from lineagec.compiler.model.builder import Builder
 from lineagec.compiler.model.circuit import Circuit
@@ -24,7 +24,7 @@ from lineagec.frontends.language.predicates import Predicate
 from lineagec.frontends.language.syntax import And, Atom, Clause, Goal, Head, Or, Variable
 from lineagec.frontends.language.targets import Target
 
-from .gates import Gates
+from .gates import UNFINISHED, Gates
 from .queries import Component, Formula, Parameter, components_of
 from .steps import Independent, Projection, Split, Step
 from .unfolding import as_goal
@@ -96,18 +96,28 @@ class Lifting:
         roots, conditions = np.concatenate(run.outputs), run.copied(lineage.conditions)
         names = Names(lambda: {"part": np.arange(len(roots))}, len(roots))
         try:
-            parts = compile_lineage(run.builder.finish(names, roots, conditions))
+            parts, lacking = compile_lineage(run.builder.finish(names, roots, conditions)), None
         except BudgetError as error:
-            shortage = str(error).partition(" with ")[0]
-            raise BudgetError(f"{shortage} with these unfinished: {lineage.answers!r}", lineage.answers) from None
+            if error.circuit is None:
+                raise unfinished_error(lineage, error.resource, as_ints(range(len(lineage.roots))), None) from None
+            parts, lacking = error.circuit, error.resource
+        compiled = np.full((2, len(roots)), UNFINISHED, np.int32)
+        compiled[:, parts.answers.columns["part"] if lacking else slice(None)] = parts.roots, parts.divisors
         gates, order = Gates(parts.graph), np.argsort(lifted)
-        combined = np.concatenate([combine(gates, parts.roots) for combine in combiners])
+        combined = np.concatenate([combine(gates, compiled[0]) for combine in combiners])
         roots, divisors = np.zeros_like(lineage.roots), np.full_like(lineage.roots, TRUE)
         planned = np.setdiff1d(np.arange(len(roots)), plain, assume_unique=True)
         roots[planned] = combined[order[np.searchsorted(lifted, lineage.roots[planned], sorter=order)]]
-        roots[plain], divisors[plain] = parts.roots[others], parts.divisors[others]
-        notes = {**parts.notes, "lifted answers": len(planned)}
-        return replace(parts, graph=gates.graph(), answers=lineage.answers, roots=roots, divisors=divisors, notes=notes)
+        roots[plain], divisors[plain] = compiled[:, others]
+        notes = {name: count for name, count in parts.notes.items() if name != "unfinished answers"}
+        circuit = Circuit(
+            parts.tuples, gates.graph(), lineage.answers, roots, divisors, parts.condition,
+            {**notes, "lifted answers": len(planned)},
+        )  # fmt: skip
+        if lacking and (roots < 0).any():
+            finished = circuit.take(np.flatnonzero(roots >= 0))
+            raise unfinished_error(lineage, lacking, as_ints(np.flatnonzero(roots < 0)), finished)
+        return circuit
 
 
 _Combiner = Callable[[Gates, Ints], Ints]  # from the circuits of all outputs, that of a step for each row of its scope

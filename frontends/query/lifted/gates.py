@@ -9,9 +9,11 @@ import numpy as np
 from lineagec.compiler.model.literals import AND, TRUE, Ints, as_ints
 from lineagec.kernels.base.graph import Graph, graph_from_arrays, group_by
 
+UNFINISHED = -2  # In place of a literal that ran out of budget. Its negation is negative too.
+
 
 class Gates:
-    """The caller keeps the promise of each kind of gate."""
+    """The caller keeps the promise of each kind of gate. A gate over an unfinished input is unfinished."""
 
     def __init__(self, circuit: Graph) -> None:
         kinds, offsets, inputs = circuit.arrays()
@@ -38,8 +40,11 @@ class Gates:
         return graph_from_arrays(self._first, np.concatenate(self._kinds), offsets, np.concatenate(self._inputs))
 
     def _add(self, kind: int, widths: Ints, inputs: Ints) -> Ints:
-        self._kinds.append(np.full(len(widths), kind, np.uint8))
-        self._widths.append(widths)
-        self._inputs.append(inputs)
-        self._end += len(widths)
-        return as_ints(2 * np.arange(self._end - len(widths), self._end))
+        finished = np.minimum.reduceat(inputs, np.cumsum(widths) - widths) >= 0 if len(widths) else np.zeros(0, bool)
+        literals, count = np.full(len(widths), UNFINISHED, np.int32), int(finished.sum())
+        literals[finished] = 2 * np.arange(self._end, self._end + count)
+        self._kinds.append(np.full(count, kind, np.uint8))
+        self._widths.append(widths[finished])
+        self._inputs.append(inputs[np.repeat(finished, widths)])
+        self._end += count
+        return literals

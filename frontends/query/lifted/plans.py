@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from textwrap import fill
 from typing import Literal
 
@@ -63,13 +64,13 @@ def plans_of(definitions: Definitions, store: Store, goal: Asked, pruned: bool) 
     return plans
 
 
-def compile_lifted(
+def ground_lifted(
     definitions: Definitions,
     store: Store,
     grounder: Callable[..., Grounding],
     goal: Asked,
-) -> tuple[Grounding, Circuit] | None:
-    """None if nothing that is asked gains from being lifted."""
+) -> tuple[Grounding, Callable[[], Circuit]] | None:
+    """The grounding and the function that compiles it, or None if nothing that is asked gains from being lifted."""
     if not (plans := _steps(definitions, store, goal)):
         return None
     lifting = Lifting(definitions, plans)
@@ -79,8 +80,7 @@ def compile_lifted(
         raise
     except Error:  # the goal as it was written either works, or gives the error in the user's own terms
         return None
-    with grounding.explaining_clashes():
-        return replace(grounding, probed=()), lifting.compile(grounding)
+    return replace(grounding, probed=()), partial(lifting.compile, grounding)
 
 
 def _steps(definitions: Definitions, store: Store, goal: Asked) -> list[tuple[Target, Step]]:

@@ -12,14 +12,12 @@ from dataclasses import replace
 import numpy as np
 
 from lineagec.compiler.errors import BudgetError, Error, ImpossibleError
-from lineagec.compiler.limits import current, limited
-from lineagec.compiler.model.lineage import Lineage
+from lineagec.compiler.limits import limited
 from lineagec.compiler.model.literals import Column, Floats, Ints, as_ints
 from lineagec.compiler.model.scaled import Scaled
 from lineagec.compiler.progress import report
-from lineagec.frontends.analysis.bounds import Bounds
 from lineagec.frontends.analysis.bounds.refinement import Refinement
-from lineagec.frontends.analysis.topk import Question
+from lineagec.frontends.analysis.topk import Question, select
 from lineagec.frontends.analysis.topk.ranking import contenders
 from lineagec.frontends.ground.grounding import Grounding
 from lineagec.frontends.ground.workspace import Workspace
@@ -46,7 +44,7 @@ Bindings = Mapping[Variable, Column]
 
 
 class Search:
-    """`choose` answers the question over some lineage."""
+    """`grounder` grounds a goal, perhaps `among` some bindings of its variables."""
 
     def __init__(
         self,
@@ -54,10 +52,9 @@ class Search:
         store: Store,
         grounder: Callable[..., Grounding],
         question: Question,
-        choose: Callable[[Lineage], Bounds],
     ) -> None:
         self._definitions, self._store, self._grounder = definitions, store, grounder
-        self._question, self._choose = question, choose
+        self._question = question
         self._in_bounds, self._in_lineage = 0, dict[str, Ints]()
 
     def run(self, goal: Asked) -> Answers | None:
@@ -141,7 +138,7 @@ class Search:
     def _lower_bounds(self, grounding: Grounding, top: int) -> Floats:
         """With a fixed effort, spent on the best answers."""
         with grounding.explaining_clashes():
-            refinement = Refinement(grounding.lineage, None, current().threads, current().budget())
+            refinement = Refinement(grounding.lineage)
             refinement.start()
             for _ in range(_STEPS_FOR_A_BAR):
                 best = contenders(*refinement.logs(), top, None)
@@ -153,7 +150,7 @@ class Search:
         if least is not None and not self._suffices(least):
             grounding, least = self._ground(asked, among), None
         with grounding.explaining_clashes():
-            bounds = self._choose(grounding.lineage)
+            bounds = select(grounding.lineage, self._question)
         if least is None:
             return Answers.chosen(grounding, bounds)
         factor = Scaled(*(np.full(len(bounds), part) for part in np.frexp(least)))

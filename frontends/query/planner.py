@@ -1,0 +1,117 @@
+"""Takes a goal to its answers by the cheapest plan that applies.
+
+    cached circuit ─ else lifted ─ else pruned (for the best answers) ─ else grounded whole
+    and then:  exact (compile and evaluate)  or  bounded (only what the selection needs)
+
+Any syntax enters as a `Request`. Lineage from another grounder enters at `answer_grounding`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from lineagec.compiler.compile.pipeline import compile_lineage
+from lineagec.compiler.errors import Error
+from lineagec.compiler.model.circuit import Circuit
+from lineagec.frontends.analysis.topk import Question, select, select_known
+from lineagec.frontends.ground.grounding import Grounding
+from lineagec.frontends.ground.pipeline import ground
+from lineagec.frontends.language.definitions import Definitions
+from lineagec.frontends.language.program import Program
+from lineagec.frontends.language.targets import Asked
+from lineagec.frontends.language.timing import Timing
+from lineagec.frontends.rewrite.pipeline import rewrite
+from lineagec.frontends.store import Store
+
+from .answers import Answers
+from .cache import Cache
+from .lifted import Plan, ground_lifted, plans_of
+from .pruning import Search, prunes
+from .reports import probability_table
+from .salvage import salvaging
+
+
+@dataclass(frozen=True)
+class Request:
+    """A goal over a program."""
+
+    program: Program
+    goal: Asked
+    timing: Timing = field(default_factory=Timing)
+
+
+class Planner:
+    """Answers requests over the tables of one store, within the current limits."""
+
+    def __init__(self, store: Store) -> None:
+        self._store, self._cache = store, Cache(store)
+
+    def answer(self, request: Request, question: Question) -> Answers:
+        self._refuse_in_transaction()
+        key = request.goal, request.timing
+        if known := self._cache.recall(key):
+            grounding, circuit = known
+        else:
+            definitions = Definitions(request.program, self._store.relations, request.goal)
+            grounder = partial(self._ground_variant, request)
+            if not request.timing and (lifted := ground_lifted(definitions, self._store, grounder, request.goal)):
+                grounding, circuit = lifted[0], compile_grounding(*lifted)
+            elif (
+                question.selective
+                and (best := Search(definitions, self._store, grounder, question).run(request.goal)) is not None
+            ):
+                return best
+            elif question:
+                return answer_grounding(self.ground(request), question)
+            else:
+                circuit = compile_grounding(grounding := self.ground(request))
+        self._cache.remember(key, grounding, circuit)
+        return answer_grounding(grounding, question, circuit)
+
+    def ground(self, request: Request, **options: Any) -> Grounding:
+        """The options are those of the grounder."""
+        self._refuse_in_transaction()
+        grounding = ground(request.program, self._store, request.goal, timing=request.timing, **options)
+        for leaves in grounding.leaves:
+            if leaves.table is None:  # Closing the file reads these names first.
+                self._store._shared.unread["", id(leaves.tuples.names)] = leaves.tuples.names
+        return grounding
+
+    def plans(self, request: Request, question: Question) -> list[Plan]:
+        """How `answer` would go about each query of the request."""
+        program, relations, goal = request.program, self._store.relations, request.goal
+        rewrite(program, relations, goal)  # Raises an error if the goal uses an undefined predicate.
+        definitions = Definitions(program, relations, goal)
+        return plans_of(definitions, self._store, goal, question.selective and prunes(definitions, self._store, goal))
+
+    def _ground_variant(
+        self, request: Request, goal: Asked, program: Program | None = None, **options: Any
+    ) -> Grounding:
+        """Lifting and pruning ground goals and programs of their own, for the same time."""
+        return self.ground(Request(program or request.program, goal, request.timing), **options)
+
+    def _refuse_in_transaction(self) -> None:
+        if self._store.in_transaction:
+            raise Error("a query cannot run inside a transaction; end the transaction first")
+
+
+def compile_grounding(grounding: Grounding, lifted: Callable[[], Circuit] | None = None) -> Circuit:
+    """The exact circuit, from the lineage or else by a `lifted` plan."""
+    with grounding.explaining_clashes(), salvaging(grounding.lineage, lambda done: probability_table(done.evaluate())):
+        return lifted() if lifted else compile_lineage(grounding.lineage)
+
+
+def answer_grounding(grounding: Grounding, question: Question, circuit: Circuit | None = None) -> Answers:
+    """The answers that the question asks for. With no circuit, only as much is compiled as the question needs."""
+    if circuit is None and not question:
+        circuit = compile_grounding(grounding)
+    with grounding.explaining_clashes():
+        if circuit is None:
+            return Answers.chosen(grounding, select(grounding.lineage, question))
+        probability = circuit.evaluate().scaled_probability
+    if question:
+        return Answers.chosen(grounding, select_known(circuit.answers, probability, question), circuit)
+    return Answers(grounding.columns, {"probability": probability}, grounding.lineage, circuit)
