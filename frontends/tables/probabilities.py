@@ -24,7 +24,7 @@ from .sql import identifier
 from .table import Table
 
 _UNITS = 10**15  # The largest power of ten whose multiples up to 1 are all exact in a double.
-_NEARLY_CERTAIN = 0.9999  # Below this, subtraction from 1 keeps twelve digits.
+NEARLY_CERTAIN = 0.9999  # Below this, subtraction from 1 keeps twelve digits.
 # A decimal counts as rounded from six places on, which is what printf writes. Fewer are taken to be meant exactly.
 _COARSEST_ROUNDING = 1e-6
 
@@ -51,7 +51,7 @@ def probability_cells(table: Table, column: str, *, grouped: bool) -> Probabilit
     tail = f"TRY(({exact} - round_even({value} * {_UNITS}, 0)::DECIMAL(17, 0) * {Decimal(1) / _UNITS:f})::DOUBLE)"
     # Up to 17 digits are those of a printed double, whose tail matters only near 1.
     length = f"strlen({cell}::VARCHAR)"
-    matters = f"{length} > 17 AND {value} > {_NEARLY_CERTAIN}"
+    matters = f"{length} > 17 AND {value} > {NEARLY_CERTAIN}"
     matters += f" OR {length} > 19 AND length(ltrim({cell}::VARCHAR, '0.,')) > 17" if grouped else ""
     return ProbabilityCells(value, f"CASE WHEN {matters} THEN {tail} END")
 
@@ -93,9 +93,9 @@ class Written(NamedTuple):
         return Tuples(names, probability, group, Written(probability, tail)._complements(), remainder=remainder)
 
     def _complements(self) -> Floats | None:
-        if self.value.max(initial=0) <= _NEARLY_CERTAIN:
+        if self.value.max(initial=0) <= NEARLY_CERTAIN:
             return None
-        near = np.flatnonzero(self.value > _NEARLY_CERTAIN)
+        near = np.flatnonzero(self.value > NEARLY_CERTAIN)
         units, tail, _ = self.take(near)._split()
         written = np.maximum((_UNITS - units) / _UNITS - tail, 0)
         if np.array_equal(written, 1 - self.value[near]):

@@ -15,6 +15,7 @@ from lineagec.compiler.model.literals import Column, Floats, as_ints
 from lineagec.compiler.model.names import Names
 from lineagec.compiler.model.tuples import Tuples
 from lineagec.frontends.tables import PROBABILITY_COLUMNS, Source, Table, open_table
+from lineagec.frontends.tables.probabilities import NEARLY_CERTAIN as NEARLY_CERTAIN
 from lineagec.frontends.tables.probabilities import Written, overfull, probability_cells
 from lineagec.kernels.text.ids import Ids
 
