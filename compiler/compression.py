@@ -36,6 +36,8 @@ def read_blocks(path: str | os.PathLike[str]) -> Iterator[bytes]:
         with module.open(path, "rb") as file:
             while block := file.read(BLOCK_BYTES):
                 yield block
+    except TimeoutError:  # The caller's time ran out, which is no fault of the file.
+        raise
     except (OSError, EOFError, zlib.error, lzma.LZMAError, getattr(module, "ZstdError", OSError)) as error:
         raise Error(f"cannot read {os.fspath(path)}: {getattr(error, 'strerror', None) or error}") from None
 

@@ -50,6 +50,7 @@ def weights_of(tuples: Tuples, p: Probabilities, copy: bool = False) -> tuple[We
 
 def checked(tuples: Tuples, present: Floats, absent: Floats | None) -> tuple[Weights, bool]:
     """The weights of a vector or a batch of probabilities with their complements, and whether it is a batch."""
+    tuples.require_countable()
     if present.ndim not in (1, 2) or present.shape[-1] != len(tuples):
         raise Error(
             f"p has the shape {present.shape}, but the circuit has {len(tuples):,} tuples; "

@@ -44,6 +44,7 @@ _MAX_NODES = 1 << 30
 
 def write_circuit(circuit: Circuit, path: str | os.PathLike[str]) -> None:
     tuples = circuit.tuples
+    tuples.require_countable()
     parts = [*circuit.graph.arrays(), circuit.roots, circuit.divisors]
     parts += [getattr(tuples, name) for name in list(_ARRAYS)[len(parts) :]]
     arrays = [
@@ -98,7 +99,7 @@ def _tuples(names: Names, scale: Any, probability: Column, group: Column, **opti
     _require(len(role) in (0, count) and role.max(initial=0) <= max(Role), "roles")
     _require({len(complete), len(remainder)} <= {0, len(sizes)} and not (remainder < 0).any(), "remainders")
     present = {name: column for name, column in (optional | {"complete": complete != 0}).items() if len(column)}
-    tuples = Tuples(names, probability, group, scale=scale, **present)
+    tuples = Tuples(names, probability, group, scale=scale, may_lack_variables=False, **present)
     weights_of(tuples, None)
     return tuples
 

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import json
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from lineagec.compiler.compression import is_compressed, read_bytes, uncompressed_name
 from lineagec.compiler.errors import Error
 from lineagec.compiler.evaluate.weights import weights_of
-from lineagec.compiler.model.literals import Floats, Ints, as_ints
+from lineagec.compiler.model.literals import Column, Floats, Ints, as_ints
 from lineagec.compiler.model.names import Names
-from lineagec.compiler.model.tuples import INDEPENDENT, Tuples
+from lineagec.compiler.model.tuples import INDEPENDENT, Role, Tuples
 
 
 @dataclass(frozen=True)
@@ -32,12 +32,15 @@ class Legend:
     def text(self) -> str:
         tuples, (positive, negative) = self.tuples, _coins(self.tuples)
         own = {"group": tuples.group, "probability": tuples.probability, "complement": tuples.complement}
+        remainder = None if tuples.remainder is None else np.where(np.isnan(tuples.remainder), None, tuples.remainder)  # type: ignore[call-overload]
+        own |= {"complete": tuples.complete, "remainder": remainder}
         fields = {
             "crc32": self.checksum,
             "variables": list(tuples.names),
             "positive": positive,
             "negative": negative,
             "scale": tuples.scale,
+            "roles": tuples.role,
             "exclusive": own if tuples.group_count else None,
             "answers": list(self.answers),
             "outputs": self.outputs,
@@ -67,7 +70,10 @@ def read_legend(path: Path) -> Legend:
             raise ValueError("it names an output that it does not list")
         if not (np.abs(positive + negative - 1) <= 1e-9 * (np.abs(positive) + np.abs(negative))).all():
             raise ValueError("the two weights of each variable must sum to 1")
-        tuples = Tuples(names, positive, complement=negative, scale=scale)
+        role = _optional(fields.get("roles"), np.uint8, len(names))
+        if role is not None and role.max(initial=0) > max(Role):
+            raise ValueError("it has an unknown role")
+        tuples = Tuples(names, positive, complement=negative, scale=scale, role=role)
         if fields["exclusive"] is not None:
             tuples = _with_groups(tuples, **fields["exclusive"])
         return Legend(int(fields["crc32"]), tuples, answers, outputs, divisors, int(places[-1]))
@@ -75,15 +81,25 @@ def read_legend(path: Path) -> Legend:
         raise Error(f"{path} is not the legend of an .nnf file ({error}); write both again, or remove it") from None
 
 
-def _with_groups(coins: Tuples, group: ArrayLike, probability: ArrayLike, complement: ArrayLike | None) -> Tuples:
-    """The tuples that the coins stand for."""
+def _optional(values: ArrayLike | None, dtype: DTypeLike, count: int) -> Column | None:
+    return None if values is None else np.array(values, dtype).reshape(count)
+
+
+def _with_groups(coins: Tuples, group: ArrayLike, probability: ArrayLike, **optional: ArrayLike | None) -> Tuples:
+    """The exclusive tuples that the file's independent variables, its coins, stand for."""
     count = len(coins)
     groups, present = as_ints(group).reshape(count), np.array(probability, float).reshape(count)
     numbers = np.unique(groups[groups != INDEPENDENT])
     if not np.array_equal(numbers, np.arange(len(numbers))):
         raise ValueError("groups are numbered from 0 without gaps")
-    absent = None if complement is None else np.array(complement, float).reshape(count)
-    tuples = Tuples(coins.names, present, groups, absent, coins.scale)
+    tuples = replace(
+        coins,
+        probability=present,
+        group=groups,
+        complement=_optional(optional["complement"], float, count),
+        complete=_optional(optional.get("complete"), bool, len(numbers)),
+        remainder=_optional(optional.get("remainder"), float, len(numbers)),
+    )
     if not np.allclose(_coins(tuples), _coins(coins), rtol=1e-9, atol=0):
         raise ValueError("its weights do not follow from its exclusive groups")
     return tuples

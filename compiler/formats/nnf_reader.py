@@ -91,7 +91,7 @@ def _prove_deterministic(circuit: Circuit, sums: Ints, lines: Ints, file: str) -
 
 
 def _own_legend(file: str, text: bytes, gates: Gates) -> Legend:
-    """Its checksum vouches that the file is as we wrote it, and so deterministic."""
+    """The legend beside a file. Its checksum shows that the file is as we wrote it, and therefore deterministic."""
     legend = read_legend(legend_path(file))
     intact = legend.checksum in (zlib.crc32(text), zlib.crc32(text.replace(b"\r", b"")))
     fits = len(legend.tuples) <= gates.variables and ((legend.outputs >= 0) & (legend.outputs < len(gates.kinds))).all()
@@ -102,7 +102,8 @@ def _own_legend(file: str, text: bytes, gates: Gates) -> Legend:
 
 def _plain_legend(file: str, gates: Gates) -> Legend:
     count = gates.variables
-    tuples = Tuples(Names({"id": np.arange(1, count + 1)}), np.full(count, 0.5), scale=(1.0, count))
+    names = Names({"id": np.arange(1, count + 1)})
+    tuples = Tuples(names, np.full(count, 0.5), scale=(1.0, count), may_lack_variables=not gates.has_header)
     return Legend(
         0, tuples, Names.of("answer", [uncompressed_name(file).stem]), as_ints([gates.root]), as_ints([-1]), -1
     )

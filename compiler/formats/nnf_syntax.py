@@ -19,7 +19,10 @@ _FORMATS = "c2d's lines are `nnf`, `L`, `A` or `O`, and d4's are `o`, `a`, `t`, 
 
 @dataclass(frozen=True)
 class Gates:
-    """In any order. Gate i is node i of the file and stands on `lines[i]`. d4 does not tell all its `variables`."""
+    """In any order. Gate i is node i of the file and stands on `lines[i]`.
+
+    d4's format has no header, so `variables` is only the greatest that it uses, and `has_header` is false.
+    """
 
     variables: int
     kinds: NDArray[np.uint8]
@@ -27,6 +30,7 @@ class Gates:
     inputs: Ints
     lines: Ints
     root: int
+    has_header: bool = True
 
     @property
     def first_gate(self) -> int:
@@ -133,4 +137,5 @@ def _from_d4(text: _Lines) -> Gates:
         as_ints(np.append(inputs, np.insert(leaves, np.cumsum(counts), 2 * (first_gate + targets)))),
         np.append(text.lines[nodes], text.lines[arcs]),
         int(np.searchsorted(ids, 1)),
+        has_header=False,
     )

@@ -15,6 +15,8 @@ from .literals import Bools, Ints, as_ints
 from .names import Names
 from .tuples import Tuples
 
+HELPER_PREFIX = "_"
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Lineage(Drawn):
@@ -43,11 +45,13 @@ class Lineage(Drawn):
         )
 
     def given(self, answers: Iterable[object] | str) -> Lineage:
-        """The same lineage with these answers among its conditions."""
+        """The same lineage with these answers among its conditions. Those named like helpers become helpers."""
         chosen = self.answers.positions([answers] if isinstance(answers, str) else answers, "answer")
-        return (
-            replace(self, conditions=as_ints(np.append(self.conditions, self.roots[chosen]))) if len(chosen) else self
-        )
+        if not len(chosen):
+            return self
+        helper = self.helper.copy()
+        helper[chosen] |= np.strings.startswith(self.answers.take(chosen).text, HELPER_PREFIX)
+        return replace(self, helper=helper, conditions=as_ints(np.append(self.conditions, self.roots[chosen])))
 
     def without_helpers(self) -> Lineage:
         return self.take(np.flatnonzero(~self.helper)) if self.helper.any() else self

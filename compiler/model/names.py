@@ -32,8 +32,18 @@ def as_text(values: ArrayLike) -> Column:
     return np.strings.replace(texts, ".000000", "") if is_timestamp else texts
 
 
+def _quoted(column: Column) -> Column:
+    cells = as_text(column)
+    if column.dtype.kind not in "TUO":
+        return cells
+    special = (np.strings.find(cells, ",") >= 0) | np.strings.startswith(cells, '"')
+    return np.where(special, '"' + np.strings.replace(cells, '"', '""') + '"', cells) if special.any() else cells
+
+
 class Names(Sequence[str]):
     """A sequence of names. Each is the text of its key columns, joined by commas.
+
+    Among several columns, a cell that has a comma or starts with a quote is quoted as in CSV, so names never collide.
 
     `columns` may be a function, which is called when a name is first needed; `count` is then required.
     """
@@ -61,8 +71,11 @@ class Names(Sequence[str]):
     @cached_property
     def text(self) -> Column:
         """The names as one array of strings."""
-        cells = [as_text(column) for column in self.columns.values()]
-        return reduce(lambda left, right: left + "," + right, cells) if cells else as_text([""] * len(self))
+        return self._joined(_quoted if len(self.columns) > 1 else as_text)
+
+    def _joined(self, spell: Callable[[Column], Column]) -> Column:
+        cells = map(spell, self.columns.values())
+        return reduce(lambda left, right: left + "," + right, cells) if self.columns else as_text([""] * len(self))
 
     def find(self, names: Iterable[object]) -> Ints:
         """Where each name stands, or -1."""
@@ -90,6 +103,14 @@ class Names(Sequence[str]):
         """Where each name stands. One that is absent is an error, which calls it a `kind`."""
         wanted = names if isinstance(names, Names) else list(names)
         found = self.find(wanted)
+        if found.min(initial=0) < 0 and len(self.columns) > 1:  # People leave the quotes out where nothing is in doubt.
+            unquoted = self._joined(as_text)
+            for at in np.flatnonzero(found < 0).tolist():
+                if len(matches := np.flatnonzero(unquoted == str(wanted[at]))) > 1:
+                    raise Error(f"{str(wanted[at])!r} could be any {kind} of {self.take(matches)!r}; write its quotes")
+                if not len(matches):
+                    break
+                found[at] = matches[0]
         if found.min(initial=0) < 0:
             name = str(wanted[int(found.argmin())])
             close = difflib.get_close_matches(name, self[:_SEARCHED_FOR_SUGGESTIONS], 1)

@@ -10,6 +10,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lineagec.compiler.errors import Error
+from lineagec.compiler.options import option
 from lineagec.kernels.base.graph import group_by
 
 from .literals import Bools, Column, Floats, Ints, as_ints
@@ -17,7 +19,6 @@ from .names import Names
 from .precision import DOUBLE, closed, precision_of
 
 INDEPENDENT = -1
-WEIGHT_PREFIX = "_weight"
 
 
 class Role(IntEnum):
@@ -38,7 +39,8 @@ class Tuples:
     `remainder` has for each group the probability that none of its tuples is present, or NaN.
 
     With a `scale` (mantissa, power of two), results are weighted counts: `probability` and `complement` are any real
-    weights that sum to 1, and every answer is multiplied by the scale.
+    weights that sum to 1, and every answer is multiplied by the scale. With `may_lack_variables`, the formula may
+    have more variables than are known, so it has no count.
 
     `role` has a `Role` for each tuple, or is None if all are facts. `complete` says for each group whether exactly one
     of its tuples is present whatever the probabilities, which must then sum to 1; None means that no group is.
@@ -52,6 +54,7 @@ class Tuples:
     role: Column | None = None
     complete: Bools | None = None
     remainder: Floats | None = None
+    may_lack_variables: bool = False
 
     def __post_init__(self) -> None:
         precision, probability = precision_of(self.probability), np.asarray(self.probability, np.float64)
@@ -73,6 +76,13 @@ class Tuples:
         grouped = as_ints(np.flatnonzero(self.group != INDEPENDENT))
         return group_by(as_ints(self.group[grouped]), grouped, self.group_count)
 
+    def require_countable(self) -> None:
+        if self.may_lack_variables and self.scale is not None:
+            raise Error(
+                "d4's .nnf files do not record how many variables there were, so the count could be too small; pass the"
+                f" DIMACS file that was compiled, or a table of probabilities, with {option('probs')}"
+            )
+
     def have(self, role: Role) -> Bools:
         """Which tuples have this role."""
         return np.full(len(self), role == Role.FACT) if self.role is None else np.asarray(self.role == role)
@@ -87,7 +97,9 @@ class Tuples:
         remainder = None if self.remainder is None else self.remainder[kept]
         complement, role = (None if column is None else column[chosen] for column in (self.complement, self.role))
         names, probability = self.names.take(chosen), self.probability[chosen]
-        return Tuples(names, probability, group, complement, self.scale, role, complete, remainder)
+        return Tuples(
+            names, probability, group, complement, self.scale, role, complete, remainder, self.may_lack_variables
+        )
 
 
 def join_tuples(parts: Sequence[Tuples]) -> Tuples:

@@ -14,7 +14,7 @@ from lineagec.compiler.model.cone import cone_of, variables_of
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import TRUE, Ints, as_ints, tuple_literals
 from lineagec.compiler.model.names import Names
-from lineagec.compiler.model.tuples import WEIGHT_PREFIX
+from lineagec.compiler.model.tuples import Role
 from lineagec.compiler.model.unfolding import as_lineage
 from lineagec.kernels.base.budget import Budget
 
@@ -80,7 +80,7 @@ def _unweighted(leaves: Ints, lineage: Lineage, circuit: Circuit) -> Ints:
     """Another tool's circuit knows the clauses of a DIMACS file, and not the tuples that we add for its weights."""
     if lineage.tuples.scale is None or len(circuit.tuples) == len(lineage.tuples):
         return leaves
-    return as_ints(np.where(np.strings.startswith(lineage.variables.text, WEIGHT_PREFIX), TRUE, leaves))
+    return as_ints(np.where(lineage.tuples.have(Role.LITERAL_WEIGHT), TRUE, leaves))
 
 
 def _matched(names: Names, among: Names, kind: str) -> Ints:

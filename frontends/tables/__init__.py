@@ -1,12 +1,11 @@
 """Tables in and out: the one way to open a user's table, and the table that results come in."""
 
 from .results import ResultTable
-from .sources import CIRCUIT_SUFFIXES, TABLE_SUFFIXES, Source, open_table
+from .sources import TABLE_SUFFIXES, Source, open_table
 from .sql import connect, identifier, string
 from .table import PROBABILITY_COLUMNS, Table
 
 __all__ = [
-    "CIRCUIT_SUFFIXES",
     "PROBABILITY_COLUMNS",
     "TABLE_SUFFIXES",
     "ResultTable",

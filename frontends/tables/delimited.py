@@ -1,179 +1,133 @@
-"""The layout of a CSV or TSV file: its separator, where its header is, and which line a fault is on.
+"""Reads a CSV or TSV file strictly.
 
-DuckDB reads the rows. Its own sniffer is not used: it takes the `|` and `'` of formulas for separators and quotes, and
-silently skips the rows above a longer one.
+A kernel checks every row when the file is opened. DuckDB then reads the file itself if it is tidy, and otherwise a tidy
+copy, so its own guesses about quotes and ragged rows never come into play.
 """
 
 from __future__ import annotations
 
-import csv
-import gzip
-import io
-from collections import Counter
+from codecs import BOM_UTF8
+from collections import deque
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
-from itertools import islice
+from itertools import chain
 from pathlib import Path
+from typing import NoReturn
 
+from lineagec.compiler.compression import BLOCK_BYTES
 from lineagec.compiler.errors import Error
+from lineagec.compiler.limits import current
+from lineagec.kernels.text.csv_scanner import RowError, Scanner
 
+from .header import find_header
+from .scratch import ScratchFile
 from .sql import file_name, string
 
 LONGEST_LINE = 1 << 30
 
-_SEPARATORS = ",", ";", "\t", "|"
-_SAMPLE_CHARACTERS = 1 << 16
-_SAMPLE_ROWS = 60
-_ROOM_FOR_A_ROW = 1 << 25
-_BLOCK = 1 << 20
-_SPARE_COLUMNS = 3
+# The sample holds a header of 2,000 long names. A larger one is slow to split where rows are huge formulas.
+_SAMPLE_BYTES = 1 << 18
+# DuckDB divides a file among threads in buffers of this size, which is its own default.
+_BUFFER_BYTES = 1 << 25
 
-csv.field_size_limit(max(csv.field_size_limit(), (1 << 31) - 1))
+_PROBLEMS = {
+    "unclosed quote": "a double quote is never closed",
+    "text after quote": "text follows a closing double quote; put quotes around the whole cell, and write each quote"
+    ' inside it twice, as in "5"" disk"',
+    "too many cells": "{count} cells under a header of {width}; put double quotes around a cell that contains"
+    " {separator!r}, or give every column a name",
+    "lone cell": "{first!r} stands alone under a header of {width}; remove the line, or write its {separator!r}"
+    " separators",
+    "cut short": "the last row has {count} of {width} cells and no line end; is the file cut short?",
+}
 
 
-@dataclass(frozen=True)
 class Delimited:
-    path: Path
-    label: str
-    separator: str
-    header: list[str]
-    skipped: int  # records down to the header, inclusive
+    """A checked file. `sql` is a query for the cells c0, c1, ... of each row that is not blank, NULL where empty."""
 
-    @classmethod
-    def detect(cls, path: Path, label: str, expected: Collection[str]) -> Delimited:
-        """Find the header: the first row with an expected name, or else the first as wide as most."""
-        with _open_text(path) as file:
-            sample = file.read(_SAMPLE_CHARACTERS) + file.readline(_BLOCK)
-        if "\0" in sample:
+    def __init__(self, path: Path, label: str, expected: Collection[str]) -> None:
+        self._path, self._label = path, label
+        with open(path, "rb") as file:
+            self._start = len(BOM_UTF8) if file.read(len(BOM_UTF8)) == BOM_UTF8 else 0
+            file.seek(self._start)
+            sample = file.read(_SAMPLE_BYTES)
+        if b"\0" in sample:
             raise Error(f"{label} is not UTF-8 text; save it as CSV UTF-8, or give it the extension of its format")
-        candidates = []
-        for separator in _SEPARATORS:
-            records = islice(_records(io.StringIO(sample, newline=""), separator), _SAMPLE_ROWS)
-            if rows := {at: row for at, row in enumerate(records) if any(map(str.strip, row))}:
-                fit, at = _header_among(rows, expected)
-                candidates.append((fit, cls(path, label, separator, rows[at], at + 1)))
-        if not candidates:
-            raise Error(f"{label} is empty; a table needs a header row")
-        layout = max(candidates, key=lambda candidate: candidate[0])[1]
-        if not _is_text(layout.header):
-            raise Error(layout.fault())
-        return layout
-
-    def sql(self) -> str:
-        """A query for the trimmed cells c0, c1, ... of each row that is not blank."""
-        quotes, longest = self._survey()
-        if quotes % 2 and (fault := self.fault()):
-            raise Error(fault)
-        cells = [f"c{i}" for i in range(len(self.header) + _SPARE_COLUMNS)]
-        named, spare = cells[: len(self.header)], cells[len(self.header) :]
-        scan = f"""read_csv({file_name(self.path)}, auto_detect = false, header = false, skip = {self.skipped},
-            delim = {string(self.separator)}, quote = '"', escape = '"', strict_mode = false, null_padding = true,
-            parallel = {not quotes}, max_line_size = {longest}, buffer_size = {longest}, hive_partitioning = false,
-            nullstr = chr(1), columns = {dict.fromkeys(cells, "VARCHAR")})"""
-        short = "c1 IS NULL" if len(named) > 1 else "false"  # only a cell that is not written is NULL
-        return f"""SELECT {", ".join(f"{trimmed(cell)} AS {cell}" for cell in named)} FROM {scan} WHERE CASE
-            WHEN {spare[0]} IS NULL AND NOT ({short}) AND c0 >= '!' AND c0 < chr(128) THEN true
-            WHEN trim(concat({", ".join(cells)})) = '' THEN false
-            WHEN trim(concat({", ".join(spare)})) = '' AND NOT ({short}) THEN true
-            ELSE error('a row does not fit the header') END"""
+        self._separator, self.header, self._record = find_header(sample, label, expected)
+        heading = sample[self._record.start : self._record.end]
+        if self._record.end == _SAMPLE_BYTES:
+            raise Error(f"{label} has a header longer than the limit of 256 KB; is a line end or a quote missing?")
+        self._newline = b"\r\n" if heading.endswith(b"\r\n") else b"\n"
+        scanner = Scanner(self._separator, len(self.header), line=self._record.line)
+        scanner.rewriting = True
+        self._scan_block(scanner, heading, is_last=True)
+        # DuckDB takes the first line for the header, and its ending for that of all lines.
+        is_first_line = self._record.next_line == 2 and heading.endswith(b"\n")
+        self.sql = self._query(is_first_line and self._record.is_tidy and len(self._record.cells) == len(self.header))
 
     def line_of(self, row: int) -> int | None:
         """The line on which a row, counted from 0, starts."""
-        lines = (line for line, cells in self._lines() if any(map(str.strip, cells)))
-        return next(islice(lines, row, None), None)
+        scanner = self._scanner(rewriting=True)
+        scanner.last_row = row
+        deque(self._scan(scanner), 0)
+        return scanner.line if scanner.paused else None
 
-    def fault(self) -> str | None:
-        """What is wrong with the file, found the slow way once DuckDB has refused it."""
-        if not _is_text(self.header):
-            return f"{self.label}: the header is not UTF-8 text; save the file as CSV UTF-8"
-        line, cells, lone = 0, [""], None
-        for line, cells in self._lines():
-            if not _is_text(cells):
-                return f"{self.label}, line {line}: the text is not UTF-8; save the file as CSV UTF-8"
-            if any(map(str.strip, cells[len(self.header) :])):
-                return (
-                    f"{self.label}, line {line}: {len(cells)} cells under a header of {len(self.header)};"
-                    f" put double quotes around a cell that contains {self.separator!r}"
-                )
-            if lone is None and len(cells) == 1 < len(self.header) and cells[0].strip():
-                lone = line, cells[0][:40]
-        if lone is not None and not cells:
-            return (
-                f"{self.label}, line {lone[0]}: {lone[1]!r} stands alone under a header of {len(self.header)};"
-                f" remove the line, or write its {self.separator!r} separators"
-            )
-        return f"{self.label}, line {line}: a double quote is never closed" if cells else None
+    def _query(self, has_tidy_header: bool) -> str:
+        path, scanner = self._path, self._scanner(rewriting=False)
+        if has_tidy_header:
+            deque(self._scan(scanner), 0)
+        if scanner.paused or not has_tidy_header:
+            scanner, heading = self._scanner(rewriting=True), self._separator.join("c" * len(self.header)) + "\n"
+            self._copy = ScratchFile(chain([heading.encode()], self._scan(scanner)))
+            path = self._copy.path
+        room = _BUFFER_BYTES + 2 * scanner.longest
+        columns = {f"c{i}": "VARCHAR" for i in range(len(self.header))}
+        in_parallel = not scanner.has_quoted_breaks  # Otherwise a thread could start to read inside a cell.
+        return f"""FROM read_csv({file_name(path)}, auto_detect = false, header = true, columns = {columns},
+            delim = {string(self._separator)}, quote = '"', escape = '"',
+            strict_mode = true, parallel = {in_parallel}, max_line_size = {room}, buffer_size = {room},
+            compression = 'none', hive_partitioning = false)"""
 
-    def _lines(self) -> Iterator[tuple[int, list[str]]]:
-        """Each record below the header with its line, then an empty one unless a quote has swallowed it."""
-        with _open_text(self.path) as file:
-            reader = csv.reader(_then_blank(file), delimiter=self.separator, skipinitialspace=True)
-            line = 1
-            for at, cells in enumerate(reader):
-                if at >= self.skipped:
-                    yield line, cells
-                line = reader.line_num + 1
+    def _scanner(self, rewriting: bool) -> Scanner:
+        named = max(at for at, name in enumerate(self.header, 1) if name.strip())
+        scanner = Scanner(self._separator, len(self.header), named, self._record.next_line, self._newline)
+        scanner.rewriting = rewriting
+        return scanner
 
-    def _survey(self) -> tuple[int, int]:
-        """The number of quotes, and room for the longest line. Only a file without quotes can be read in parallel."""
-        quotes = unbroken = longest = 0
-        with _open_bytes(self.path) as file:
-            while block := file.read(_BLOCK):
-                quotes += block.count(b'"') if b'"' in block else 0
-                unbroken = 0 if b"\n" in block or b"\r" in block else unbroken + len(block)
-                if (longest := max(longest, unbroken)) > LONGEST_LINE:
-                    raise Error(f"{self.label} has a line longer than the limit of 1 GB; split it into several rows")
-        return quotes, _ROOM_FOR_A_ROW + longest
+    def _scan(self, scanner: Scanner) -> Iterator[bytes]:
+        """Feed the rows below the header to a scanner until it pauses, and yield what it writes."""
+        limits, rest, is_last = current(), b"", False
+        with open(self._path, "rb") as file:
+            file.seek(self._start + self._record.end)
+            while not (is_last or scanner.paused):
+                limits.check()
+                if len(rest) > LONGEST_LINE:
+                    self._refuse(scanner.line, "the row is longer than the limit of 1 GB; is a quote never closed?")
+                block = file.read(max(BLOCK_BYTES, len(rest)))  # Doubling keeps the time for a long row linear.
+                text, is_last = rest + block, not block
+                used, tidy = self._scan_block(scanner, text, is_last)
+                rest = text[used:]
+                yield tidy
 
+    def _scan_block(self, scanner: Scanner, text: bytes, is_last: bool) -> tuple[int, bytes]:
+        line = scanner.line
+        try:
+            used, tidy = scanner.scan(text, is_last)
+            if not text.isascii():
+                text[:used].decode()
+        except RowError as error:
+            line, fault, cells = error.args
+            sizes = {"count": len(cells), "width": len(self.header)}
+            self._refuse(line, _PROBLEMS[fault].format(first=cells[0][:40], separator=self._separator, **sizes))
+        except UnicodeDecodeError as error:
+            line += len(text[: error.start + 1].splitlines()) - 1
+            self._refuse(line, "the text is not UTF-8; save the file as CSV UTF-8")
+        return used, tidy
 
-def plain_name(heading: str) -> str:
-    return "_".join(heading.lower().replace("-", " ").split())
+    def _refuse(self, line: int, problem: str) -> NoReturn:
+        raise Error(f"{self._label}, line {line}: {problem}") from None
 
 
 def trimmed(cell: str) -> str:
     """SQL for text less the spaces around it, and NULL if nothing is left. Most cells skip `trim`, which is slow."""
     bare = f"{cell} >= '!' AND {cell} < chr(128) AND NOT suffix({cell}, ' ') AND NOT suffix({cell}, chr(160))"
     return f"CASE WHEN {bare} THEN {cell} ELSE nullif(trim({cell}), '') END"
-
-
-def _header_among(rows: dict[int, list[str]], expected: Collection[str]) -> tuple[tuple[int, ...], int]:
-    """How well the rows fit a table, and which is its header."""
-    widths = Counter(map(len, rows.values()))
-    usual = max(widths, key=lambda width: (widths[width], width))
-    filled = {at: sum(bool(cell.strip()) for cell in row) for at, row in rows.items()}
-    wide = [at for at, row in rows.items() if len(row) >= usual]
-    wide = [at for at in wide if filled[at] > 1 or len(rows[at]) == 1] or wide
-    known = {at: sum(plain_name(cell) in expected for cell in row) for at, row in rows.items()}
-    # A title may be as wide as the table, but a row of data that repeats a column's name is no header.
-    titled = [at for at in rows if known[at] and (at in wide or filled[at] > 1)]
-    header = titled[0] if titled and (titled[0] <= wide[0] or _are_names(rows, titled[0])) else wide[0]
-    width = len(rows[header])
-    return (known[header] > 0, width > 1, widths[width], width), header
-
-
-def _are_names(rows: dict[int, list[str]], at: int) -> bool:
-    """Whether a row below the first wide one is the header: nothing above it fills as many cells with names."""
-    names = {above: sum(cell.strip().isidentifier() for cell in row) for above, row in rows.items() if above <= at}
-    return all(count < names[at] for above, count in names.items() if above < at)
-
-
-def _records(lines: io.StringIO, separator: str) -> Iterator[list[str]]:
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
-
-
-def _then_blank(lines: io.TextIOWrapper) -> Iterator[str]:
-    yield from lines
-    yield "\n"
-
-
-def _is_text(cells: list[str]) -> bool:
-    text = "".join(cells)
-    return text.isascii() or not any("\udc80" <= character <= "\udcff" for character in text)
-
-
-def _open_bytes(path: Path) -> gzip.GzipFile | io.BufferedReader:
-    return gzip.open(path) if path.suffix.lower() == ".gz" else open(path, "rb")
-
-
-def _open_text(path: Path) -> io.TextIOWrapper:
-    return io.TextIOWrapper(_open_bytes(path), encoding="utf-8-sig", errors="surrogateescape", newline="")

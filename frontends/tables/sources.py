@@ -4,18 +4,27 @@ from __future__ import annotations
 
 import os
 import sys
-import weakref
-from collections.abc import Collection, Sequence
-from contextlib import nullcontext
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from lineagec.compiler.compression import (
+    BLOCK_BYTES,
+    COMPRESSION_SUFFIXES,
+    is_compressed,
+    read_blocks,
+    uncompressed_name,
+)
 from lineagec.compiler.errors import Error
+from lineagec.compiler.limits import interrupting
 
-from . import parquet
-from .delimited import Delimited, plain_name, trimmed
+from .delimited import Delimited, trimmed
 from .frames import open_frame
+from .header import plain_name
+from .parquet import Parquet, is_unnamed_index
+from .parquet_parts import PARQUET_SUFFIXES, parquet_files
+from .scratch import ScratchFile
 from .sql import file_name, identifier, string
 from .table import PROBABILITY_COLUMNS, Table, reading
 
@@ -25,10 +34,12 @@ if TYPE_CHECKING:
 Source: TypeAlias = Any
 """A path, a pandas or Polars frame, an Arrow table, a DuckDB relation, or a mapping of column names to cells."""
 
-CIRCUIT_SUFFIXES = ".lcc", ".nnf"
+_CIRCUITS = ".lcc", ".nnf"
 _JSON = ".jsonl", ".ndjson", ".json"
 _SPREADSHEETS = ".xlsx", ".xls", ".ods"
-TABLE_SUFFIXES = ".csv", ".tsv", ".csv.gz", ".tsv.gz", *parquet.SUFFIXES, *_JSON
+TABLE_SUFFIXES = tuple(
+    kind + packed for packed in ("", *COMPRESSION_SUFFIXES) for kind in (".csv", ".tsv", *PARQUET_SUFFIXES, *_JSON)
+)
 MOST_COLUMNS = 2_000
 _STANDARD_INPUT = Path("-")
 
@@ -39,11 +50,11 @@ def open_table(
     """Open a source on a connection. Errors call a file by its path, and anything else by `label`.
 
     `expect` has names that the header is likely to hold, which tell it from a title above it. A folder or a
-    pattern stands for Parquet files, and `-` or a pipe for CSV or TSV.
+    pattern stands for Parquet files, and `-` for the standard input.
     """
     is_path = isinstance(source, str | os.PathLike)
     label = os.fspath(source) if is_path else label
-    with reading(label):
+    with reading(label), interrupting(connection):
         if is_path:
             return _open_file(
                 Path(source).expanduser(), connection, label, {*map(plain_name, expect), *PROBABILITY_COLUMNS}
@@ -58,20 +69,22 @@ def is_pipe(path: Path) -> bool:
 
 
 def _open_file(path: Path, connection: DuckDBPyConnection, label: str, expect: Collection[str]) -> Table:
-    if is_pipe(path):
-        return _open_pipe(path, connection, label, expect)
-    if files := parquet.parquet_files(path):
-        return _tidy(_described(connection, parquet.parquet_query(path, files, connection), label))
+    if is_pipe(path) or (is_compressed(path) and path.is_file() and not parquet_files(path)):
+        return _open_copy(path, connection, label, expect)
+    if files := parquet_files(path):
+        parquet = Parquet(path, files, connection)
+        lacking = {" ".join(column.split()): part for column, part in parquet.lacking.items()}
+        return _tidy(replace(_described(connection, parquet.sql, label), lacking=lacking))
     if path.is_dir():
         raise Error(f"{label} is a folder with no Parquet files; name a file in it")
     if not path.exists():
         raise Error(f"there is no file {label}")
     if not path.is_file():
         raise Error(f"{label} is a device; name a file, or - for the standard input")
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    suffix = path.suffix.lower()
     if suffix in _SPREADSHEETS:
         raise Error(f"{label} is a spreadsheet; save it as CSV UTF-8")
-    if suffix in CIRCUIT_SUFFIXES:
+    if suffix in _CIRCUITS:
         raise Error(f"{label} is a compiled circuit, and a table is needed here")
     if not path.stat().st_size:
         raise Error(f"{label} is empty; a table needs the names of its columns")
@@ -79,28 +92,19 @@ def _open_file(path: Path, connection: DuckDBPyConnection, label: str, expect: C
 
 
 def _open_delimited(path: Path, connection: DuckDBPyConnection, label: str, expect: Collection[str]) -> Table:
-    layout = Delimited.detect(path, label, expect)
+    layout = Delimited(path, label, expect)
     _check_width(layout.header, label)
     types = {f"c{i}": "VARCHAR" for i in range(len(layout.header))}
-    return _tidy(Table(connection, f"({layout.sql()})", types, label, True, layout), layout.header)
+    return _tidy(Table(connection, f"({layout.sql})", types, label, True, layout), layout.header)
 
 
-def _open_pipe(path: Path, connection: DuckDBPyConnection, label: str, expect: Collection[str]) -> Table:
-    """A table is read more than once, so it is copied to a file, which lasts as long as the table's layout."""
-    import shutil
-    import tempfile
-
-    descriptor, name = tempfile.mkstemp(prefix="lineagec-")
-    copy, is_input = Path(name), path == _STANDARD_INPUT
-    try:
-        with open(descriptor, "wb") as to, nullcontext(sys.stdin.buffer) if is_input else open(path, "rb") as pipe:
-            shutil.copyfileobj(pipe, to)
-        table = _open_delimited(copy, connection, "the standard input" if is_input else label, expect)
-    except BaseException:
-        copy.unlink()
-        raise
-    weakref.finalize(table.layout, copy.unlink, missing_ok=True)
-    return table
+def _open_copy(path: Path, connection: DuckDBPyConnection, label: str, expect: Collection[str]) -> Table:
+    """A table is read several times, so a pipe or a compressed file is copied once to a plain file."""
+    blocks: Iterator[bytes] = read_blocks(path)
+    if path == _STANDARD_INPUT:
+        blocks, label = iter(lambda: sys.stdin.buffer.read(BLOCK_BYTES), b""), "the standard input"
+    copy = ScratchFile(blocks, "" if is_compressed(name := uncompressed_name(path)) else name.suffix)
+    return replace(_open_file(copy.path, connection, label, expect), copy=copy)
 
 
 def _open_json(path: Path, connection: DuckDBPyConnection, label: str) -> Table:
@@ -146,7 +150,7 @@ def _tidy(table: Table, header: Sequence[str] | None = None) -> Table:
         name = " ".join(written.split())
         if name.lower() in taken:
             raise Error(f"{table.label} has two columns named {name!r}; rename one")
-        if name and name != "__index_level_0__":
+        if name and not is_unnamed_index(name):
             names[column] = name
             taken.add(name.lower())
         elif not name and position and (found := table.first(f"{identifier(column)} IS NOT NULL", identifier(column))):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import glob
+import hashlib
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,21 +13,22 @@ import numpy as np
 
 from lineagec.compiler.model.literals import Column
 
+from .scratch import scratch_folder
+
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 
 def connect(path: str | os.PathLike[str] = ":memory:", *, read_only: bool = False, **config: Any) -> DuckDBPyConnection:
-    """A connection that fetches no extension, and spills to the system's temporary folder and not to the user's."""
-    import tempfile
-
+    """A connection that fetches no extension, and spills rows only where their owner alone can read them."""
     import duckdb
 
     path = os.fspath(path)
     config |= {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
     config |= {"python_enable_replacements": False}
-    if path == ":memory:":  # a database file spills beside itself, and its connections must agree on their settings
-        config["temp_directory"] = os.path.join(tempfile.gettempdir(), f"lineagec-{os.urandom(8).hex()}")
+    # Each database needs a folder of its own, and all connections to one file must agree on it.
+    owner = os.urandom(8) if path == ":memory:" else hashlib.sha256(os.fsencode(os.path.realpath(path))).digest()[:8]
+    config["temp_directory"] = str(scratch_folder() / owner.hex())
     connection = duckdb.connect(path, read_only, config)
     connection.execute("SET enable_progress_bar = false")
     return connection

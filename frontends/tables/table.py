@@ -2,24 +2,25 @@
 
 from __future__ import annotations
 
-import zlib
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from lineagec.compiler.errors import Error
+from lineagec.compiler.limits import interrupting
 
-from .delimited import Delimited, plain_name, trimmed
+from .delimited import Delimited, trimmed
+from .header import plain_name
 from .inference import inferred_types
+from .scratch import ScratchFile
 from .sql import identifier, is_interrupt
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
 PROBABILITY_COLUMNS = "p", "prob", "probability"
-
-_ROWS_WORTH_A_LINE_NUMBER = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,8 @@ class Table:
     label: str
     untyped: bool = False
     layout: Delimited | None = None
+    copy: ScratchFile | None = None  # The query reads this file, which lasts as long as the table.
+    lacking: dict[str, Path] = field(default_factory=dict)  # For each column that a Parquet part lacks, that part.
     release: str | None = None
     origin: tuple[Table, str] | None = None  # of a subset: the whole table, and the condition
     half_precision: frozenset[str] = frozenset()  # the columns that came as 16-bit floats
@@ -135,7 +138,7 @@ class Table:
             numbered = f"SELECT row_number() OVER () - 1, ({condition}) AS met FROM {whole.sql}"
             with self.connection.cursor() as cursor:  # the connection may be in the middle of a query
                 row = cursor.sql(f"FROM ({numbered}) WHERE met LIMIT 1 OFFSET {row}").fetchall()[0][0]
-        line = self.layout.line_of(row) if self.layout and row < _ROWS_WORTH_A_LINE_NUMBER else None
+        line = self.layout.line_of(row) if self.layout else None
         return f"{self.label}, " + (f"row {row + 1}" if line is None else f"line {line}")
 
     def refuse(self, row: int, problem: str) -> NoReturn:
@@ -144,7 +147,7 @@ class Table:
     @contextmanager
     def reading(self) -> Iterator[None]:
         """Turn a failure to read the table into an error that names it."""
-        with reading(self.label, self.layout):
+        with reading(self.label), interrupting(self.connection):
             yield
 
     def close(self) -> None:
@@ -154,18 +157,17 @@ class Table:
 
 
 @contextmanager
-def reading(label: str, layout: Delimited | None = None) -> Iterator[None]:
+def reading(label: str) -> Iterator[None]:
     import duckdb
 
     try:
         yield
-    except (duckdb.Error, OSError, EOFError, RuntimeError, UnicodeError, zlib.error) as error:
+    except TimeoutError:  # The caller's time ran out, which is no fault of the file.
+        raise
+    except (duckdb.Error, OSError, RuntimeError, UnicodeError) as error:
         if is_interrupt(error):
             raise KeyboardInterrupt from None
         cause = (getattr(error, "strerror", None) or str(error) or type(error).__name__).splitlines()[0]
         if "Out of Memory" in cause:
             raise MemoryError(cause) from None
-        with suppress(OSError, EOFError, zlib.error):
-            if layout and (fault := layout.fault()):
-                raise Error(fault) from None
         raise Error(f"cannot read {label}: {cause}") from None

@@ -37,7 +37,7 @@ cdef bint is_formula(const char* text, Py_ssize_t size) noexcept:
 cdef int put_text(string& out, str cell, char separator, bint guarded) except -1:
     cdef Py_ssize_t size, i
     cdef const char* text = PyUnicode_AsUTF8AndSize(cell, &size)
-    cdef bint quoted = False
+    cdef bint quoted = size and (cell[0].isspace() or cell[len(cell) - 1].isspace())  # Readers trim bare cells.
     for i in range(size):
         quoted |= text[i] == separator or text[i] in b'"\r\n'
     if quoted:

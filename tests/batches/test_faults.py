@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import numpy as np
 import pytest
@@ -174,3 +175,30 @@ def test_a_full_disk(files, tmp_path):
         assert_whole(tmp_path, files)
     finally:
         subprocess.run(["umount", tmp_path], check=True)
+
+
+def test_only_workers_need_lineagec(files, tmp_path):
+    script = """
+import asyncio, sys, distributed
+sys.modules["lineagec"] = None
+async def serve():
+    async with distributed.Scheduler(host="127.0.0.1", port=0, dashboard_address="127.0.0.1:0") as scheduler:
+        async with distributed.Worker(scheduler.address, host="127.0.0.1", dashboard_address="127.0.0.1:0") as worker:
+            print(scheduler.address, flush=True)
+            await asyncio.to_thread(input)
+        print("the worker has left", flush=True)
+        await scheduler.finished()
+asyncio.run(serve())
+"""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with ExitStack() as stack:
+        scheduler = stack.enter_context(subprocess.Popen([sys.executable, "-c", script], text=True, **pipes))
+        stack.callback(scheduler.kill)
+        address = scheduler.stdout.readline().strip()
+        with pytest.raises(lc.Error, match="install this version of lineagec"):
+            evaluate_batch(*files, scheduler=address)
+        print(file=scheduler.stdin, flush=True)
+        scheduler.stdout.readline()
+        command = [sys.executable, "-c", WORKER, address, tmp_path]
+        stack.callback(stack.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL, cwd=tmp_path)).kill)
+        assert list(evaluate_batch(*files, scheduler=address)) == list(evaluate_batch(*files))

@@ -106,7 +106,7 @@ ONE = {"answer": ["q"], "x": ["a"]}
         (ONE, None, "--probs"),
         ({"key": ["q"], "x": ["a"]}, P, "no column 'answer'.*--answer"),
         ({"answer": ["q"]}, P, "only key columns"),
-        ({"answer": ["q", " "], "x": ["a", "b"]}, P, "row 2: answer is empty"),
+        ({"answer": ["q", ""], "x": ["a", "b"]}, P, "row 2: answer is empty"),
         ({"answer": ["q", "q"], "x": ["a", "~zebra"]}, P, "row 2: the id 'zebra' in column x"),
         ({"answer": [1, 1], "x": [1, 9]}, {"id": [1], "p": [1]}, "row 2: the id '9'"),
         ({"answer": ["q", "q"], "x": ["a", "_h"]}, P, "row 2: '_h' is neither"),

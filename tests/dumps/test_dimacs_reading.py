@@ -54,6 +54,22 @@ def test_files_as_they_are_published(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("lines", "count"),
+    [
+        ("c weights 0.25 0.75 2 3 1 1", (0.25 * 5 + 0.75 * 2) * 2),
+        ("c weights 0.25 0.75\nc weights 2 3 1 1", (0.25 * 5 + 0.75 * 2) * 2),
+        ("w 1 0.25\nw\t2\t-1", 0.25 * 2 + 0.75),
+        ("w 1 0.25 0\nw -1 2 0", (0.25 * 2 + 2) * 2),
+        ("c t pmc\nc p show 3 1 0\nc p show 2 0", 6),
+        ("c weights are uniform\nc p cnf 9 9\nc problem 17\nc w is a letter\nc seed 1", 6),
+    ],
+)
+def test_other_counters_declarations(tmp_path, lines, count):
+    (tmp_path / "f.cnf").write_text(f"p cnf 3 1\n{lines}\n1 2 0\n")
+    assert count_of(lc.read(tmp_path / "f.cnf")) == pytest.approx(count)
+
+
+@pytest.mark.parametrize(
     ("text", "message"),
     [
         ("1 2 0", "no header"),
@@ -73,6 +89,14 @@ def test_files_as_they_are_published(tmp_path):
         ("p cnf 2 0\nc p weight 3 1 0", "variable 3 has a weight"),
         ("p cnf 2 0\nc p weight 1 1 0\nc p weight 1 2 0", "line 3: literal 1 has a second weight"),
         ("p cnf 99999999999 0", "limit"),
+        ("p cnf 2 0\nc weights 0.5 0.5 1", "lists 3 weights"),
+        ("p cnf 2 0\nc p distribution 0.5 0.5", "line 2: 'c p distribution 0.5 0.5' carries weights"),
+        ("p cnf 2 0\nc w 1 0.5", "carries weights"),
+        ("p cnf 2 0\nc weight -1 1/2 0", "carries weights"),
+        ("p cnf 2 0\nc MUST MULTIPLY BY 2**3", "carries weights"),
+        ("p cnf 2 0\nw 1 0.5 0", "-1 has none"),
+        ("p wcnf 2 1\n2 1 0", "MaxSAT"),
+        ("p cnf 2 0\nc p show 0", "projected"),
     ],
 )
 def test_bad_files_are_refused(tmp_path, text, message):

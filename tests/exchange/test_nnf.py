@@ -148,7 +148,10 @@ D4 = "o 1 0\no 2 0\nt 3 0\nf 4 0\n2 3 -2 3 0\n2 3 2 0\n1 2 1 0\n1 4 -1 0\n"
 @pytest.mark.parametrize("text", [D4, "\ufeffc from d4\r\n\r\n" + D4.upper().replace("\n", " \r\n"), D4.strip()])
 def test_d4(path, text):
     circuit = read(path, text)
-    assert circuit.probability() == [3]
+    for counting in circuit.probability, lambda: circuit.save(path), lambda: circuit.save(path.with_suffix(".lcc")):
+        with pytest.raises(lc.Error, match="how many variables"):
+            counting()
+    assert lc.load(path.with_name("plain.nnf"), dict.fromkeys("123", 0.5)).probability() == [3 / 8]
     assert (list(circuit.answers), list(circuit.variables)) == (["plain"], ["1", "2", "3"])
 
 
@@ -218,7 +221,7 @@ def test_an_unfinished_proof_is_no_pass(path, monkeypatch):
     monkeypatch.setattr("lineagec.compiler.formats.nnf_reader.SECONDS_FOR_A_PROOF", 0)
     with pytest.raises(lc.BudgetError, match="trust=True"):
         read(path, "o 1 0\nt 2 0\n1 2 1 2 0\n1 2 1 -2 0\n1 2 -1 0\n")
-    assert lc.load(path.with_name("plain.nnf"), trust=True).probability() == [4]
+    assert lc.load(path.with_name("plain.nnf"), dict.fromkeys("12", 0.5), trust=True).probability() == [1]
 
 
 def test_a_legend_must_fit_its_file(path):

@@ -30,7 +30,7 @@ _PROJECTION = re.compile(rb"c\s+p\s+show\b|c\s+ind(?=(\s+\d+)+\s*$)|vp\s", re.IG
 _OTHER_WEIGHTS = re.compile(
     rb"""c\s*(
         p\s+(?!w?[cd]nf\b|optshow\b)[a-z_-]+                                 # any directive that we do not know
-        | (w | [a-z_-]*(weight|prob|distribution|scal(e|ing))[a-z]*)[:=]?    # a word that announces weights
+        | (w | [a-z_-]*(weights?|probs?|probabilit(y|ies)|distributions?))[:=]?  # a word that announces weights
         | must\s+multiply\s+by(?!\s+(1|2\*\*0)(\s+0)?\s*$)                   # the factor that a preprocessor took out
     )(\s+[-+.]?\d[-+\d.,e/*^]*)+\s*$""",
     re.IGNORECASE | re.VERBOSE,

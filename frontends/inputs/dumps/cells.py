@@ -15,7 +15,7 @@ import numpy as np
 from numpy.dtypes import StringDType
 from numpy.typing import DTypeLike, NDArray
 
-from lineagec.compiler.errors import BudgetError
+from lineagec.compiler.errors import BudgetError, Error
 from lineagec.compiler.limits import current
 from lineagec.compiler.model.literals import Bools, Column, Ints, as_ints
 from lineagec.compiler.model.names import Names
@@ -29,8 +29,11 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 _INTEGERS = {"TINYINT", "SMALLINT", "INTEGER", "BIGINT", "UTINYINT", "USMALLINT", "UINTEGER"}
+# Names pass through Python strings in runs of this length, which bounds their memory.
 _STRINGS_AT_ONCE = 1 << 16
+# One thread numbers the answers in order, so more than a few that fetch batches only hold more memory.
 _MOST_THREADS = 8
+# Asking the system for its free memory is not worth the time on fewer rows.
 _ROWS_WORTH_WATCHING = 1_000_000
 
 Item = TypeVar("Item")
@@ -72,7 +75,7 @@ class Cells(NamedTuple):
 
 
 class GrowingColumn:
-    """Batches end to end. Unlike a list that is joined at last, it holds nothing twice if `expected` is enough."""
+    """An array that batches are appended to. Unlike joining a list, it copies nothing if `expected` rows suffice."""
 
     def __init__(self, dtype: DTypeLike, expected: int) -> None:
         self._room: Column = np.empty(expected, dtype)
@@ -92,8 +95,10 @@ def streaming_connection() -> DuckDBPyConnection:
 
 @cache
 def _database(threads: int, process: int) -> DuckDBPyConnection:
-    """Starting DuckDB costs more than reading a small dump. A forked process needs its own, for the threads."""
-    return connect(threads=threads, arrow_large_buffer_size=True, enable_external_file_cache=False)
+    """Starting DuckDB costs more than reading a small dump, so it is kept. Its threads do not survive a fork."""
+    connection = connect(threads=threads, arrow_large_buffer_size=True, enable_external_file_cache=False)
+    # Timestamps become the names of answers and choose their partitions, which must not depend on the machine.
+    return connection.execute("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'")
 
 
 def stream(
@@ -151,7 +156,7 @@ def _ahead(work: Callable[[Item], Prepared], items: Iterator[Item], threads: int
 
 
 def _check_memory(table: Table, rows: int, taken: int) -> None:
-    """The steps after reading need memory too, so it stops before the system would kill it."""
+    """Stop reading while memory is left, since the later steps need some and the system would kill the process."""
     if free_memory() < taken // 3:
         raise BudgetError(
             f"memory ran out after {rows:,} rows of {table.label}; take a share of the answers at a time, with"
@@ -161,6 +166,13 @@ def _check_memory(table: Table, rows: int, taken: int) -> None:
 
 def threads_of(table: Table) -> int:
     return min(int(table.connection.sql("SELECT current_setting('threads')").fetchall()[0][0]), _MOST_THREADS)
+
+
+def require_in_all_parts(dump: Table, columns: Sequence[str]) -> None:
+    """A Parquet part without a column would read as empty cells, and an empty cell of a derivation is true."""
+    for column in columns:
+        if column in dump.lacking:
+            raise Error(f"{dump.lacking[column]} lacks the column {column!r} of {dump.label}; add it, with empty cells")
 
 
 def holds_integers(table: Table, column: str) -> bool:

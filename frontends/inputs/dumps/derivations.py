@@ -8,7 +8,7 @@ import numpy as np
 
 from lineagec.compiler.errors import Error
 from lineagec.compiler.model.builder import join_tuples
-from lineagec.compiler.model.lineage import Lineage
+from lineagec.compiler.model.lineage import HELPER_PREFIX, Lineage
 from lineagec.compiler.model.literals import FIRST_LEAF, TRUE, Bools, Ints, as_ints
 from lineagec.compiler.model.network import ALL, Network, node_literals
 from lineagec.compiler.model.tuples import Tuples
@@ -18,12 +18,12 @@ from lineagec.kernels.base.graph import Graph
 from lineagec.kernels.text.derivations import Rows
 from lineagec.kernels.text.ids import Ids, strip_negations
 
-from .answers import HELPER_PREFIX, Answers
-from .cells import Cells, holds_integers, id_sql, stream
+from .answers import AnswerNumbers, are_conditions, positions_among
+from .cells import Cells, holds_integers, id_sql, require_in_all_parts, stream
 from .probabilities import Probabilities, read_probabilities
 from .references import link_answers
 
-_LONGEST_SHOWN = 200
+_LONGEST_SHOWN = 200  # A longer id is cut in messages, as it is likely to be a whole formula.
 
 
 class Service(NamedTuple):
@@ -49,7 +49,7 @@ class _IdColumn(NamedTuple):
 def read_derivations(dump: Table, keys: list[str], tables: dict[str | None, Table]) -> Lineage:
     columns, tuples = _read_columns(services(dump, keys, tables))
     expressions = [id_sql(dump, column.name, column.source.ids.textual) for column in columns]
-    answers, rows, helpers = Answers(dump, keys), Rows(len(columns), dump.size_hint()), Ids(True)
+    answers, rows, helpers = AnswerNumbers(dump, keys), Rows(len(columns), dump.size_hint()), Ids(True)
     source = columns[0].source
     may_use_helpers = source.ids.textual and all(column.source is source for column in columns)
 
@@ -78,11 +78,16 @@ def read_derivations(dump: Table, keys: list[str], tables: dict[str | None, Tabl
 
 
 def lineage_of_rows(
-    dump: Table, probabilities: Table, tuples: Tuples, answers: Answers, rows: Rows, helpers: list[str]
+    dump: Table, probabilities: Table, tuples: Tuples, answers: AnswerNumbers, rows: Rows, helpers: list[str]
 ) -> Lineage:
-    """The leaves of the rows are the tuples, and then the helpers that cells name."""
+    """The leaves of the rows are the tuples, and then the helpers that cells name.
+
+    The keys are the user's data, so an answer such as _jo is a helper only if a cell names it.
+    """
     report("building lineage")
     names, helper = answers.finish()
+    if helper.any():
+        helper &= are_conditions(names)
     if not helpers:
         graph = Graph(FIRST_LEAF + len(tuples))
         return Lineage(tuples, graph, names, rows.build(graph), helper)
@@ -94,6 +99,7 @@ def lineage_of_rows(
 
     network, roots = _network(rows)
     graph, roots = link_answers(dump, probabilities, len(tuples), helpers, network, names, roots, first_use)
+    helper[positions_among(names, helpers)] = True
     return Lineage(tuples, graph, names, roots, helper)
 
 
@@ -101,6 +107,7 @@ def services(dump: Table, keys: list[str], tables: dict[str | None, Table]) -> l
     """In the order of the columns. A column's own table names its tuples after it, as in r:1."""
     if not (columns := [column for column in dump.columns if column not in keys]):
         raise Error(f"{dump.label} has only key columns; add a column of ids, or one of formulas named lineage")
+    require_in_all_parts(dump, dump.columns)
     served: dict[int, tuple[Table, list[str]]] = {}
     for column in columns:
         if (table := tables.get(column, tables.get(None))) is None:
@@ -125,6 +132,8 @@ def _read_columns(served: list[Service]) -> tuple[list[_IdColumn], Tuples]:
     parts: list[Tuples] = []
     for table, names, textual, prefix in served:
         source = read_probabilities(table, textual, prefix)
+        if source.ids.textual and (negated := source.ids.start_with(ord("~"))).any():
+            table.refuse(int(negated.argmax()), "the id starts with ~, which a derivation reads as absence; rename it")
         columns += [_IdColumn(name, source, FIRST_LEAF + sum(map(len, parts))) for name in names]
         parts.append(source.tuples)
     return columns, join_tuples(parts)

@@ -11,19 +11,24 @@ from lineagec.compiler.progress import report
 from lineagec.frontends.tables import Table
 from lineagec.kernels.text.formula_parser import ParseError, Parser
 
-from .answers import Answers
-from .cells import Cells, stream
+from .answers import AnswerNumbers
+from .cells import Cells, require_in_all_parts, stream
 from .probabilities import read_probabilities
 from .references import link_answers
 
-_CONTEXT = 30
+IS_HELPER = "is_helper"
+
+_CONTEXT = 30  # An error shows this many characters of a formula.
 
 
 def read_formulas(dump: Table, keys: list[str], column: str, probabilities: Table) -> Lineage:
+    require_in_all_parts(dump, [*keys, column])
     source = read_probabilities(probabilities, textual=True)
-    answers, parser, owners = Answers(dump, keys), Parser(), [as_ints([])]
-    for first, batch in stream(dump, [*answers.sql, dump.text(column)], list):
+    answers, parser, owners = AnswerNumbers(dump, keys), Parser(), [as_ints([])]
+    shown, flags = [as_ints([])], _helper_flags(dump, keys)
+    for first, batch in stream(dump, [*answers.sql, *flags, dump.text(column)], list):
         owners.append(answers.add(first, batch))
+        shown += [owners[-1][batch[-2].values == 0]] if flags else []
         letters, offsets, _ = batch[-1]
         assert offsets is not None
         try:
@@ -36,6 +41,7 @@ def read_formulas(dump: Table, keys: list[str], column: str, probabilities: Tabl
 
     report("building lineage")
     names, helper = answers.finish()
+    helper[np.concatenate(shown)] = False
     kinds, ends, operands, rows = parser.network()
     network, roots = Network(kinds, ends, operands).with_disjunctions(np.concatenate(owners), rows, len(names))
     mentioned = Cells(*parser.mentions()).numbered(source.ids)
@@ -51,6 +57,13 @@ def read_formulas(dump: Table, keys: list[str], column: str, probabilities: Tabl
     unknown = source.ids.texts(len(source.tuples), len(source.ids))
     graph, roots = link_answers(dump, probabilities, len(source.tuples), unknown, network, names, roots, first_use)
     return Lineage(source.tuples, graph, names, roots, helper)
+
+
+def _helper_flags(dump: Table, keys: list[str]) -> list[str]:
+    """SQL for the optional column that is 0 where an answer is printed although its name is like a helper's."""
+    if (column := dump.find(IS_HELPER)) is None or column in keys:
+        return []
+    return [f"coalesce(TRY_CAST({dump.text(column)} AS BOOLEAN), true)::BIGINT"]
 
 
 def _excerpt(text: bytes, at: int) -> str:

@@ -10,7 +10,7 @@ from lineagec.compiler.errors import Error
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.frontends.tables import Source, Table, open_table
 
-from .answers import CONDITIONS, key_columns
+from .answers import are_conditions, key_columns
 from .cells import streaming_connection
 from .derivations import read_derivations
 from .formulas import read_formulas
@@ -42,7 +42,7 @@ def read_tables(dump: Table, keys: list[str], probabilities: dict[str | None, Ta
 
 
 def conditioned(lineage: Lineage) -> Lineage:
-    """With its answer `_conditions`, if there is one, as a condition."""
+    """The lineage with its helper `_conditions`, if there is one, as a condition."""
     if not lineage.helper.any():
         return lineage
-    return replace(lineage, conditions=lineage.roots[next(iter(lineage.answers.columns.values())) == CONDITIONS])
+    return replace(lineage, conditions=lineage.roots[lineage.helper & are_conditions(lineage.answers)])

@@ -11,6 +11,7 @@ import numpy as np
 
 from lineagec.compiler.errors import Error
 from lineagec.compiler.model.cone import Cone, cone_of
+from lineagec.compiler.model.lineage import HELPER_PREFIX
 from lineagec.compiler.model.literals import Column
 from lineagec.compiler.model.names import as_text
 from lineagec.compiler.model.tuples import INDEPENDENT, Tuples
@@ -21,6 +22,7 @@ from lineagec.kernels.text.formula_writer import Speller
 
 from .answers import CONDITIONS
 from .cells import Cells
+from .formulas import IS_HELPER
 from .probabilities import NEARLY_CERTAIN
 
 _NEEDS_QUOTES = re.compile(r'[\s~&^|(),"¬∧∨⊗⊕]|^(true|false|)$', re.IGNORECASE)  # noqa: RUF001
@@ -39,9 +41,10 @@ def dump_tables(lineage: Any) -> tuple[ResultTable, ResultTable]:
     A gate that is used twice becomes a helper, so the size is that of the lineage. Conditions become `_conditions`.
     """
     lineage = lineage_of(lineage)
-    kept = lineage.answers.text != CONDITIONS
+    kept = ~(lineage.helper & (lineage.answers.text == CONDITIONS))
     cone = cone_of(lineage.tuples, lineage.graph, np.concatenate([lineage.roots[kept], lineage.conditions]))
     answers, count = lineage.answers.text[kept], np.count_nonzero(kept)
+    _check_names(answers, has_conditions=bool(len(lineage.conditions)))
     prefix = "_g"
     while any(np.strings.startswith(names, prefix).any() for names in (answers, cone.tuples.names.text)):
         prefix += "g"
@@ -52,7 +55,11 @@ def dump_tables(lineage: Any) -> tuple[ResultTable, ResultTable]:
     if conditions:
         names = np.append(names, as_text([CONDITIONS]))
         formulas.append(" & ".join(f"({formula})" if " | " in formula else formula for formula in conditions))
-    return ResultTable({"answer": names, "lineage": as_text(formulas)}), _probability_table(cone.tuples)
+    columns = {"answer": names, "lineage": as_text(formulas)}
+    is_helper = np.append(lineage.helper[kept], np.ones(len(names) - count, bool))
+    if (np.strings.startswith(names, HELPER_PREFIX) & ~is_helper).any():
+        columns[IS_HELPER] = is_helper
+    return ResultTable(columns), _probability_table(cone.tuples)
 
 
 def write(lineage: Any, dump: str | os.PathLike[str], probs: str | os.PathLike[str]) -> None:
@@ -66,6 +73,13 @@ def write(lineage: Any, dump: str | os.PathLike[str], probs: str | os.PathLike[s
         check_format(path)
     for table, path in zip(dump_tables(lineage), (dump, probs), strict=True):
         write_file(table.columns, path, verbatim=True)
+
+
+def _check_names(answers: Column, has_conditions: bool) -> None:
+    """Rows of one name would be read back as one answer."""
+    names = np.sort(np.append(answers, as_text([CONDITIONS] * has_conditions)))
+    if len(repeated := names[1:][names[1:] == names[:-1]]):
+        raise Error(f"two answers would be written under the name {repeated[0]!r}, and read as one; tell them apart")
 
 
 def _speller(cone: Cone) -> Speller:

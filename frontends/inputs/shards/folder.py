@@ -108,7 +108,7 @@ class Shards:
         self, index: int, earlier: Receipt | None, circuit: Circuit | None, unfinished: list[Unfinished], rows: Column
     ) -> Receipt:
         circuits, answers = (0, 0) if earlier is None else earlier[:2]
-        if earlier is None:  # a receipt whose circuits were damaged must not vouch for the new ones
+        if earlier is None:  # A receipt whose circuits were damaged must not vouch for the new ones.
             self._path(index, ".done").unlink(missing_ok=True)
         if circuit is not None:
             circuit.save(self._path(index, f"-{circuits}.lcc"))

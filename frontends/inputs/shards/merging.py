@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ from lineagec.compiler.errors import BudgetError, Error
 from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.literals import FALSE, FIRST_LEAF, UNDEFINED, Column, Ints, as_ints, tuple_literals
 from lineagec.compiler.model.names import Names, as_text
-from lineagec.compiler.model.tuples import INDEPENDENT, Tuples
+from lineagec.compiler.model.tuples import Tuples, join_tuples
 from lineagec.kernels.base.graph import Graph
 
 from .folder import Shards
@@ -40,7 +41,7 @@ def require_finished(folder: Path, consequence: str) -> None:
 
 
 def end_to_end(columns: Sequence[Column]) -> Column:
-    """Where some parts are text, as when a key has gaps in them, all become text."""
+    """Concatenate columns. If some are text, as an integer key with gaps is, all become text."""
     is_text = any(column.dtype.kind == "T" for column in columns)
     return np.concatenate([as_text(column) if is_text else column for column in columns])
 
@@ -55,7 +56,7 @@ def _merged(circuits: Sequence[Circuit], rows: Sequence[Column]) -> Circuit:
     for circuit, place in zip(circuits, places, strict=True):
         nones = len(tuples) + tuples.group[place[_leaders(circuit.tuples)]]
         leaves = as_ints(np.concatenate([[FALSE, UNDEFINED], tuple_literals(place), tuple_literals(nones)]))
-        condition = [] if outputs else [circuit.condition]  # each shard has all of it
+        condition = [] if outputs else [circuit.condition]  # Every shard has the whole condition.
         copied = graph.copy_from(circuit.graph, np.concatenate([circuit.roots, circuit.divisors, condition]), leaves)
         outputs.append(np.split(copied, [len(circuit.roots), 2 * len(circuit.roots)]))
     roots, divisors, whole = (np.concatenate(column) for column in zip(*outputs, strict=True))
@@ -64,21 +65,10 @@ def _merged(circuits: Sequence[Circuit], rows: Sequence[Column]) -> Circuit:
 
 
 def _merged_tuples(parts: Sequence[Tuples], places: Sequence[Ints], count: int) -> Tuples:
-    probability, source = np.empty(count), np.empty(count, np.int64)
-    complement = np.empty(count) if any(part.complement is not None for part in parts) else None
-    leader = np.full(count if any(part.group_count for part in parts) else 0, INDEPENDENT, np.int32)
-    first = 0
-    for part, place in zip(parts, places, strict=True):
-        probability[place], source[place] = part.probability, np.arange(first, first + len(part))
-        first += len(part)
-        if complement is not None:
-            complement[place] = 1 - part.probability if part.complement is None else part.complement
-        if part.group_count:  # a shard has whole groups, so the first member names a group in all of them
-            members = part.members[1]
-            leader[place[members]] = place[_leaders(part)][part.group[members]]
-    numbers = np.cumsum(leader == np.arange(len(leader))) - 1
-    group = as_ints(np.where(leader == INDEPENDENT, INDEPENDENT, numbers[leader]))
-    return Tuples(_joined([part.names for part in parts]).take(source), probability, group, complement)
+    """Each tuple once, from the last shard that has it. A shard has whole groups, so a group comes from one shard."""
+    source = np.empty(count, np.int32)
+    source[np.concatenate(places)] = np.arange(sum(map(len, parts)))
+    return replace(join_tuples(parts), names=_joined([part.names for part in parts])).take(source)
 
 
 def _leaders(tuples: Tuples) -> Ints:

@@ -17,7 +17,7 @@ from lineagec.frontends.inputs.dumps.reading import open_dump
 from lineagec.frontends.inputs.readers import is_dump
 from lineagec.frontends.inputs.shards import Job
 from lineagec.frontends.tables import Source, Table, identifier
-from lineagec.frontends.tables.parquet import parquet_files
+from lineagec.frontends.tables.parquet_parts import parquet_files
 from lineagec.frontends.tables.sources import is_pipe
 
 MOST_PARTITIONS = 10_000

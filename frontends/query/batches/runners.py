@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import operator
+import pickle
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
@@ -13,6 +15,7 @@ from lineagec.compiler.errors import Error
 
 Result = TypeVar("Result")
 
+# A mistyped address should fail soon, while workers that a cluster is starting can take a minute to appear.
 _SECONDS_TO_CONNECT = 10
 _SECONDS_FOR_A_WORKER = 60
 
@@ -63,8 +66,9 @@ class DaskRunner(Runner):
                 future.release()
 
     def _submit(self, task: Callable[..., object], *arguments: Any) -> Any:
-        # Bound by `partial`, the arguments are opaque to Dask, which would otherwise look for keys in them.
-        return self._client.submit(partial(_attempt_on_worker, partial(task, *arguments)), pure=False)
+        """The task travels as bytes that only a worker unpacks, so that the scheduler needs no lineagec."""
+        packed = pickle.dumps(partial(_attempt_on_worker, partial(task, *arguments)))
+        return self._client.submit(operator.call, self._client.submit(pickle.loads, packed, pure=False), pure=False)
 
     def _result(self, future: Any) -> Any:
         from distributed import KilledWorker
@@ -73,6 +77,8 @@ class DaskRunner(Runner):
             return future.result()
         except KilledWorker:
             return Error("every worker that tried it died, probably for lack of memory; use more partitions")
+        except ImportError as error:
+            raise Error(f"a worker cannot run the task ({error}); install this version of lineagec on each") from None
         except (CancelledError, OSError) as error:
             raise Error(f"the scheduler was lost ({error}); what is finished is kept, so run this again") from None
 
@@ -93,7 +99,7 @@ def runner_for(scheduler: Any) -> Iterator[Runner]:
         return
     try:
         if isinstance(scheduler, str):
-            get_address_host_port(scheduler)  # a client that fails on this prints a traceback as it is deleted
+            get_address_host_port(scheduler)  # A client with a bad address prints a traceback when deleted.
         client = Client(scheduler, timeout=_SECONDS_TO_CONNECT, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError, TypeError) as error:
         raise Error(f"cannot reach a Dask scheduler at {scheduler!r}: {error}") from None

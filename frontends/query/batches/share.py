@@ -13,10 +13,10 @@ from typing import NamedTuple
 import numpy as np
 
 from lineagec.compiler.model.builder import join_tuples
-from lineagec.compiler.model.lineage import Lineage
+from lineagec.compiler.model.lineage import HELPER_PREFIX, Lineage
 from lineagec.compiler.model.literals import FALSE, FIRST_LEAF, Column, Ints
 from lineagec.compiler.model.tuples import Tuples
-from lineagec.frontends.inputs.dumps.answers import HELPER_PREFIX, Answers
+from lineagec.frontends.inputs.dumps.answers import AnswerNumbers
 from lineagec.frontends.inputs.dumps.cells import Cells, GrowingColumn, id_sql, stream, threads_of
 from lineagec.frontends.inputs.dumps.derivations import Service, lineage_of_rows, missing_id, services, write_literals
 from lineagec.frontends.inputs.dumps.probabilities import TupleCollector, ids_for, refuse_repeat, tuple_names
@@ -24,7 +24,7 @@ from lineagec.frontends.tables import Table
 from lineagec.kernels.text.derivations import Rows
 from lineagec.kernels.text.ids import Ids
 
-_TABLE_SHIFT = 48
+_TABLE_SHIFT = 48  # A tuple's place has the number of its table above this bit, and its row below.
 
 
 class _Batch(NamedTuple):
@@ -37,7 +37,7 @@ def read_share(
     share: Table, keys: list[str], tables: dict[str | None, Table], rows_in_all: int, shares: int
 ) -> tuple[Lineage, Column]:
     """The lineage, and where its tuples stand among those of the whole dump, as numbers that rise."""
-    served, answers = services(share, keys, tables), Answers(share, keys)
+    served, answers = services(share, keys, tables), AnswerNumbers(share, keys)
     used = [
         ids_for(table, textual, min(rows_in_all * len(names), table.size_hint()) // shares)
         for table, names, textual, _ in served
@@ -53,7 +53,7 @@ def read_share(
 
     parts: list[Tuples] = []
     places: list[Column] = []
-    leaves: list[Ints] = []  # for each table, the final literal of each node as it was read
+    leaves: list[Ints] = []  # For each table, this maps the nodes as they were read to their final literals.
     helpers: list[str] = []
     for number, (service, ids) in enumerate(zip(served, used, strict=True)):
         first_node = FIRST_LEAF + sum(map(len, parts))
@@ -117,13 +117,13 @@ def _add_alternatives(table: Table, id_and_group: list[str], ids: Ids) -> None:
 
 
 def _first_use(batches: deque[_Batch], columns: list[int], node: int) -> tuple[int, int]:
-    """The row and the column."""
+    """The row and the column in which a node first occurs."""
     uses = ((first, np.argwhere(node == literals[columns].T >> 1)) for first, _, literals in batches)
     return next((first + int(cells[0, 0]), columns[cells[0, 1]]) for first, cells in uses if len(cells))
 
 
 def _renumbered(batches: deque[_Batch], leaves: list[Ints], answer_count: int, leaf_count: int, threads: int) -> Rows:
-    """The batches are let go of one by one."""
+    """The rows with their final literals. Each batch is freed once it is copied, to keep the peak memory low."""
 
     def renumber(batch: _Batch) -> None:
         for literals, final in zip(batch.literals, leaves, strict=True):
