@@ -41,7 +41,7 @@ def write_hard_dump():
 
 
 def test_a_pipe_gets_csv(run):
-    assert run("eval d.csv --probs p.csv") == "answer,probability\nq,0.3125\nr,0.25\n"
+    assert run("eval d.csv --probs p.csv") == "answer,probability\nq,0.3125\nr,0.25\n_seen,0.5\n"
     assert run("eval d.csv --probs p.csv --given _seen --evidence b=FALSE") == "answer,probability\nq,0.5\nr,0\n"
     assert run("eval d.csv --probs p.csv --gradient").splitlines()[1:] == [
         "q,a,0.625",
@@ -60,7 +60,7 @@ def test_a_dump_comes_through_a_pipe(tmp_path):
         done = subprocess.run(command, input=text, capture_output=True, text=True, env=environment)
         return done.stdout + done.stderr
 
-    assert piped(Path("d.csv").read_text()) == "answer,probability\nq,0.3125\nr,0.25\n"
+    assert piped(Path("d.csv").read_text()) == "answer,probability\nq,0.3125\nr,0.25\n_seen,0.5\n"
     assert piped("answer,x\nq,a\nq,z\n").startswith("error: the standard input, line 3: the id 'z'")
     assert "cannot be pipes" in piped("", "--partitions", "2")
     assert sorted(os.listdir()) == ["d.csv", "p.csv"]
@@ -96,7 +96,7 @@ def test_a_circuit_takes_new_probabilities(run):
     Path("some.csv").write_text("id,p\na,1\n")
     Path("typo.csv").write_text("id,p\nA,1\n")
     Path("groups.csv").write_text("id,p,one_of\na,0.5,g\nb,0.5,g\n")
-    assert run("eval circuit --probs all.csv").splitlines()[1:] == ["q,0.125", "r,1"]
+    assert run("eval circuit --probs all.csv").splitlines()[1:] == ["q,0.125", "r,1", "_seen,0"]
     run("eval circuit --probs some.csv -o out.json")
     assert json.loads(Path("out.json").read_text())[0] == {"answer": "q", "probability": 0.625}
     assert "has 'A'" in run("eval circuit --probs typo.csv", 2)[1]
