@@ -48,6 +48,7 @@ def test_a_pipe_gets_csv(run):
         "q,b,0.25",
         "q,c,0.375",
         "r,b,1",
+        "_seen,c,1",
     ]
     posterior = dict(csv.reader(run("eval d.csv --probs p.csv --given q --posterior").splitlines()[1:]))
     assert {id: float(p) for id, p in posterior.items()} == pytest.approx({"a": 1, "b": 0.4, "c": 0.8})
