@@ -43,7 +43,7 @@ class GroundProgram:
         self._uses[unit] |= dict.fromkeys(uses)
 
     def slice(self, atom_count: int, roots: Iterable[Ints]) -> Slice:
-        """What these signed atoms depend on."""
+        """The atoms and ground rules on which these signed atoms depend. The rest is discarded."""
         needed = np.zeros(atom_count, bool)
         for signed in roots:
             needed[signed >> 1] = True
@@ -65,7 +65,11 @@ class GroundProgram:
 
 
 class Slice:
-    """Give the `needed` leaves their `literals`, then `solve`. An atom with no rule is false."""
+    """The needed part of a ground program.
+
+    The caller sets the `literals` of the `needed` tuples, and `solve` then finds those of the derived atoms. An atom
+    with no rule is false.
+    """
 
     def __init__(self, needed: Bools, strata: list[tuple[list[Batch], Ints | None]]) -> None:
         self.needed = needed
@@ -134,6 +138,6 @@ def _joined(parts: list[Ints]) -> Ints:
 
 
 def _distinct(atoms: Ints) -> Ints:
-    """In rising order. The atoms of a stratum are dense in their range, where this is far quicker than np.unique."""
+    """The distinct atoms in rising order. Those of a stratum are dense, so counting is far quicker than np.unique."""
     first = atoms.min() if len(atoms) else 0
     return as_ints(first + np.flatnonzero(np.bincount(atoms - first)))

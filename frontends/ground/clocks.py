@@ -18,7 +18,7 @@ from .values import CLOCKS, ENDS, FLOAT, INTEGER, TIMES, TMAX, Sort, Value, alik
 
 VALID = "valid_from", "valid_to"
 ON_TIMES = START, END, LATEST, EARLIEST, *UNITS
-WITH_OPEN_ENDS = np.dtypes.StringDType(coerce=False)  # tells times that are spelt out from any other text
+WITH_OPEN_ENDS = np.dtypes.StringDType(coerce=False)  # marks a text column as times, among them tmin or tmax
 _DTYPES = {"date": "datetime64[D]", "timestamp": "datetime64[us]"}
 
 
@@ -43,7 +43,10 @@ def shifted(time: Value, sign: str, count: str, unit: str) -> Value:
 
 
 def on_times(operator: str, operands: list[Value], plainly: Callable[[list[Value]], Value]) -> Value:
-    """An operator of ON_TIMES, or any on a value that may be tmin or tmax. `plainly` computes with other values."""
+    """Apply an operator of ON_TIMES, or any operator to a value that may be tmin or tmax.
+
+    `plainly` applies the operator to finite values.
+    """
     if operator in UNITS:
         raise Error(f"{operator}(...) is a duration, and can only be added to a time or taken from one")
     if operator in (START, END):
@@ -70,7 +73,7 @@ def _side(value: Value) -> str:
 
 
 def _sum(sign: str, left: Value, right: Value, plainly: Callable[[list[Value]], Value]) -> Value:
-    """The time from S to tmax is tmax, which exceeds every number. That from tmax to tmax has no value."""
+    """Add or subtract times that may be open ends. tmax - S is tmax, and tmax - tmax has no value."""
     if sign == "-" and right.kind in ("end", *TIMES):
         left, right = alike(left, right)
     if left.kind == "end" and sign == "+":

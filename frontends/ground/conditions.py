@@ -16,7 +16,7 @@ from .select import HOLDS, Select
 
 
 class Conditions:
-    """`signed` has the atoms that the conditions need. After `finish`, `describe` words each condition."""
+    """`signed` has the atoms whose lineage the conditions need. After `finish`, `describe` puts one into words."""
 
     def __init__(self, instances: Instantiator) -> None:
         self._space, self._listing = instances.space, instances.ruleset.listing

@@ -23,15 +23,21 @@ from .select import Extent, Select
 from .values import NUMBERS, SQL_TYPES, Sort
 from .workspace import Workspace
 
+# A ladder costs four more statements. With fewer rows than this, even all the pairs are grounded sooner. The value is
+# an estimate.
 MANY_ROWS = 200
-PAIRS_FOR_A_ROW = 8  # a join with fewer is quicker to ground pair by pair
+# A join with fewer pairs for each row is quicker to ground pair by pair. The value is an estimate.
+PAIRS_FOR_A_ROW = 8
 _MIRRORED = {"<": ">", "=<": ">=", ">": "<", ">=": "=<", "\\=": "\\=", "=\\=": "=\\="}
 
 
 @dataclass(frozen=True)
 class _Crowd:
-    """Atom `index` of a body has many rows for each value of its `keys`, which are all that the rest depends on,
-    apart from at most one test: that `other` stands in one of the `signs` to the argument at `position`."""
+    """A body atom, at `index`, that has many rows for each value of the argument positions `keys`.
+
+    The rest of the rule needs only those keys, and at most one test. That test compares `other` with the argument at
+    `position`, and passes if any of the `signs` holds.
+    """
 
     index: int
     keys: tuple[int, ...]
@@ -51,7 +57,7 @@ class Ladders:
         return self._crowds[rule]
 
     def possible(self, rule: Rule) -> Select:
-        """At least one possible grounding for each head that has any."""
+        """A join that gives at least one grounding for each possible head, without listing all the pairs."""
         extents = self._space.extents
         if (crowd := self.crowd_in(rule)) is None:
             return Select(rule.body, extents, False)
@@ -76,7 +82,10 @@ class Ladders:
             yield select, [*select.uncertain, f"2 * (rung.rowid + {first})"]
 
     def _add_rungs(self, rule: Rule, crowd: _Crowd, sign: str) -> tuple[str, int]:
-        """A table of the rungs in order, where those of one key share a `run`; and the number of the first."""
+        """Make a table of the rungs in order, in which those of one key share a `run`.
+
+        Return its name, and the number of the first rung's atom.
+        """
         space, atom = self._space, _atom(rule, crowd)
         extent, value = space.extents[atom.predicate], f"a{crowd.position}"
         keys = "".join(f"a{position}, " for position in crowd.keys)

@@ -9,7 +9,9 @@ import numpy as np
 
 from lineagec.compiler.model.literals import Column, Ints, as_ints
 
-_DENSE = 8  # up to this many possible keys for each row, marking them is faster than sorting
+# With up to this many possible keys for each row, marking the keys in an array is faster than sorting the rows, and the
+# array stays small. The value is an estimate.
+_DENSE = 8
 
 
 def number_rows(columns: Sequence[Column]) -> tuple[Ints, list[Column]] | None:

@@ -39,6 +39,7 @@ from .timed_answers import TimedAnswers, has_pieces
 from .weights import Factors
 from .workspace import Workspace
 
+# The atoms that an error lists, so that it stays a few lines long.
 _SHOWN_OF_A_CYCLE = 12
 
 

@@ -17,7 +17,10 @@ from .workspace import Workspace
 
 
 class Probes:
-    """`signed` has the atoms that the probes need."""
+    """A *probe* is a conjunction of atoms, whose groundings are wanted with the lineage of each atom.
+
+    `signed` has those atoms.
+    """
 
     def __init__(self, rules: Sequence[Rule], space: Workspace) -> None:
         def groundings(rule: Rule) -> Ints:

@@ -62,7 +62,7 @@ class TimedAnswers:
         self.signed = [*self._ground.signed, *(signed for _, rows in self._rules if rows for signed in rows.signed)]
 
     def _fetch(self, rule: Rule) -> Rows | None:
-        """The key of an atom that is asked with an interval includes that interval."""
+        """The intervals of the rule's answers. Where the query states an interval, that is part of the answer's key."""
         if not can_fire(rule, self._space.extents):
             return None
         select, last = Select(rule.body, self._space.extents), rule.body[-1]

@@ -59,7 +59,7 @@ class _WeightRule:
 
 
 class Factors:
-    """`signed` has the atoms that the factors need. After `finish`, `describe` words each of their conditions."""
+    """`signed` has the atoms whose lineage the factors need. After `finish`, `describe` puts a condition into words."""
 
     def __init__(self, rules: Sequence[Rule], instances: Instantiator) -> None:
         rules = [rule for rule in rules if can_fire(rule, instances.space.extents)]
@@ -92,7 +92,7 @@ class Factors:
 
 
 def _refuse_missing_weights(rule: Rule, space: Workspace) -> None:
-    """An empty cell would drop its grounding, and so count as the weight 1."""
+    """Raise an error for an empty weight. It would otherwise drop its grounding, and so count as the weight 1."""
     for test in rule.body:
         if isinstance(test, Builtin) and test.operator == "is" and test.arguments[0] == rule.head.arguments[0]:
             select = Select([literal for literal in rule.body if literal is not test], space.extents, negations=False)

@@ -19,7 +19,7 @@ def spell_time(ends: Sequence[str], when: When) -> str:
 
 
 def fault_of(ends: Sequence[str]) -> str | None:
-    """What is wrong with an interval between these constants."""
+    """Why these two constants are not the ends of an interval, or None if they are."""
     start, end = ends
     kinds = {kind_of(each).replace("timestamp", "date") for each in ends if each not in ("tmin", "tmax")}
     if kinds not in (set(), {"integer"}, {"date"}):
@@ -35,6 +35,8 @@ def fault_of(ends: Sequence[str]) -> str | None:
 
 @dataclass
 class Dated:
+    """Adds dated atoms to a listing, and the rules that tie them to their predicates to `statements`."""
+
     listing: Listing
     statements: list[Statement]
     _numbers: dict[tuple[str, bool], int] = field(default_factory=dict)
@@ -44,13 +46,13 @@ class Dated:
         return Dated(listing, statements, dict(self._numbers), dict(self._predicates))
 
     def fact(self, atom: int, ends: Sequence[str], place: tuple[Source, int]) -> int:
-        """The number of the fact that this atom of the listing holds for an interval."""
+        """Number the fact that this atom of the listing holds during an interval."""
         if fault := fault_of(ends):
             raise Place(*place).error(fault)
         return self._number(atom, ends, None, True, place)
 
     def asked(self, atom: int, ends: Sequence[str], when: When, place: tuple[Source, int]) -> int:
-        """The number of the question whether this atom of the listing holds then."""
+        """Number the atom that asks whether this atom of the listing holds at these times."""
         return self._number(atom, ends[: 1 if when == "at" else 2], when, False, place)
 
     def _number(self, atom: int, ends: Sequence[str], when: When, is_fact: bool, place: tuple[Source, int]) -> int:

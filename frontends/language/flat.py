@@ -12,13 +12,13 @@ from .syntax import Atom, Builtin, Clause, Not, Variable, variables_in
 Literal = Atom | Builtin | Not  # the goal of a Not is an atom
 Pattern = frozenset[int]  # the positions of the arguments that a call binds
 
-INVENT = "#invent"  # the builtin (Y, tag, X...) makes Y the unnamed individual that this tag has for these values
-NAMED = "#named"  # the builtin (X) fails for an unnamed individual
+INVENT = "#invent"  # With the arguments (Y, tag, X...), it binds Y to the unnamed individual for tag and X.
+NAMED = "#named"  # With the argument X, it holds unless X is an unnamed individual.
 
 
 @dataclass(frozen=True, eq=False)
 class Coins:
-    """The random choices of a clause: one among its heads for each atom of `groundings`."""
+    """The random choices of a probabilistic clause. Each atom of `groundings` has a *coin*, which picks one head."""
 
     clause: Clause
     groundings: Atom
@@ -26,9 +26,10 @@ class Coins:
 
 @dataclass(frozen=True, eq=False)
 class Rule:
-    """With a `choice` (coins, alternative), the first literal is the coins' `groundings`, and the coin must agree.
+    """A rule of a probabilistic clause has a `choice`: its coins, and the position of its own head. The body then
+    starts with the `groundings` of the coins, and the rule applies only where the coin picks that head.
 
-    A rule with `serves` is used only for calls whose pattern it accepts; other rules then say the same another way.
+    A rule with `serves` is used only for the patterns of calls that it accepts. Other rules cover the other calls.
     """
 
     head: Atom

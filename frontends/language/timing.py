@@ -14,7 +14,10 @@ from .syntax import Constant, When
 
 @dataclass(frozen=True)
 class Timing:
-    """With `when`, answers are about the times `ends` and have no pieces. It is false if it asks for nothing."""
+    """With `when`, each answer says whether the goal holds at, sometime in or throughout the times `ends`.
+
+    Otherwise answers come in pieces of time, which `coalesce` merges. A timing that asks for neither is false.
+    """
 
     when: When = None
     ends: tuple[str, ...] = ()

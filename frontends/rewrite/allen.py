@@ -30,7 +30,10 @@ _OPPOSITES = {"disjoint": "intersects"}
 
 
 def as_comparisons(goal: Goal, is_defined: Callable[[Predicate], bool], negated: bool = False) -> Goal:
-    """The goal, or its negation, without these relations. A predicate of the user's hides one of the same name."""
+    """The goal, or its negation, with comparisons in place of these relations.
+
+    A predicate that the user defines hides the relation of the same name.
+    """
     if isinstance(goal, Atom) and len(goal.arguments) == 4 and not goal.interval and not is_defined(goal.predicate):
         name, ends = goal.predicate.name, goal.arguments
         if relation := RELATIONS.get(_OPPOSITES.get(name, name)):

@@ -16,6 +16,8 @@ from lineagec.frontends.language.syntax import Atom, Builtin, Not, Term, Variabl
 from .ruleset import RuleSet
 
 _X, _Y, _Z = (Variable(f"_#{name}") for name in "xyz")
+# Unfolding may turn one rule into this many. Each costs a join in every round of the recursion. The value is an
+# estimate.
 _MAX_UNFOLDED = 8
 
 
@@ -133,7 +135,10 @@ def _binds_all(rule: Rule, variables: list[Variable]) -> bool:
 
 
 def _unfolded(rule: Rule, rules: dict[Predicate, list[Rule]], stratum: list[Predicate]) -> list[Rule]:
-    """Put a table in the place of a mere renaming of it, so that the recursion reads only the rows that it reaches."""
+    """Where a body calls a predicate that only renames tables, read those tables directly.
+
+    The recursion then reads only the rows that it reaches.
+    """
     bodies: list[tuple[Literal, ...]] = [()]
     for literal in rule.body:
         options: list[Literal] = [literal]

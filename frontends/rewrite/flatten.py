@@ -27,6 +27,7 @@ from lineagec.frontends.language.syntax import (
 
 from .allen import as_comparisons
 
+# A conjunction becomes one SQL join, and DuckDB limits the depth of a statement.
 MAX_GOALS = 300
 
 
@@ -51,7 +52,10 @@ class Flattener:
         return [[Rule(head.atom, (groundings,), (coins, index))] for index, head in enumerate(clause.heads)]
 
     def _ontology_rule(self, clause: Clause, unnamed: list[Variable]) -> list[list[Rule]]:
-        """The body triggers one invention, from which all the heads follow. A probability is that of the trigger."""
+        """A helper holds where the body does, and invents the unnamed individuals.
+
+        All the heads follow from it. A probability before the first head is that of the helper.
+        """
         (first, *others), place = clause.heads, clause.place
         if any(head.negated for head in clause.heads) or any(head.uncertain for head in others):
             raise place.error("an ontology rule has plain atoms in its head, and a probability only before the first")

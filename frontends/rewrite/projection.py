@@ -16,7 +16,8 @@ from lineagec.frontends.language.syntax import Atom, Builtin, variables_in
 
 from .ruleset import RuleSet
 
-WORTHWHILE_ROWS = 100_000  # a smaller product of the joined sizes does not repay the extra statements
+# A projection costs a statement, which a join with a smaller product of sizes does not repay. The value is an estimate.
+WORTHWHILE_ROWS = 100_000
 
 
 def project_early(ruleset: RuleSet) -> None:
@@ -34,7 +35,11 @@ def project_early(ruleset: RuleSet) -> None:
 
 
 def _detachable(rule: Rule, stratum: list[Predicate]) -> list[Atom | Builtin] | None:
-    """The smallest part of the body that has some variable to itself, and shares only those of one of its atoms."""
+    """The smallest part of the body that can be projected first.
+
+    It has a variable that occurs nowhere else, and one of its atoms has all the variables that it shares with the rest,
+    so projecting it adds no rows.
+    """
     kept, best = set(variables_in(rule.head)), None
     for variable in variables_in(*rule.positives):
         atoms = [atom for atom in rule.positives if variable in atom.arguments]

@@ -67,7 +67,7 @@ def _goal_rule(ruleset: RuleSet, target: Target, among: Sequence[Variable]) -> R
 
 
 def _weight_rule(ruleset: RuleSet, statement: WorldWeight) -> Rule:
-    """A rule with exactly one grounding for each of the statement's, however often a row or an alternative gives it."""
+    """Each grounding of the statement must count once, even if several rows or alternatives give it."""
     place, weight = statement.place, Variable("_#weight")
     owner = Atom(GOAL, tuple(bound_by(statement.body)), place)
     (rule,) = ruleset.flattener.rules(owner, And((statement.body, Builtin("is", (weight, statement.weight), place))))
@@ -84,7 +84,7 @@ def _as_set(ruleset: RuleSet, head: Atom, goal: Goal) -> Atom:
 
 
 def _query_rule(ruleset: RuleSet, query: Query) -> Rule:
-    """The head has a name of its own, `\\+p` for a negation, so that it is not taken for a rule of the predicate."""
+    """The head only names the answers, as `p(...)` or `\\+p(...)`. Its role keeps it apart from the rules for p."""
     atom, flattener = query.atom, ruleset.flattener
     chosen = [variable for variable in variables_in(atom) if variable in bound_by(query.body)]
     choice = () if query.body == ALWAYS else (flattener.helper(atom, chosen, query.body),)

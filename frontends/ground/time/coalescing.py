@@ -22,8 +22,12 @@ from lineagec.compiler.sat.solver import Solver, clauses_of
 from ..clocks import VALID
 from ..grounding import Grounding
 
+# The compiler may spend this many steps on a formula before its pairs are left to the SAT solver. The value is an
+# estimate.
 _WORK_ON_A_FORMULA = 1_000_000
-_APART = 1e-7  # logarithms of probabilities that differ by more than this do not differ by rounding
+# Logarithms of probabilities that differ by more than this differ by more than rounding. A larger value only sends more
+# pairs to the solver.
+_APART = 1e-7
 
 
 def same_fact(columns: Columns) -> Bools:

@@ -18,7 +18,10 @@ from ..workspace import Workspace
 from .pieces import Cuts, cut
 from .rows import clock_of, fetch
 
-_CROWDED = 500  # a join by time compares a piece with one of each fact, and one by arguments with all of its own
+# A join by time compares each piece with one piece of every fact, and a join by arguments compares it with all the
+# pieces of its own fact. The first is chosen when it makes this many times fewer comparisons, since each of its
+# comparisons costs more. The value is an estimate.
+_CROWDED = 500
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,10 @@ from .unfolding import as_goal
 
 @dataclass
 class _Scope:
-    """`probe` lists its atoms, each beside that of the scope around it. `components` has the probe of each."""
+    """The probe numbered `probe` lists the atoms of the scope, each beside its atom in the enclosing scope.
+
+    `components` has the number of the probe for each component.
+    """
 
     atom: Atom
     probe: int
@@ -87,7 +90,10 @@ class Lifting:
         return len(self.probes) - 1
 
     def compile(self, grounding: Grounding) -> Circuit:
-        """An answer takes the circuit of the plan where their lineage is the same. Any other is compiled as it is."""
+        """An answer whose lineage is that of a planned goal takes the plan's circuit.
+
+        Any other is compiled as it is.
+        """
         lineage, run = grounding.lineage, _Run(grounding)
         combiners = [run.prepare(step, scope) for step, scope in self._plans]
         lifted = np.concatenate([run.rows(scope)[1] for _, scope in self._plans])
@@ -120,7 +126,7 @@ class Lifting:
         return circuit
 
 
-_Combiner = Callable[[Gates, Ints], Ints]  # from the circuits of all outputs, that of a step for each row of its scope
+_Combiner = Callable[[Gates, Ints], Ints]  # Given the circuits of all outputs, gives a step's circuit for each row.
 
 
 class _Run:

@@ -22,6 +22,8 @@ from .safety import classify
 from .steps import NoPartition, Step, plan_parts, splits_of
 from .unfolding import conjunctions_of
 
+# Each query is analysed by itself, so with more of them the analysis would cost more than lifting is likely to save.
+# The value is an estimate.
 _MAX_TARGETS = 64
 
 
@@ -44,7 +46,7 @@ class Plan:
 
 
 def plans_of(definitions: Definitions, store: Store, goal: Asked, pruned: bool) -> list[Plan]:
-    """A query that is `pruned` is so unless it is lifted."""
+    """The plan of each goal that is asked. `pruned` says whether goals that are not lifted will be pruned."""
     steps = {target.text: step for target, step in _steps(definitions, store, goal)}
     usual = "prune by upper bounds, then ground and compile what is left" if pruned else "ground and compile"
     plans = []
@@ -78,7 +80,7 @@ def ground_lifted(
         grounding = grounder(goal, program=lifting.program, probes=lifting.probes)
     except BudgetError:
         raise
-    except Error:  # the goal as it was written either works, or gives the error in the user's own terms
+    except Error:  # Plain grounding then either succeeds, or reports the error in the user's own terms.
         return None
     return replace(grounding, probed=()), partial(lifting.compile, grounding)
 
@@ -106,7 +108,10 @@ def _is_easy(conjunctions: list[list[Subgoal]]) -> bool:
 
 
 def _has_missing_values(definitions: Definitions, store: Store, target: Target) -> bool:
-    """A missing value does not even equal itself, so one query may then fail to imply another that it seems to."""
+    """Whether a table of the goal has an empty cell.
+
+    Such a value does not equal itself, which breaks the implications between queries that a plan relies on.
+    """
     for predicate in definitions.reached(target.goal) & definitions.tables.keys():
         table = definitions.tables[predicate]
         missing = " OR ".join(["false", *(f"a{position} IS NULL" for position in range(table.arity))])

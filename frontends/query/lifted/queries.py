@@ -144,7 +144,7 @@ class Logic:
         return None
 
     def _components(self, subgoals: Iterable[Subgoal]) -> Components:
-        """A part that minimising leaves in pieces is taken apart again."""
+        """The connected components of a conjunction. Minimising a component can disconnect it, so it is split again."""
         found: list[Component] = []
         for part in connected(dict.fromkeys(subgoals), _share_a_variable):
             core = part
@@ -218,7 +218,7 @@ def _overlap(one: Subgoal, other: Subgoal) -> bool:
 
 
 def never_equal(one: Term, other: Term) -> bool:
-    """A column reads a constant as its own kind, so 1, 1.0 and '1' may all be one value."""
+    """Whether two terms are sure to differ. A column reads a constant as its own kind, so 1, 1.0 and '1' may not."""
     if not (isinstance(one, Constant) and isinstance(other, Constant)) or one == other:
         return False
     small = all(term.kind == "integer" and abs(int(term.spelling)) < 2**53 for term in (one, other))

@@ -15,6 +15,8 @@ from lineagec.frontends.language.syntax import Variable
 
 from .queries import Component, Components, Formula, Logic, Outside, Subgoal, Term, components_of, independent
 
+# Deciding safety is exponential in the size of the query. It runs only when a user asks for a plan, so it may take more
+# steps than planning does, after which the verdict is "outside".
 _STEPS = 2_000_000
 _RULES = ("independent join", "independent union", "independent projection", "inclusion-exclusion", "cancellation")
 

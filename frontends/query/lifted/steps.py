@@ -15,6 +15,8 @@ from typing import NamedTuple
 
 from .queries import Components, Formula, Logic, Parameter, Subgoal, components_of, independent
 
+# Planning runs before every query, so it gives up after _STEPS steps, and the query is then compiled as usual. A split
+# examines every subset of the components, which is why their number is limited.
 _STEPS, _MAX_COMPONENTS = 100_000, 8
 
 
@@ -59,7 +61,10 @@ class NoPartition(Exception):
 
 
 def plan_parts(conjunctions: list[list[Subgoal]]) -> Step | None:
-    """None if the query is easy as it is written. Redundant parts count, as they would be in its lineage."""
+    """The plan for a query, or None if the query is easy to compile as it is written.
+
+    Redundant atoms are not removed for that test, since its lineage would have them too.
+    """
     symbols = [subgoal.symbol for each in conjunctions for subgoal in each if subgoal.uncertain]
     if len(set(symbols)) == len(symbols):
         return None
@@ -95,7 +100,7 @@ class _Planner:
         return self._split(query)
 
     def _is_easy(self, components: Components) -> bool:
-        """Atoms without variables are a few rows, which cost a few decisions."""
+        """Whether the components have no inversion. Those without variables are ignored, since each is a single row."""
         for group in independent(tuple((component,) for component in components if component.variables)):
             separated = self.as_written.separated(components_of(group))
             if separated is None or not self.is_easy(components_of(separated[1])):

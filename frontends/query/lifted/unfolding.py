@@ -25,11 +25,13 @@ from lineagec.frontends.language.targets import Target
 
 from .queries import Outside, Parameter, Subgoal, Term
 
+# Unfolding can grow exponentially, and it runs before every query. Past these sizes, which are estimates, the query is
+# compiled without analysis.
 _MAX_CONJUNCTIONS, _MAX_SUBGOALS, _MAX_DEPTH, _MAX_CALLS = 256, 40, 40, 400
 
 
 def conjunctions_of(definitions: Definitions, target: Target) -> list[list[Subgoal]]:
-    """The variables that the answers show become parameters."""
+    """The goal as a union of conjunctions, in which the variables that the answers show are parameters."""
     if definitions.obstacle:
         raise Outside(definitions.obstacle)
     if definitions.has_time(target.goal):
@@ -87,7 +89,9 @@ class _Unfolder:
 
 
 def _solved(goals: list[Goal], shown: tuple[Variable, ...]) -> list[Goal] | None:
-    """With the equations solved that bind a variable of the body. None if two names are equated."""
+    """The goals after substituting for each equation that binds a hidden variable, or None if an equation says that two
+    different names are equal.
+    """
     for position, goal in enumerate(goals):
         if isinstance(goal, Builtin) and goal.operator == "=" and not goal.negated:
             left, right = goal.arguments

@@ -17,14 +17,23 @@ from lineagec.frontends.language.syntax import Variable, variables_in
 from .ceilings import Ceilings, rows_of
 from .relaxation import Leaf, LeafSet, Node, expansions, leaves_of, restricted
 
+# Bounds are raised by these relative and absolute margins, so that rounding in SQL never prunes a wanted answer.
 _ROUNDING, _UNDERFLOW = 1e-9, 1e-300
-_LEAST_EFFECT = 0.05  # even certain rows rule out the candidates that they do not join with
-_SHARE_FOR_A_LIST = 0.05  # of the cost of a row that has to be grouped with others
-_SHARE_TO_BOUND = 0.5  # a row takes about a third as long to bound as to ground and compile
+# Even certain rows lower the bounds, by ruling out the candidates that they do not join with. The value is an estimate.
+_LEAST_EFFECT = 0.05
+# The cost of a row that is a candidate by itself, relative to one that must be grouped with others. The value is an
+# estimate.
+_SHARE_FOR_A_LIST = 0.05
+# Pruning starts only if it reads at most this share of the rows that grounding would. Bounding a row was measured to
+# take about a third as long as grounding it.
+_SHARE_TO_BOUND = 0.5
 
 
 class Start(NamedTuple):
-    """The leaves that give the first bounds, on the values of `key`. It is `in_order` if they are a table's rows."""
+    """The leaves that give the first bounds on the values of the variables `key`.
+
+    If it is `in_order`, each row of one table is a candidate, and its probability is its bound.
+    """
 
     key: tuple[Variable, ...]
     leaves: LeafSet
@@ -77,7 +86,7 @@ def _rows_to_ground(node: Node, ceilings: Ceilings) -> float:
 
 
 class Candidates:
-    """Candidate i bounds its answers by `most[i]`. It is `incomplete` if it has a missing value."""
+    """No answer of candidate i is likelier than `most[i]`. `incomplete` marks the candidates with a missing value."""
 
     def __init__(self, space: Workspace, relaxed: Node, start: Start, ceilings: Ceilings) -> None:
         self._space, self._relaxed, self._ceilings = space, relaxed, ceilings
@@ -96,14 +105,16 @@ class Candidates:
         self.most = self._first_bounds.copy()
 
     def rows_read(self, bar: float) -> int:
-        """A list is read in order of probability, down to the bar."""
+        """The number of uncertain rows that went into bounds. Of an ordered table, only those above the bar count."""
         read = dict(self._ceilings.read)
         if self._start.in_order:
             read |= dict.fromkeys(self._start.leaves, int((self._first_bounds >= bar).sum()))
         return sum(rows for leaf, rows in read.items() if leaf.table.uncertain)
 
     def expand(self, alive: Bools) -> bool:
-        """Tighten these bounds by the sub-goal with most effect for its rows, if any is left. Others keep theirs."""
+        """Tighten the bounds of the candidates that are `alive`, with the sub-goal that has the most effect for its
+        rows. Return False if no sub-goal is left.
+        """
         known = set(variables_in(*(leaf.atom for leaf in self._expanded)))
         cost = partial(_cost, ceilings=self._ceilings)
         choices = expansions(self._relaxed, self._expanded, lambda leaf: bool(known & {*leaf.atom.arguments}), cost)
@@ -129,7 +140,10 @@ class Candidates:
 
 
 def _with_repeats_added(probability: Floats, hashes: Column) -> Floats:
-    """A row that is given twice has two causes. Rows that only share a hash get a looser bound."""
+    """Add up the probabilities of equal rows, since either makes the answer hold.
+
+    Rows that only share a hash get a looser bound, which is harmless.
+    """
     ordered = np.sort(hashes)
     if not (ordered[1:] == ordered[:-1]).any():
         return probability

@@ -23,6 +23,7 @@ from lineagec.frontends.language.syntax import Atom, Place, Variable, variables_
 from ..lifted.queries import never_equal
 from .relaxation import Junction, Leaf, Node, bound_in
 
+# Estimates come from this many first rows of a table, which DuckDB reads as one vector.
 _SAMPLE = 2048
 
 

@@ -19,12 +19,18 @@ from ..lifted.queries import connected
 from .ceilings import Ceiling, rows_of
 from .relaxation import bound_in, leaves_of, relax
 
+# The calls that are unfolded in the search for a common factor. It bounds the time spent on deep rules.
 _MAX_UNFOLDED = 32
+# A lower bound on the factor is tried with this many rows, and then with that many. More rows bring the bound nearer to
+# 1 and take longer to ground. Both values are estimates.
 WITNESSES = 128, 4096
 
 
 def split_common(definitions: Definitions, target: Target) -> tuple[And, And] | None:
-    """The conjuncts that concern the answers, and those that are common to them."""
+    """The conjuncts that depend on the answer, and those that are common to all answers and independent of the rest.
+
+    None if there are no common ones.
+    """
     if definitions.has_time(target.goal):
         return None
     own: list[Goal] = []
@@ -43,7 +49,10 @@ def split_common(definitions: Definitions, target: Target) -> tuple[And, And] | 
 def witnesses(
     definitions: Definitions, space: Workspace, common: And, target: Target
 ) -> Iterator[tuple[Target, dict[Variable, Column]]]:
-    """Ever larger shares of the factor: where it holds by the likeliest rows of its smallest table."""
+    """Goals and bindings that each imply the common factor, and so bound it from below.
+
+    They restrict it to ever more of the likeliest rows of its smallest table.
+    """
     relaxed = relax(definitions, common)
     bound = set(bound_in(relaxed)) & set(variables_in(common))
     if usable := [leaf for leaf in leaves_of(relaxed) if bound.intersection(leaf.atom.arguments)]:

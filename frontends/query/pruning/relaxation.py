@@ -17,6 +17,7 @@ from lineagec.frontends.language.substitution import unfolded
 from lineagec.frontends.language.syntax import And, Atom, Builtin, Goal, Not, Or, Variable, conjuncts, variables_in
 from lineagec.frontends.store import Relation
 
+# Calls after this many count as true. More would tighten the bound, and make its SQL longer. The value is an estimate.
 _MAX_CALLS = 48
 
 
@@ -77,7 +78,11 @@ class _Relaxer:
         return replace(atom, arguments=(*free[:position], atom.arguments[position], *free[position + 1 :]))
 
     def _causes(self, atom: Atom, tests: tuple[Builtin, ...], calling: Set[Predicate], position: int | None) -> Node:
-        """A value at `position` of a recursive predicate first comes from a rule that does not just pass it on."""
+        """The union of the table and the rules that may derive the atom.
+
+        For a recursive predicate only the argument at `position` is followed, and rules that merely pass it on are
+        skipped, since it must first come from another.
+        """
         definitions, predicate = self.definitions, atom.predicate
         self.calls += 1
         if self.calls > _MAX_CALLS:

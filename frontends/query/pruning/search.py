@@ -33,12 +33,18 @@ from .factors import any_answer, split_common, witnesses
 from .relaxation import Node, relax
 from .results import Ranked
 
-WORTHWHILE_ROWS = 100_000  # fewer rows are grounded in the time that a few more statements take
+# Fewer rows are all grounded in the time that the statements of pruning would take. The value is an estimate.
+WORTHWHILE_ROWS = 100_000
+# The candidates that are grounded first, and the factor by which later batches grow. Each batch has the fixed cost of a
+# grounding, and a larger one grounds more answers in vain. These and the next two values are estimates.
 FIRST_BATCH = 32
 _GROWTH = 8
+# Grounding this share of a table's candidates takes about as long as the scan that any grounding needs.
 _SHARE_IN_A_SCAN = 1 / 400
+# The rounds of refinement for the lower bounds that set the bar. More raise the bar, and take longer.
 _STEPS_FOR_A_BAR = 3
-_CERTAIN = 1 - 1e-14  # as near to 1 as rounding lets a long sum come
+# A factor this near to 1 counts as certain, since rounding keeps a long sum from coming nearer.
+_CERTAIN = 1 - 1e-14
 
 Bindings = Mapping[Variable, Column]
 
@@ -67,7 +73,7 @@ class Search:
                 found = self._narrow(asked, space)
         except (BudgetError, ImpossibleError):
             raise
-        except Error:  # the goal as it was written either works, or gives the error in the user's own terms
+        except Error:  # Plain grounding then either succeeds, or reports the error in the user's own terms.
             return None
         if found is None:
             return None
@@ -76,7 +82,10 @@ class Search:
         return answers
 
     def _narrow(self, asked: Target, space: Workspace) -> tuple[Grounding, Bindings | None, float | None] | None:
-        """A grounding with all the wanted answers, and its bindings. If it lacks a common factor, the least that is."""
+        """A grounding that has all the wanted answers, and the bindings to which it was restricted.
+
+        If a common factor was left out of it, the third value is a lower bound on that factor.
+        """
         own, least = asked, None
         if parts := split_common(self._definitions, asked):
             least = self._least(parts[1], asked, space) or None  # a factor that may be 0 may make all answers tie
@@ -110,7 +119,7 @@ class Search:
         candidates = Candidates(space, relaxed, start, ceilings)
         bar, grounded, found = above or 0.0, np.zeros(len(candidates.most), bool), None
         batch = max(FIRST_BATCH, 2 * (top or 0))
-        if start.in_order:  # its first candidates are of ordinary size, and a few cost no less than a scan
+        if start.in_order:  # Any grounding scans the table, so a small batch would save nothing.
             batch = max(_GROWTH * batch, int(_SHARE_IN_A_SCAN * len(grounded)))
         few = _GROWTH * batch
         while True:
@@ -120,7 +129,7 @@ class Search:
             if found and not len(waiting):
                 self._in_bounds = candidates.rows_read(bar)
                 return found
-            # Further down an ordered list the bar rises, for much less than it costs to bound all that is waiting.
+            # Grounding more of an ordered list raises the bar, and costs much less than tightening all the bounds.
             probing = top and (not found or (start.in_order and batch <= few and len(waiting) > 2 * batch))
             if not probing and len(waiting) > few and candidates.expand(alive):
                 continue
@@ -136,7 +145,7 @@ class Search:
                 bar = max(bar, np.partition(self._lower_bounds(found[0], top), -top)[-top])
 
     def _lower_bounds(self, grounding: Grounding, top: int) -> Floats:
-        """With a fixed effort, spent on the best answers."""
+        """Lower bounds on the answers, after a fixed effort that is spent on the `top` likeliest."""
         with grounding.explaining_clashes():
             refinement = Refinement(grounding.lineage)
             refinement.start()

@@ -21,6 +21,8 @@ from lineagec.frontends.language.syntax import Atom, Constant, Term, Variable, v
 
 from .positions import Positions, describe
 
+# The number of parts can be exponential in the length of a body, and each is a predicate to ground. This limit turns
+# such a case into a quick error.
 MAX_PARTS = 2_000
 
 
@@ -54,7 +56,10 @@ class Rewriter:
                     )
 
     def named(self, rule: Rule, *also: Atom) -> Rule:
-        """The rule for when its head, and `also` these atoms, are about named individuals. Parts become calls."""
+        """The rule for the case that its head and the atoms `also` are about named individuals.
+
+        Each remaining part of the body becomes a call.
+        """
         hidden = set(self._positions.unnamed(rule.body)) - set(variables_in(rule.head, *also))
         parts = _parts(rule.positives, hidden)
         inside = [atom for part in parts for atom in part]
@@ -74,7 +79,10 @@ class Rewriter:
         return rules
 
     def _call(self, atoms: list[Atom], hidden: set[Variable], owner: Atom) -> Atom:
-        """Parts that differ only in the names of their variables mostly get one predicate."""
+        """The atom that stands for a part.
+
+        Parts that differ only in the names of variables mostly share a predicate.
+        """
         atoms = sorted(atoms, key=lambda a: (a.predicate, [(t in hidden, _spelling(t)) for t in a.arguments]))
         variables = variables_in(*atoms)
         renaming = {variable: Variable(f"_#p{number}") for number, variable in enumerate(variables)}
@@ -105,7 +113,7 @@ class Rewriter:
             if (step := _uninvented(part, atom, invention, hidden)) is not None:
                 yield self.named(step)
                 return
-        # Working outwards from what is settled finds dead ends early.
+        # Start with an atom that touches the head or an invention, since impossible cases then fail early.
         settled = set(variables_in(*inventions)) & hidden or set(variables_in(part.head))
         others = [atom for atom in part.positives if atom not in inventions]
         for atom in sorted(others, key=lambda atom: settled.isdisjoint(atom.arguments))[:1]:
@@ -146,7 +154,10 @@ def _resolved(part: Rule, atoms: Sequence[Atom], rule: Rule) -> Rule | None:
 
 
 def _uninvented(part: Rule, atom: Atom, invention: Rule, hidden: set[Variable]) -> Rule | None:
-    """An individual that has just been invented is in no other atom, so every atom about it must be this one."""
+    """The part with the trigger of an invention in place of `atom`, or None if that is not possible yet.
+
+    A newly invented individual is in no other atom, so all the atoms that mention it must unify with this one.
+    """
     new = [index for index, term in enumerate(invention.head.arguments) if term in invention.invented]
     piece, size = [atom], 0
     while size < (size := len(piece)):

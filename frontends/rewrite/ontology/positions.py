@@ -51,7 +51,10 @@ class Positions:
         ]
 
     def check(self, rule: Rule) -> None:
-        """An unnamed individual may be any named one, so nothing is certain about it but the atoms that hold of it."""
+        """Refuse a rule that compares, negates or tosses a coin for an unnamed individual.
+
+        Such an individual may be equal to any named one, so the result would not be certain.
+        """
         inside = _occurrences(rule.body)
         tests = [test for test in rule.body if not isinstance(test, Atom)]
         tested = variables_in(*(test for test in tests if not (isinstance(test, Builtin) and test.operator == INVENT)))

@@ -2,7 +2,7 @@
 
 A temporal atom that is written without a time is *bare*. A rule holds at each instant at which its bare literals do,
 within the interval of its head. Unless some rule binds the ends of a predicate's intervals, only the instants that
-they cover matter, and bodies may join pieces in place of intervals, which keeps stacks of them from multiplying.
+they cover matter, and bodies may join pieces in place of intervals, so that overlapping intervals do not multiply.
 """
 
 from __future__ import annotations
@@ -97,7 +97,10 @@ class _Rewriter:
         return replace(atom, interval=self.views.span())
 
     def _answer(self, rule: Rule, timing: Timing) -> Rule:
-        """Only the last literal stays bare. A helper that only removes its repeats goes, since cutting does that."""
+        """Rewrite the rule of an answer so that only its last literal is bare.
+
+        A helper that merely removes repeats is skipped, since cutting the answers into pieces does that too.
+        """
         *choosing, last = rule.body
         for index, chooser in enumerate(choosing):
             if isinstance(chooser, Atom) and self._is_bare(chooser):
@@ -141,7 +144,8 @@ class _Rewriter:
         head, views = rule.head, self.views
         bare = [literal for literal in rule.body if self._is_bare(literal)]
         exact = head.predicate in self.bound
-        # Joined interval by interval, a stack would meet the same other tuples in every one.
+        # Where a fact has many overlapping intervals, joining each of them would repeat the other uncertain atoms in
+        # the lineage. So such a body joins pieces instead.
         shares = bare[1:] or rule.choice or sum(atom.predicate not in self.certain for atom in rule.atoms) > 1
         body: list[Literal] = []
         spans: list[Span] = []
@@ -201,7 +205,7 @@ class _Rewriter:
         return self.stratum.get(atom.predicate, -1) == self.stratum.get(head.predicate)
 
     def _refuse_negative_cycle(self, stratum: list[Predicate]) -> None:
-        """The gaps of a predicate are found only when all of it is known."""
+        """Refuse a recursion that needs its own gaps, which can be found only once all its intervals are known."""
         for literal in (
             x for key in stratum for rule in self.rules[key] for x in rule.body if not isinstance(x, Builtin)
         ):

@@ -22,7 +22,7 @@ INSTANT = Variable("_#instant")
 
 
 def linearise(ruleset: RuleSet) -> None:
-    """Transitivity is recognised only while the rules have no arguments for time."""
+    """Make transitive rules linear. This must come first, since their shape is lost once intervals are arguments."""
     rules = ruleset.rules
     for predicate, *others in ruleset.strata():
         steps = [rule for rule in rules[predicate] if any(atom.predicate == predicate for atom in rule.atoms)]
@@ -51,8 +51,12 @@ def solve_by_instants(ruleset: RuleSet, views: Views, stratum: Collection[Predic
         body = (x if isinstance(x, Builtin) or not is_inner(x) else copy(x) for x in rule.body)
         return replace(rule, head=moved(rule.head, role, *more), body=tuple(body))
 
-    def hopeful(rule: Rule) -> list[Rule]:
-        """Without the coin, and the negations that only an instant can decide. Their atoms still add cuts."""
+    def optimistic(rule: Rule) -> list[Rule]:
+        """Rules that derive every interval which this rule might.
+
+        They ignore the coin and the negations inside the recursion, but they still cut the intervals where a negated
+        atom starts or ends.
+        """
         body = rule.body[-1:] if rule.choice else rule.body
         negations = [literal for literal in body if isinstance(literal, Not) and is_inner(literal)]
         rest = tuple(literal for literal in body if literal not in negations)
@@ -64,7 +68,7 @@ def solve_by_instants(ruleset: RuleSet, views: Views, stratum: Collection[Predic
         if key not in members:  # the groundings of a rule with coins
             rules[key] = [replace(copied(rule, "keys"), head=rule.head) for rule in own]
             continue
-        rules[key.helper("keys")] = [copied(each, "keys") for rule in own for each in hopeful(rule)]
+        rules[key.helper("keys")] = [copied(each, "keys") for rule in own for each in optimistic(rule)]
         rules[key.helper("instant")] = [copied(rule, "instant", INSTANT) for rule in own]
         ruleset.temporal.add(key.helper("keys"))
         variables = tuple(Variable(f"_#a{position}") for position in range(len(own[0].head.arguments)))

@@ -45,7 +45,7 @@ def spread(atom: Atom, span: Span) -> Atom:
 
 
 class Views:
-    """Each view is defined once for atoms that differ only in the names of their variables."""
+    """Defines the views in a rule set. Atoms that differ only in the names of their variables share a view."""
 
     def __init__(self, ruleset: RuleSet) -> None:
         self._ruleset = ruleset
@@ -69,7 +69,7 @@ class Views:
         return span, [*tests, is_before(*span, place)]
 
     def pieces(self, atom: Atom, kept: Collection[Variable]) -> Atom:
-        """Holds at the same instants for the `kept` variables, on intervals that do not overlap."""
+        """An atom over the `kept` variables that holds at the same instants, on intervals that do not overlap."""
 
         def define(head: Atom, source: Atom) -> list[Rule]:
             span = self.span()
@@ -78,7 +78,7 @@ class Views:
         return self._view("pieces", atom, kept, define)
 
     def keys(self, atom: Atom) -> Atom:
-        """Holds, without a time, for the arguments with which the atom may ever hold."""
+        """An atom without a time, which holds for the arguments with which this one may ever hold."""
 
         def define(head: Atom, source: Atom) -> list[Rule]:
             return [Rule(head, (spread(source, self.span()),))]
@@ -86,7 +86,7 @@ class Views:
         return self._view("keys", atom, variables_in(atom), define)
 
     def gaps(self, atom: Atom) -> Atom:
-        """For the `keys` of the atom, holds at the instants at which it does not."""
+        """An atom that holds, for each of the `keys` of this one, at the instants at which this one does not."""
 
         def define(head: Atom, source: Atom) -> list[Rule]:
             span = self.span()
@@ -95,7 +95,7 @@ class Views:
         return self._view("gaps", atom, variables_in(atom), define)
 
     def whole_gaps(self, atom: Atom) -> Atom:
-        """As `gaps`, but in each world just on the longest intervals, so that rules may bind their ends."""
+        """Like `gaps`, but in each world it holds only on maximal intervals, so that a rule may use their ends."""
 
         def define(head: Atom, source: Atom) -> list[Rule]:
             rules, place, (gap, row) = self._ruleset.rules, head.place, (self.span(), self.span())
