@@ -12,9 +12,9 @@ from ..base.common cimport AND, FIRST_LEAF, Ints, Longs, Words, fill, make_room,
 from ..base.graph cimport Graph, normalise
 
 cdef enum:
-    AHEAD = 16
-    BLOCK = 1024  # rows that are sorted together, within the fastest cache
-    WIDEST_NETWORK = 12
+    AHEAD = 16  # Memory is fetched this many rows early, which hides the wait for a cache miss.
+    BLOCK = 1024  # This many rows are sorted together, so that they stay in the fastest cache.
+    WIDEST_NETWORK = 12  # The cost of a sorting network is quadratic, so wider rows get an ordinary sort.
     SIGNAL_MASK = (1 << 18) - 1
 
 
@@ -30,10 +30,10 @@ cdef inline void order(int32_t* low, int32_t* high, Py_ssize_t count) noexcept n
 cdef class Rows:
     """Collects batches of rows."""
 
-    cdef Ints records  # for each row its answer, then its literals
-    cdef Ints literals  # the same rows by answer
-    cdef Longs offsets  # until the rows are grouped, offsets[i + 2] counts those of answer i
-    cdef Words seen  # two bits a node: met once, and met again
+    cdef Ints records  # Each row is its answer followed by its literals.
+    cdef Ints literals  # These are the same rows, grouped by answer.
+    cdef Longs offsets  # Until the rows are grouped, offsets[i + 2] counts those of answer i.
+    cdef Words seen  # Each node has one bit for being met once, and one for being met again.
     cdef Py_ssize_t width, count
 
     def __cinit__(self, Py_ssize_t width, Py_ssize_t expected=0):
@@ -56,7 +56,7 @@ cdef class Rows:
             for block in range((answers.shape[0] + BLOCK - 1) // BLOCK):
                 start = block * BLOCK
                 size = min(BLOCK, answers.shape[0] - start)
-                for turn in range(1, width if width <= WIDEST_NETWORK else 0):  # sorts each row without a branch
+                for turn in range(1, width if width <= WIDEST_NETWORK else 0):  # This sorts rows without branches.
                     for column in range(turn, 0, -1):
                         order(&columns[column - 1, start], &columns[column, start], size)
                 self.records.resize((self.count + size) * (width + 1))
@@ -73,13 +73,13 @@ cdef class Rows:
                         seen[literal >> 6] |= bit | (seen[literal >> 6] & bit) << 1
 
     def grouped(self):
-        """(offsets, literals): the rows of answer i are those from offsets[i] to offsets[i + 1]. The rows are spent."""
+        """Hand over offsets and literals. The rows of answer i are those from offsets[i] to offsets[i + 1]."""
         with nogil:
             self.group()
         return to_array(self.offsets), to_array(self.literals).reshape(-1, self.width)
 
     def build(self, Graph graph):
-        """Add the gates to a graph whose leaves the literals are, and return each answer's. The rows are spent."""
+        """Turn the rows into gates of a graph that has their leaves, and return the literal of each answer."""
         cdef Ints terms, roots
         cdef Py_ssize_t width = self.width, answer, row
         cdef int32_t* literals
@@ -109,7 +109,7 @@ cdef class Rows:
         return to_array(roots)
 
     cdef int group(self) except -1 nogil:
-        """A counting sort."""
+        """Group the rows by answer, with a counting sort."""
         cdef Py_ssize_t width = self.width, row, column
         cdef int64_t* cursors = self.offsets.data() + 1
         cdef const int32_t* record = self.records.data()

@@ -21,7 +21,7 @@ cdef enum:
 
 cdef struct Level:
     int64_t opened_at
-    int32_t threshold  # of atleast, and otherwise ALL
+    int32_t threshold  # This is the k of atleast, and otherwise ALL.
     bint negated
     size_t arguments, terms, parities, factors
 
@@ -32,7 +32,7 @@ ASCII_TOKENS[c"("], ASCII_TOKENS[c")"], ASCII_TOKENS[c","], ASCII_TOKENS[c'"'] =
 
 
 class ParseError(ValueError):
-    """args are the row, the byte within it, and the problem."""
+    """Its arguments are the row, the byte within it, and the problem."""
 
 
 @cython.final
@@ -61,11 +61,11 @@ cdef class Parser:
                 self.row_ends.push_back(self.name_offsets.size() - 1)
 
     def network(self):
-        """(kinds, offsets, operands, roots)"""
+        """The kinds, offsets, operands and roots of all that was parsed."""
         return to_array(self.kinds), to_array(self.offsets), to_array(self.operands), to_array(self.roots)
 
     def mentions(self):
-        """(letters, offsets) of the names, once for each time that they were met."""
+        """The letters and offsets of the names, which are listed each time that they were met."""
         return to_array(self.names), to_array(self.name_offsets)
 
     def row_of(self, int64_t mention):
@@ -230,7 +230,7 @@ cdef class Parser:
         return token
 
     cdef inline Token token(self) noexcept nogil:
-        """What starts here. Sets `width` to its number of bytes."""
+        """The kind of token that starts here. `width` is set to its number of bytes."""
         cdef const uint8_t* here = self.text + self.at
         self.width = 1
         if self.at == self.size:
@@ -247,7 +247,7 @@ cdef class Parser:
         return <Token>ASCII_TOKENS[here[0]]
 
     cdef inline bint spells(self, int64_t start, int64_t end, const char* word, int64_t size) noexcept nogil:
-        """In any letter case, as a spreadsheet saves `true` as TRUE."""
+        """Compare in any letter case, since a spreadsheet saves `true` as TRUE."""
         cdef int64_t i
         if end - start != size:
             return False

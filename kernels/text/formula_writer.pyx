@@ -20,8 +20,8 @@ cdef class Speller:
     cdef Graph graph
     cdef const uint8_t[::1] letters
     cdef const int64_t[::1] offsets
-    cdef Bytes uses  # for each gate, up to 2
-    cdef Ints numbers  # for each gate, 0 or the number of its helper
+    cdef Bytes uses  # This counts the uses of each gate, up to 2.
+    cdef Ints numbers  # Each gate has the number of its helper, or 0.
     cdef Ints helpers
     cdef string prefix, text
 
@@ -89,7 +89,7 @@ cdef class Speller:
         return self.text.decode()
 
     cdef bint put_name(self, int32_t literal) except -1:
-        """Write a constant, a tuple or a helper. False for a gate that has no name."""
+        """Write a constant, a tuple or a helper. Return false for a gate that has no name."""
         cdef int32_t position = (literal >> 1) - FIRST_LEAF, gate = (literal >> 1) - self.graph.first_gate
         cdef char[12] digits
         if position < 0:

@@ -16,9 +16,9 @@ import numpy as np
 
 cdef enum:
     WAYS = 8
-    IDS_A_BUCKET = 5  # on average, at most
-    AHEAD = 16
-    RING = 63  # a mask for the ids in the pipeline
+    IDS_A_BUCKET = 5  # The table grows past this average, since fuller buckets often overflow into the next.
+    AHEAD = 16  # Memory is fetched this many ids early, which hides the wait for a cache miss.
+    RING = 63  # This masks a position in the ring of ids that are in the pipeline.
     ABSENT = -1
     MOST_IDS = 1 << 29
 
@@ -28,7 +28,7 @@ cdef struct Bucket:
 
 
 cdef inline int32_t entry_in(const Bucket* bucket, uint32_t tag) noexcept nogil:
-    """The entry with this tag, or 0. Where several have it, some number that may be none of them."""
+    """The entry with this tag, or 0. If several have it, the result is arbitrary and must be checked."""
     cdef int32_t entry = 0, way
     for way in range(WAYS):
         entry |= bucket.entries[way] & -<int32_t>(bucket.tags[way] == tag)
@@ -72,7 +72,7 @@ cdef class Ids:
     cdef Ints memory
     cdef Bucket* buckets
     cdef size_t bucket_count
-    cdef Longs keys  # each integer, or where each text ends
+    cdef Longs keys  # This holds each integer, or where each text ends.
     cdef Bytes letters
     cdef bint wide
     cdef readonly bint textual
@@ -224,7 +224,7 @@ cdef class Ids:
         return self.keys[position] - start == value and not memcmp(self.letters.data() + start, text, value)
 
     cdef int32_t search(self, uint32_t tag, int64_t value, const uint8_t* text) noexcept nogil:
-        """The slow way, for full buckets and shared tags."""
+        """Search entry by entry, as full buckets and shared tags require."""
         cdef Bucket* bucket = self.home(tag)
         cdef int32_t way
         while True:

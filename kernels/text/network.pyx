@@ -21,7 +21,7 @@ NODE_BASE, ALL_KIND, PARITY_KIND = FIRST_NODE, ALL, PARITY
 
 
 class CycleError(ValueError):
-    """args[0] lists nodes, each of which uses the next, as the last does the first."""
+    """Its argument lists the nodes of a cycle, each of which uses the next."""
 
 
 cdef inline int32_t both(Graph graph, int32_t a, int32_t b) except -1 nogil:
@@ -42,7 +42,7 @@ cdef int32_t parity(Graph graph, const int32_t* inputs, int32_t count) except -1
 
 
 cdef int32_t at_least(Graph graph, int32_t k, int32_t* inputs, int32_t count) except -1 nogil:
-    cdef Ints reached  # reached[j]: at least j of the inputs so far hold
+    cdef Ints reached  # reached[j] is true where at least j of the inputs so far hold.
     cdef int32_t i, j
     if k == 0 or k > count:
         return k == 0
@@ -67,7 +67,7 @@ def build_gates(
 ):
     """The graph's literal for each root."""
     cdef Ints built, path, starts, values
-    cdef Bytes kept  # 0 unused, 1 merged into its one user, 2 a gate of its own
+    cdef Bytes kept  # A node is unused (0), merged into its only user (1), or a gate of its own (2).
     cursors = np.array(offsets)
     result = np.array(roots)
     cdef int64_t[::1] cursor = cursors
@@ -112,7 +112,7 @@ def build_gates(
                                 operand = built[child] ^ (operand & 1)
                             values.push_back(operand)
                     continue
-                built[node] = TRUE  # a merged node leaves its operands among its user's
+                built[node] = TRUE  # A merged node leaves its operands among those of its user.
                 if kept[node] == 2:
                     inputs, count = values.data() + starts.back(), values.size() - starts.back()
                     if kinds[node] == PARITY:

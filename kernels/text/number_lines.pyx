@@ -11,7 +11,7 @@ cdef inline bint is_blank(uint8_t byte) noexcept nogil:
 
 
 def parse_lines(const uint8_t[::1] text, Budget budget):
-    """(letters, line numbers, offsets, integers). Empty lines and comments, which start with c, are left out.
+    """Return letters, line numbers, offsets and integers, leaving out empty lines and comments, which start with c.
 
     A line's letter is the first of its first word in lower case, or 0. ValueError gives the number of a bad line.
     """
