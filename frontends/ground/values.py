@@ -35,28 +35,39 @@ CLOCKS = tuple(ENDS)
 class Sort:
     """`column` names the table's column that the values come from, as TABLE.COLUMN. `endless` ones may be ENDS.
 
-    Text has the `doubt` of its column, if that may have been meant for numbers or dates.
+    Text has the `doubt` of its column, if that may have been meant for numbers or dates. `large` integers may be
+    beyond a double. A mixed sort with a `column` holds only numbers, which meet other numbers by value.
     """
 
     kind: Kind
     column: str | None = None
     endless: bool = False
     doubt: str | None = None
+    large: bool = False
 
     @classmethod
     def of(cls, table: store.Relation, column: store.Column) -> Sort:
-        return cls(column.kind, f"{table.name}.{column.name}", doubt=column.doubt)
+        """The sort of a column, as `Relation.table` has it."""
+        name, is_time = f"{table.name}.{column.name}", column.kind in TIMES
+        if column.exact:
+            return cls("mixed", name)
+        return cls(column.kind, name, column.extreme and is_time, column.doubt, column.extreme and not is_time)
+
+    @property
+    def is_number(self) -> bool:
+        return self.kind in NUMBERS or (self.kind == "mixed" and self.column is not None)
 
     def __or__(self, other: Sort) -> Sort:
         """The sort that holds the values of both."""
         kinds, column = {self.kind, other.kind}, self.column or other.column
         endless = self.endless or other.endless
-        if len(kinds) == 1:
-            return other if other.doubt else Sort(self.kind, column, endless, self.doubt)
+        large = self.large or other.large
+        if column and self.is_number and other.is_number and not endless and (len(kinds) > 1 or "mixed" in kinds):
+            return Sort("mixed" if large or "mixed" in kinds else "float", column)
+        if len(kinds) == 1 and self.kind != "mixed":
+            return other if other.doubt else Sort(self.kind, column, endless, self.doubt, large)
         if "end" in kinds and kinds <= set(CLOCKS):
             return Sort((kinds - {"end"}).pop(), column, endless)
-        if column and kinds == set(NUMBERS) and not endless:
-            return Sort("float", column)
         return Sort("timestamp", column, endless) if kinds == set(TIMES) else MIXED
 
 
@@ -79,6 +90,8 @@ class Value:
         if self.sort.endless and (self.kind == "end" or sort.kind == "mixed"):
             ends = ENDS.get(sort.kind, ("'''tmin'", "'''tmax'"))
             return self.at_ends(*ends, "NULL" if self.kind == "end" else self._finite.widened(sort))
+        if sort.kind == "mixed" and sort.column and self.kind == "integer":  # 2 and 2.0 of tables are one number.
+            return f"if(abs({self.sql}) < 1e15, {self.sql} || '.0', CAST({self.sql} AS VARCHAR))"
         if sort.kind == "mixed" and self.kind not in NUMBERS:
             return f"('''' || {self.sql})"
         return f"CAST({self.sql} AS {SQL_TYPES[sort.kind]})"
@@ -162,19 +175,47 @@ def equal(left: Value, right: Value) -> str:
     if right.sort.column and not left.sort.column:
         left, right = right, left
     kinds = {left.kind, right.kind}
-    if len(kinds) == 1 or kinds == set(TIMES) or (left.sort.column and kinds == set(NUMBERS)):
+    if left.sort.column and left.sort.is_number and (right.sort.is_number or left.kind == right.kind):
+        return compare_numbers("=", left, right)
+    if len(kinds) == 1 or kinds == set(TIMES):
         return f"{left.sql} = {right.sql}"
     if left.sort.column and right.sort.column:
         raise KindsDiffer(left.sort, right.sort)
+    if left.sort.column and left.kind == "mixed":
+        return compare_numbers("=", left, Value(right.text, MIXED))
     if left.sort.column:
         return f"{left.sql} = {_read_as(right.text, left.kind)}"
     return f"{left.widened(MIXED)} = {right.widened(MIXED)}"
 
 
+def compare_numbers(sign: str, left: Value, right: Value) -> str:
+    """Compare integers, floats and mixed values exactly. It is NULL if one is no number. `sign` is SQL's.
+
+    They are compared as doubles first, which DuckDB can hash and sort for a join, and by their digits if that is a tie.
+    """
+    if left.kind == right.kind != "mixed":
+        return f"{left.sql} {sign} {right.sql}"
+    one, other = (f"TRY_CAST({value.sql} AS DOUBLE)" for value in (left, right))
+    digits = _digits if "mixed" in (left.kind, right.kind) else lambda value: f"TRY_CAST({value.sql} AS HUGEINT)"
+    exactly = f"{digits(left)} {sign} {digits(right)}"
+    if sign == "<>":
+        return f"({one} <> {other} OR {one} = {other} AND {exactly})"
+    return f"({one} {sign.rstrip('=')}= {other} AND ({one} <> {other} OR {exactly}))"
+
+
+def _digits(value: Value) -> str:
+    """SQL for a number as its whole part and its fraction, which are exact."""
+    text = f"CAST({value.sql} AS VARCHAR)"
+    whole = f"TRY_CAST(split_part({text}, '.', 1) AS HUGEINT)"
+    fraction = rf"TRY_CAST(regexp_replace({text}, '\d+', '0') AS DECIMAL(38, 37))"
+    of_double = f"(TRY_CAST(TRY_CAST({text} AS DOUBLE) AS HUGEINT), 0::DECIMAL(38, 37))"
+    return f"if(contains({text}, 'e'), {of_double}, ({whole}, {fraction}))"
+
+
 def _read_as(text: str, kind: Kind) -> str:
     if kind == "text":
         return text
-    whole = {"integer": r"-?(0|[1-9]\d*)(\.0)?", "date": r"\d+-\d+-\d+"}.get(kind, r"-?\d.*")  # a cast alone rounds
+    whole = {"integer": r"-?(0|[1-9]\d*)(\.0)?", "date": r"\d+-\d+-\d+"}.get(kind, r"-?\d.*")  # A cast would round.
     return f"if(regexp_full_match({text}, '{whole}'), TRY_CAST({text} AS {SQL_TYPES[kind]}), NULL)"
 
 
@@ -183,6 +224,7 @@ class KindsDiffer(Error):
 
     def __init__(self, left: Sort, right: Sort) -> None:
         holds = {"integer": "numbers", "float": "numbers", "text": "text", "date": "dates", "timestamp": "times"}
+        holds["mixed"] = "numbers"
         remedy = " ".join(f"--text {sort.column}" for sort in (left, right) if sort.kind != "text")
         why = "".join(f" ({sort.doubt})" for sort in (left, right) if sort.doubt)
         super().__init__(

@@ -31,6 +31,8 @@ def constant_text(cell: str, kind: Kind) -> str:
         text = f"CASE WHEN regexp_full_match({cell}, '{PLAIN_NAME}') THEN {cell} ELSE {quoted} END"
     elif kind == "timestamp":
         text = f"replace({text}, ' ', 'T')"
+    if kind in ("date", "timestamp"):
+        text = f"CASE {cell} WHEN '-infinity' THEN 'tmin' WHEN 'infinity' THEN 'tmax' ELSE {text} END"
     return f"coalesce({text}, '_')"
 
 
@@ -46,7 +48,10 @@ def atom_text(predicate: str, arguments: Sequence[tuple[str, Kind]]) -> str:
 
 def row_text(relation: Relation) -> str:
     """SQL for a stored row as a fact, with its interval if it has one."""
-    text = atom_text(relation.name, [(f"a{i}", column.kind) for i, column in enumerate(relation.columns)])
+    arguments: list[tuple[str, Kind]] = [
+        (column.as_kind(f"a{i}"), "float" if column.exact else column.kind) for i, column in enumerate(relation.columns)
+    ]
+    text = atom_text(relation.name, arguments)
     if relation.time is None:
         return text
     start, end = (

@@ -1,17 +1,20 @@
-"""A user's columns as stored values: which column plays which part, and of what kind each argument is."""
+"""Which of a user's columns plays which part, and their cells as stored values."""
 
 from __future__ import annotations
 
 import datetime
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from lineagec.compiler.errors import Error
 from lineagec.frontends.tables import PROBABILITY_COLUMNS, Table, identifier
+from lineagec.frontends.tables.probabilities import probability_cells
 
+from .arguments import fitted, inferred
+from .checks import Check, is_not
 from .relation import SQL_TYPES, Column, Kind, Relation, Roles
-from .times import read_interval, read_times
+from .times import read_interval
 
 Types = Mapping[str, str | type]
 
@@ -23,11 +26,6 @@ _SPELLINGS: dict[object, Kind] = {
     datetime.date: "date",
     datetime.datetime: "timestamp",
 }
-_SAMPLE = 100
-_DAYS = r"\d\d?[-/. ](\d\d?|[a-z]{3,9})[-/. ]\d{2,4}", r"\d{4}[-/.]\d\d?[-/.]\d\d?", r"[a-z]{3,9} \d\w{0,3},? \d{4}"
-_DATE_LIKE = re.compile(rf"({'|'.join(_DAYS)})([ T]\d\d?:.*)?", re.IGNORECASE)
-_ISO = re.compile(r"\d{4}-\d\d-\d\d")
-_NUMBER_LIKE = re.compile(r"[-+$€£]?[\d.,' ]*\d([eE][-+]?\d+| ?%| \D{1,8})?")
 
 
 def find_roles(
@@ -35,9 +33,9 @@ def find_roles(
     probability: str | None,
     valid: Sequence[str | None] | None,
     one_of: str | Sequence[str] | None,
-    date_format: str | None,
+    reading: Roles,
 ) -> Roles:
-    """The columns that are named, and for the other parts those with the usual names."""
+    """`reading` with the columns that are named, and for the other parts those with the usual names."""
     if valid is not None and (isinstance(valid, str) or len(valid) != 2):
         raise Error(f"valid names the two columns of an interval, as in ('since', 'until'), not {valid!r}")
     if not (probability is None or isinstance(probability, str)):
@@ -47,12 +45,12 @@ def find_roles(
     )
     if one_of is None:
         one_of = table.find("one_of", "one of") or ()
-    return Roles(
-        table.find(*PROBABILITY_COLUMNS) if probability is None else table.require(probability),
-        start and table.require(start),
-        end and table.require(end),
-        tuple(map(table.require, [one_of] if isinstance(one_of, str) else one_of)),
-        date_format,
+    return replace(
+        reading,
+        probability=table.find(*PROBABILITY_COLUMNS) if probability is None else table.require(probability),
+        valid_from=start and table.require(start),
+        valid_to=end and table.require(end),
+        one_of=tuple(map(table.require, [one_of] if isinstance(one_of, str) else one_of)),
     )
 
 
@@ -73,44 +71,55 @@ def describe(
     if not (ends := [end for end in (roles.valid_from, roles.valid_to) if end]):
         return Relation(name, number, described, roles)
     times = {declared[end] for end in ends if end in declared}
+    if roles.periods and "integer" in times:
+        raise Error(f"periods are dates, so the ends of an interval in {name} cannot be of type integer")
     if len(times) > 1 or times & {"float", "text"}:
         raise Error(f"the ends of an interval in {name} must both be of type integer, date or timestamp")
     return Relation(name, number, described, roles, min(times, default="integer"), bool(times))
 
 
-def read_cells(table: Table, relation: Relation, *, complete: bool) -> tuple[dict[str, str], Relation]:
-    """SQL over the table for the stored columns, and the relation with the kinds that these rows settle.
+class Cells(NamedTuple):
+    """SQL over a table for the stored columns, the relation with the types that these rows settle, and the checks."""
 
-    Unless `complete`, a column that the table lacks is left out. Probabilities are not checked.
-    """
-    find = table.require if complete else table.find
-    roles, cells, columns = relation.roles, {}, list(relation.columns)
+    sql: dict[str, str]
+    relation: Relation
+    checks: list[Check]
+
+
+def read_cells(table: Table, relation: Relation, *, storing: bool) -> Cells:
+    """Cells to store, or else cells to match with `relation.table`, of which the table may have only some."""
+    find = table.require if storing else table.find
+    roles, cells, columns, checks = relation.roles, {}, list(relation.columns), list[Check]()
     present = {i: name for i, column in enumerate(columns) if (name := find(column.name))}
-    inferred = _infer_kinds(table, [name for i, name in present.items() if not columns[i].settled])
+    new = inferred(table, [name for i, name in present.items() if not columns[i].settled], roles.date_format)
     for i, name in present.items():
-        if name in inferred and not columns[i].settled:
-            found, doubt = _reconsidered(table, name, roles) if inferred[name] == "text" else (inferred[name], None)
-            columns[i] = Column(columns[i].name, found, doubt=doubt)
-        cells[f"a{i}"] = _argument(table, name, columns[i].kind, roles.date_format, name not in inferred)
+        is_new = name in new and not columns[i].settled
+        column, cell, own = new[name] if is_new else fitted(table, name, columns[i], roles.date_format)
+        columns[i], cells[f"a{i}"] = replace(column, name=columns[i].name), f"TRY_CAST({cell} AS {column.type})"
+        cells[f"a{i}"] = cells[f"a{i}"] if storing else column.as_kind(cells[f"a{i}"])
+        checks += own
     relation = replace(relation, columns=tuple(columns))
 
     stored = {"valid_from": roles.valid_from, "valid_to": roles.valid_to}
     if ends := {cell: name for cell, role in stored.items() if role and (name := find(role))}:
-        kind = relation.time if relation.time_settled else None
-        times, kind = read_interval(table, ends, kind, roles.date_format)
-        cells |= zip(ends, times, strict=True)
-        relation = replace(relation, time=kind, time_settled=True) if kind else relation
+        times = read_interval(table, ends, relation.time if relation.time_settled else None, roles)
+        cells |= zip(ends, times.cells, strict=True)
+        relation = replace(relation, time=times.kind, time_settled=True) if times.kind else relation
+        checks += times.checks
     if probability := probability_column(table, relation):
-        cells["p"] = _number(table, probability)
-        _refuse_thousands(table, probability, [name for name, kind in inferred.items() if kind == "float"])
-    elif complete and roles.probability:
+        value, tail, epsilon = probability_cells(table, probability, grouped=bool(roles.one_of))
+        cells |= {"p": f"nullif({value}, 'nan'::DOUBLE)", "tail": tail or "NULL", "epsilon": str(epsilon or "NULL")}
+        wrong = f"NOT coalesce({value} BETWEEN 0 AND 1, false) AND {table.text(probability)} IS NOT NULL"
+        checks.append(is_not(table, probability, wrong, "a probability; write a number from 0 to 1"))
+        _refuse_thousands(table, probability, [name for name, each in new.items() if each.column.kind == "float"])
+    elif storing and roles.probability:
         table.require(roles.probability)
     keys = [find(name) for name in roles.one_of]
     if keys and all(keys):
-        texts = [table.text(key) for key in keys if key]
-        cells["one_of"] = " || ',' || ".join(rf"regexp_replace({text}, '[,\\]', '\\\0', 'g')" for text in texts)
-        cells["one_of"] = texts[0] if len(texts) == 1 else cells["one_of"]
-    return cells, relation
+        texts = [f"nullif({table.verbatim(key)}, '')" for key in keys if key]
+        escaped = (rf"regexp_replace({text}, '[,\\]', '\\\0', 'g')" for text in texts)
+        cells["one_of"] = texts[0] if len(texts) == 1 else " || ',' || ".join(escaped)
+    return Cells(cells, relation, checks)
 
 
 def probability_column(table: Table, relation: Relation) -> str | None:
@@ -126,51 +135,6 @@ def _kind_named(spelling: str | type) -> Kind:
     return kind
 
 
-def _infer_kinds(table: Table, columns: Sequence[str]) -> dict[str, Kind]:
-    """The kind of each of these columns that holds a value."""
-    filled = [column for column in columns if table.first(f"{table.text(column)} IS NOT NULL")]
-    types = table.typed(text=[column for column in table.columns if column not in filled]).types
-    kinds: dict[str, Kind] = {}
-    for column in filled:
-        sql, cell = types[column], identifier(column)
-        if sql.endswith("]") or sql.startswith(("STRUCT", "MAP", "UNION", "BLOB")):
-            raise Error(f"{table.label}: {column} holds {sql}, and arguments are plain values; omit it with columns=")
-        if sql.endswith(("INT", "INTEGER", ",0)")):
-            kinds[column] = "integer"
-        elif sql.startswith(("FLOAT", "DOUBLE", "DECIMAL")):
-            # A data frame turns whole numbers into floats when one is missing.
-            gaps = not table.untyped and sql == "DOUBLE" and table.first(f"coalesce(isnan({cell}), true)")
-            whole = gaps and not table.first(
-                f"NOT isnan({cell}) AND ({cell} <> trunc({cell}) OR abs({cell}) > 2 ** 53)"
-            )
-            kinds[column] = "integer" if whole else "float"
-        else:
-            kinds[column] = "date" if sql == "DATE" else "timestamp" if sql.startswith("TIMESTAMP") else "text"
-    return kinds
-
-
-def _reconsidered(table: Table, column: str, roles: Roles) -> tuple[Kind, str | None]:
-    """Text that is dates in another spelling is dates. If it is nearly dates or numbers, say what stands in the way."""
-    text = table.text(column)
-    with table.reading():
-        sample = [cell for (cell,) in table.select(text).limit(_SAMPLE).fetchall() if cell]
-    dates, numbers = (2 * len([*filter(like.fullmatch, sample)]) > len(sample) for like in (_DATE_LIKE, _NUMBER_LIKE))
-    if dates:
-        try:
-            kind = read_times(table, [column], None, roles.date_format)[1]
-        except Error as error:
-            return "text", str(error)
-        if kind and (table.untyped or roles.date_format):
-            return kind, None
-        return "text", None if all(map(_ISO.match, sample)) else "its dates are strings"
-    # Codes of one length have the same order as text and as numbers.
-    if not numbers or not table.first(rf"NOT regexp_full_match({text}, '\d{{{min(len(sample[0]), 99)}}}')"):
-        return "text", None
-    if found := table.first(rf"NOT regexp_full_match({text}, '-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?')", text):
-        return "text", f"{table.place(found[0])}: {column} is {found[1]!r}, which is not a plain number"
-    return "text", "its numbers are strings, or too long"
-
-
 def _refuse_thousands(table: Table, probability: str, columns: Sequence[str]) -> None:
     """Where probabilities are written 0,5, a cell such as 1.200 may well be a whole number."""
     for column in columns if table.untyped else ():
@@ -182,25 +146,3 @@ def _refuse_thousands(table: Table, probability: str, columns: Sequence[str]) ->
         ):
             remedy = f"drop a thousands separator, or keep a decimal point with types={{{column!r}: 'float'}}"
             table.refuse(found[0], f"{column} is {found[1]!r}, but {probability} has decimal commas; {remedy}")
-
-
-def _number(table: Table, column: str) -> str:
-    """A single-precision 0.1 is read as 0.1, so that it equals the constant, and alternatives still sum to 1."""
-    return f"{identifier(column)}::VARCHAR::DOUBLE" if table.types[column] == "FLOAT" else table.number(column)
-
-
-def _argument(table: Table, column: str, kind: Kind, date_format: str | None, check: bool) -> str:
-    """SQL for a column as values of a kind. With `check`, a cell that is of another kind is refused."""
-    cell, text = identifier(column), table.text(column)
-    if kind == "text":
-        return text
-    if kind in ("date", "timestamp"):
-        return read_times(table, [column], kind, date_format)[0][0]
-    number = _number(table, column) if table.types[column] == "FLOAT" else f"TRY_CAST({cell} AS DOUBLE)"
-    value = f"nullif({number}, 'nan'::DOUBLE)" if kind == "float" else f"TRY_CAST({cell} AS BIGINT)"
-    if check or table.types[column].startswith(("UBIGINT", "HUGEINT", "UHUGEINT", "DECIMAL")):
-        fits = f"coalesce({value}::DOUBLE = {number}, false)"
-        if found := table.first(f"NOT {fits} AND {text} IS NOT NULL", text):
-            remedy = f"correct it, or add the table with other types=, such as {{{column!r}: 'text'}}"
-            table.refuse(found[0], f"{column} is {found[1]!r}, which is not of type {kind}; {remedy}")
-    return value

@@ -2,68 +2,104 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 from lineagec.compiler.errors import Error
-from lineagec.frontends.tables import Source, identifier
+from lineagec.frontends.tables import Table, identifier, open_table
+from lineagec.frontends.tables.inference import decimal_type
+
+from .addresses import for_libpq, without_password
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+Address = str | os.PathLike[str]
 
 _NATIVE = "smallint", "integer", "bigint", "real", "double precision", "boolean"
+# These travel as text, because the driver has no infinite dates and DuckDB reads PostgreSQL's spelling.
+_CASTS = {
+    "date": "DATE",
+    "timestamp without time zone": "TIMESTAMP",
+    "timestamp with time zone": "TIMESTAMPTZ",
+    "time without time zone": "TIME",
+    "uuid": "UUID",
+}
+_TABLES = """SELECT relname::text FROM pg_class WHERE relnamespace = to_regnamespace(quote_ident(current_schema()))
+    AND relkind IN ('r', 'p', 'v', 'm', 'f') AND has_any_column_privilege(oid, 'SELECT')"""
 _COLUMNS = """SELECT attrelid::regclass::text, attname::text,
-    format_type(coalesce(nullif(typbasetype, 0), atttypid), NULL)
+    format_type(coalesce(nullif(typbasetype, 0), atttypid), NULL), format_type(atttypid, atttypmod)
     FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid
     WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped ORDER BY attnum"""
 
 
-def is_address(source: Source) -> bool:
-    return isinstance(source, str) and source.startswith(("postgresql://", "postgres://"))
-
-
-def table_names(address: str) -> list[str]:
-    """The tables and views of the current schema."""
+def table_names(address: Address) -> list[str]:
+    """The tables, views and materialized views of the current schema."""
     with _cursor(address) as cursor:
-        cursor.execute("SELECT table_name::text FROM information_schema.tables WHERE table_schema = current_schema()")
+        cursor.execute(_TABLES)
         return sorted(name for (name,) in cursor.fetchall())
 
 
-@contextmanager
-def rows_of(address: str, table: str) -> Iterator[Source]:
-    """The rows of a table or view, named as in SQL."""
+def open_rows(address: Address, table: str, connection: DuckDBPyConnection, label: str) -> Table:
+    """A copy of the rows of a table or view, which is named as in SQL."""
     with _cursor(address) as cursor:
         cursor.execute(_COLUMNS, (table,))
         if not (columns := cursor.fetchall()):
             raise Error(f"the PostgreSQL database has no table {table}; name one with table=")
-        name, cells = columns[0][0], []
-        for _, column, kind in columns:
-            cell = sql = identifier(column)
-            if kind == "numeric":  # the driver would send it as text
-                cursor.execute(f"SELECT bool_and(scale({cell}) = 0), max(abs({cell})) < 9e18 FROM {name}")
-                whole, small = cursor.fetchone()
-                sql += "::float8" if not whole else "::bigint" if small else "::text"
-            elif kind.startswith(("date", "timestamp")) and not kind.endswith(("]", "range")):
-                sql = f"CASE WHEN isfinite({cell}) THEN {cell} END"
-            elif kind not in _NATIVE:
-                sql += "::text"
-            cells.append(f"{sql} AS {cell}")
-        cursor.execute(f"SELECT {', '.join(cells)} FROM {name}")
-        yield cursor.fetch_record_batch()
+        name, cells, types = columns[0][0], [], {}
+        for _, column, kind, declared in columns:
+            cell = identifier(column)
+            cells.append(cell if kind in _NATIVE else f"{cell}::text AS {cell}")
+            types[" ".join(column.split())] = (
+                _numeric(cursor, name, cell, declared) if kind == "numeric" else _CASTS.get(kind)
+            )
+        query = f"SELECT {', '.join(cells)} FROM {name}"
+        cursor.execute(query)
+        try:
+            rows = open_table(cursor.fetch_record_batch(), connection, label=label)
+        except Error as error:
+            raise Error(without_password(str(error), address)) from None
+    types = {column: type for column, type in types.items() if type}
+    cells = [
+        f"{_spelt_for_duckdb(identifier(column))}::{type} AS {identifier(column)}" for column, type in types.items()
+    ]
+    sql = f"(SELECT * REPLACE ({', '.join(cells)}) FROM {rows.sql})" if cells else rows.sql
+    return replace(rows, sql=sql, types=dict(zip(rows.columns, map(str, connection.sql(sql).types), strict=True)))
+
+
+def _spelt_for_duckdb(cell: str) -> str:
+    return rf"nullif(regexp_replace({cell}, '^(\S+)(.*) BC$', '\1 (BC)\2'), 'NaN')"
+
+
+def _numeric(cursor: Any, table: str, cell: str, declared: str) -> str | None:
+    """The type for a numeric column. It stays text if its numbers are too long for a decimal, or infinite."""
+    digits = re.fullmatch(r"numeric\((\d+),(\d+)\)", declared)
+    if digits and (type := decimal_type(int(digits[1]) - int(digits[2]), int(digits[2]))):
+        return type
+    cursor.execute(
+        f"""SELECT max(length(trunc(abs({cell}))::text)), max(scale({cell})), bool_or(scale({cell}) IS NULL)
+        FROM {table} WHERE {cell} <> 'NaN'"""
+    )
+    whole, scale, infinite = cursor.fetchone()
+    return None if infinite else decimal_type(whole or 1, scale or 0) if scale else decimal_type(max(whole or 0, 18), 0)
 
 
 @contextmanager
-def _cursor(address: str) -> Iterator[Any]:
+def _cursor(address: Address) -> Iterator[Any]:
+    uri = for_libpq(address)
     try:
         from adbc_driver_postgresql import dbapi  # type: ignore[import-untyped]
     except ImportError:
         raise Error("reading from PostgreSQL needs an extra: pip install 'lineagec[postgres]'") from None
     try:
-        with dbapi.connect(address) as connection, connection.cursor() as cursor:
+        with dbapi.connect(uri, autocommit=True) as connection, connection.cursor() as cursor:
+            for setting in ("client_encoding = 'UTF8'", "DateStyle = 'ISO'", "TimeZone = 'UTC'"):
+                cursor.execute(f"SET {setting}")
             yield cursor
-    except dbapi.Error as error:
-        cause = " ".join(str(error).split())
-        # A password with an unescaped @ or / is misread, and its pieces come back as the host or the port.
-        for secret in re.findall(r"://[^:@]*:(.*)@", address) + re.findall(r"password=([^&]*)", address):
-            for piece in filter(None, re.split("[@/:?]", secret)):
-                cause = re.sub(rf"(?<!\w){re.escape(piece)}(?!\w)", "***", cause)
+    except (dbapi.Error, OSError, UnicodeError) as error:
+        cause = " ".join(without_password(str(error), address).split())
         raise Error(f"cannot read from PostgreSQL: {cause}") from None

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from lineagec.compiler.errors import Error
+from lineagec.compiler.evaluate.weights import GROUP_TOLERANCE
 from lineagec.compiler.model.literals import Column, Floats, Ints, as_ints
-from lineagec.compiler.model.names import as_text
-from lineagec.compiler.model.tuples import INDEPENDENT
+from lineagec.compiler.model.names import Names, as_text
+from lineagec.compiler.model.tuples import INDEPENDENT, Tuples
+from lineagec.frontends.tables.probabilities import Written, overfull
 
 from .atoms import row_text
 from .relation import Relation
@@ -18,8 +20,8 @@ from .relation import Relation
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
-_FEW = 8  # ids that are listed in the statement, which lets DuckDB skip blocks
-_MOST = 4  # from one row in this many, reading all is faster than a join
+_FEW = 8  # Up to this many ids are listed in the statement, which lets DuckDB skip blocks of rows.
+_MOST = 4  # When more than one row in this many is wanted, reading all of them is faster than a join.
 
 
 def fetch(
@@ -27,7 +29,7 @@ def fetch(
 ) -> Column:
     """The value of an expression in each of these rows. Unless it is `cheap`, no other row is looked at."""
     ids = np.ascontiguousarray(ids, np.int64)
-    query = f"SELECT id, {cell} AS cell FROM {relation.table}"
+    query = f"SELECT id, {cell} AS cell FROM {relation.stored}"
     if len(ids) <= _FEW:
         found = connection.execute(f"{query} WHERE id IN ({', '.join(map(str, ids.tolist())) or -1})").fetchnumpy()
     elif cheap and len(ids) * _MOST >= relation.row_count:
@@ -39,7 +41,7 @@ def fetch(
     stored, cells = np.asarray(found["id"]), np.asarray(found["cell"])
     if np.array_equal(stored, ids):
         return cells
-    place = np.zeros(relation.id_end + 1, np.int32)  # only the pages that are touched cost anything
+    place = np.zeros(relation.id_end + 1, np.int32)  # Only the pages that are touched cost memory.
     place[stored] = np.arange(1, len(stored) + 1, dtype=np.int32)
     if not (places := place[np.clip(ids, -1, relation.id_end)]).all():
         raise Error(f"{relation.name} has no row with the id {ids[places.argmin()]}")
@@ -57,9 +59,57 @@ def probabilities(connection: DuckDBPyConnection, relation: Relation, ids: Array
     values = np.where(unknown, start, values)
     if relation.grouped:
         share = f"""(SELECT greatest(0, 1 - coalesce(sum(p), 0)) / (count(*) - count(p) + 1)
-            FROM {relation.table} AS other WHERE other.one_of = {relation.table}.one_of)"""
+            FROM {relation.stored} AS other WHERE other.one_of = {relation.stored}.one_of)"""
         values[unknown] = np.minimum(start, fetch(connection, relation, np.asarray(ids)[unknown], share, cheap=False))
     return values
+
+
+def tuples(
+    connection: DuckDBPyConnection, relation: Relation, ids: ArrayLike, names: Names, start: float | None
+) -> Tuples:
+    written = Written(probabilities(connection, relation, ids, start))
+    if relation.annotated:
+        tail, epsilon = (fetch(connection, relation, ids, f"coalesce({cell}, 'nan')") for cell in ("tail", "epsilon"))
+        written = Written(written.value, tail, epsilon)
+    return written.tuples(names, groups(connection, relation, ids))
+
+
+class Overfull(NamedTuple):
+    """A group whose probabilities sum to more than 1, the id of its last row, and the complaint."""
+
+    key: str
+    last: int
+    problem: str
+
+
+def overfull_groups(connection: DuckDBPyConnection, relation: Relation, first: int = 0) -> list[Overfull]:
+    """Among the groups that have a row from the id `first` on."""
+    if not relation.roles.one_of:
+        return []
+    touched = f"one_of IN (SELECT one_of FROM {relation.stored} WHERE id >= {first})" if first else "one_of IS NOT NULL"
+    suspects = f"""SELECT one_of, max(id) AS last FROM {relation.stored} WHERE {touched} GROUP BY one_of
+        HAVING fsum(p) > {1 + GROUP_TOLERANCE / 2}"""
+    if not connection.execute(f"{suspects} LIMIT 1").fetchall():
+        return []
+    query = f"""SELECT one_of, last, p, coalesce(tail, 'nan') AS tail, coalesce(epsilon, 0) AS epsilon
+        FROM {relation.stored} JOIN ({suspects}) USING (one_of) WHERE p IS NOT NULL"""
+    keys, last, *written = map(np.asarray, connection.execute(query).fetchnumpy().values())
+    _, member, group = np.unique(last, return_index=True, return_inverse=True)
+    found = overfull(Written(*written).tuples(Names(dict, len(keys)), as_ints(group)))
+    problem = (
+        "the rows of {} with {} = {!r} exclude each other, so their probabilities must sum to at most 1, not {:.10g}"
+    )
+    return [
+        Overfull(
+            keys[row], int(last[row]), problem.format(relation.name, ", ".join(relation.roles.one_of), keys[row], total)
+        )
+        for row, total in zip(member[list(found)], found.values(), strict=True)
+    ]
+
+
+def refuse_overfull_groups(connection: DuckDBPyConnection, relation: Relation, first: int = 0) -> None:
+    for group in overfull_groups(connection, relation, first):
+        raise Error(group.problem)
 
 
 def groups(connection: DuckDBPyConnection, relation: Relation, ids: ArrayLike) -> Ints:
@@ -78,8 +128,8 @@ def with_alternatives(connection: DuckDBPyConnection, relation: Relation, ids: I
     if not relation.grouped:
         return ids
     connection.register("lineagec_ids", {"id": ids})
-    touched = f"SELECT one_of FROM {relation.table} SEMI JOIN lineagec_ids USING (id)"
-    found = connection.execute(f"SELECT id FROM {relation.table} WHERE p IS NOT NULL AND one_of IN ({touched})")
+    touched = f"SELECT one_of FROM {relation.stored} SEMI JOIN lineagec_ids USING (id)"
+    found = connection.execute(f"SELECT id FROM {relation.stored} WHERE p IS NOT NULL AND one_of IN ({touched})")
     wanted = np.zeros(relation.id_end, bool)
     wanted[ids] = wanted[np.asarray(found.fetchnumpy()["id"])] = True
     connection.unregister("lineagec_ids")

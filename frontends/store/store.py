@@ -2,24 +2,27 @@
 
 from __future__ import annotations
 
+import dataclasses
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from lineagec.compiler.errors import Error
 from lineagec.compiler.model.literals import Bools, Floats
-from lineagec.compiler.model.names import Names
 from lineagec.compiler.model.tuples import Tuples
 from lineagec.compiler.progress import report
 from lineagec.frontends.tables import Source, Table
 
 from . import changes, rows
-from .catalog import new_version
+from .catalog import upgraded
 from .cells import Types, describe, find_roles
-from .origins import opened, tables_in
-from .relation import Relation, Roles
+from .few_rows import insert_plain
+from .loading import append
+from .origins import catalog_in, opened, tables_in
+from .relation import Relation, Roles, new_version
 from .session import Session
 
 
@@ -37,16 +40,25 @@ class Store(Session):
         types: Types | None = None,
         columns: Sequence[str] | None = None,
         date_format: str | None = None,
+        inclusive: bool = False,
+        periods: bool = False,
+        drop_bad_rows: bool = False,
         table: str | None = None,
         replace: bool = False,
     ) -> Relation:
         """Copy a file, a frame, or a `table` of a DuckDB file or a postgresql:// address, as the relation `name`."""
         if not isinstance(name, str) or not name:
             raise Error(f"the first argument is the table's name, such as 'sold', not a {type(name).__name__}")
-        with self.transaction(), opened(source, self.connection, name, table) as given:
-            if replace and name in self.relations:
-                self._forget(name)
-            return self._create(name, given, find_roles(given, probability, valid, one_of, date_format), columns, types)
+        reading = Roles(date_format=date_format, inclusive=inclusive, periods=periods)
+        with self.transaction():
+            if kept := catalog_in(source, self.connection).relations.get(table or name):
+                if reading != Roles() or any((probability, valid, one_of, types, columns)):
+                    raise Error(f"{kept.name} of {source} is a relation already, and takes no options for its columns")
+                return self._copy(name, source, kept, replace)
+            with opened(source, self.connection, name, table) as given:
+                roles = find_roles(given, probability, valid, one_of, reading)
+                empty = describe(name, self._make_room(name, replace), given, roles, columns, types or {})
+                return self._keep(append(given, empty, create=True, drop_bad_rows=drop_bad_rows))
 
     def add_folder(
         self,
@@ -54,67 +66,91 @@ class Store(Session):
         *,
         probability: str | None = None,
         text: Collection[str] = (),
+        types: Types | None = None,
         date_format: str | None = None,
+        inclusive: bool = False,
+        periods: bool = False,
+        drop_bad_rows: bool = False,
         only: Collection[str] | None = None,
         replace: bool = False,
     ) -> list[str]:
         """Add each table of a folder or a database, or `only` those named. Return the names of all that it holds.
 
-        `probability` names that column in the tables that have it, and `text` has columns as TABLE.COLUMN.
+        `probability` names that column in the tables that have it, and `text` and `types` name columns as TABLE.COLUMN.
         """
         with self.transaction():
             tables = tables_in(folder, self.connection)
-            texts = [entry.partition(".") for entry in ([text] if isinstance(text, str) else text)]
-            for name, dot, column in texts:
-                if not column or name.lower() not in map(str.lower, tables):
-                    raise Error(f"{name + dot + column!r} must be TABLE.COLUMN, for one of {', '.join(tables)}")
+            kept = catalog_in(folder, self.connection).relations
+            declared: dict[str, dict[str, str | type]] = {name.lower(): {} for name in tables}
+            for entry, kind in {
+                **dict.fromkeys([text] if isinstance(text, str) else text, "text"),
+                **(types or {}),
+            }.items():
+                name, _, column = entry.partition(".")
+                if not column or name.lower() not in declared:
+                    raise Error(f"{entry!r} must be TABLE.COLUMN, for one of {', '.join(tables)}")
+                declared[name.lower()][column] = kind
+            reading = Roles(date_format=date_format, inclusive=inclusive, periods=periods)
             chosen, named = [name for name in tables if only is None or name in only], False
             for done, name in enumerate(chosen):
                 report("loading tables", done, len(chosen))
-                with opened(tables[name][0], self.connection, name, tables[name][1]) as given:
-                    if replace and name in self.relations:
-                        self._forget(name)
+                source, table = tables[name]
+                if name in kept:
+                    self._copy(name, source, kept[name], replace)
+                    continue
+                with opened(source, self.connection, name, table) as given:
                     found = given.find(probability) if probability else None
-                    types = {column: "text" for table, _, column in texts if table.lower() == name.lower()}
-                    self._create(name, given, find_roles(given, found, None, None, date_format), None, types)
+                    roles = find_roles(given, found, None, None, reading)
+                    empty = describe(name, self._make_room(name, replace), given, roles, None, declared[name.lower()])
+                    self._keep(append(given, empty, create=True, drop_bad_rows=drop_bad_rows))
                     named |= found is not None
             if probability and chosen and not named:
                 raise Error(f"none of the tables {', '.join(chosen)} has a column {probability!r} of probabilities")
         return list(tables)
 
+    def add_view(self, name: str, text: str, *, replace: bool = False) -> None:
+        """Keep the text of a SQL query under a name. The store does not read it."""
+        with self.transaction():
+            self._make_room(name, replace)
+            self._record(views={**self.views, name: text})
+
     def drop_table(self, name: str) -> None:
+        """Remove a table or a view."""
         with self.transaction():
             self._forget(name)
 
-    def insert(self, name: str, rows: Source) -> int:
+    def insert(self, name: str, rows: Source, *, drop_bad_rows: bool = False) -> int:
         """Add rows with the columns that the table was made from, and return how many."""
-        before = self.relation(name)
-        with self.transaction(), opened(changes.as_source(rows, before), self.connection, name) as given:
-            return self._keep(changes.append(given, before)).row_count - before.row_count
+        with self.transaction():
+            before = self.relation(name)
+            source = changes.as_source(rows, before)
+            if drop_bad_rows or (after := insert_plain(self.connection, before, source)) is None:
+                with opened(source, self.connection, name) as given:
+                    after = append(given, before, drop_bad_rows=drop_bad_rows)
+            return self._keep(after).row_count - before.row_count
 
     def delete(self, name: str, rows: Source) -> int:
         """Remove the rows that match one of `rows` in the columns that it has, and return how many."""
-        before = self.relation(name)
-        with self.transaction(), opened(changes.as_source(rows, before), self.connection, name) as given:
-            self._read_names(name)
+        with self._changing(name, rows) as (before, given):
+            self._will_lose_rows(name)
             return before.row_count - self._keep(changes.delete(given, before)).row_count
 
     def set_probability(self, name: str, rows: Source, probability: float | str | None = None) -> int:
         """Give the rows that match one of `rows` its probability, or this one, and return how many there are."""
-        before = self.relation(name)
-        with self.transaction(), opened(changes.as_source(rows, before), self.connection, name) as given:
+        with self._changing(name, rows) as (before, given):
             return self._update(before, changes.probability_changes(given, before, probability))
 
     def set_probabilities(self, name: str, ids: ArrayLike, probabilities: ArrayLike) -> int:
         """`set_probability` by id."""
         cells = {"id": np.asarray(ids, np.int64), "p": np.asarray(probabilities, np.float64)}
-        with self.transaction(), opened(cells, self.connection, name) as given:
-            return self._update(self.relation(name), f"SELECT DISTINCT * FROM {given.sql}")
+        with self._changing(name, cells) as (before, given):
+            query = f"SELECT DISTINCT *, NULL::DOUBLE AS tail, NULL::DOUBLE AS epsilon FROM {given.sql}"
+            return self._update(before, query)
 
     def settle(self, name: str, dropped: ArrayLike, certain: ArrayLike) -> None:
         """Delete the rows with the ids `dropped`, and give those in `certain` probability 1 for good."""
         with self.transaction():
-            self._read_names(name)
+            self._will_lose_rows(name)
             self._keep(changes.settle(self.connection, self.relation(name), dropped, certain))
 
     def add_rules(self, text: str, origin: str = "rules") -> None:
@@ -128,11 +164,9 @@ class Store(Session):
 
     def tuples(self, name: str, ids: ArrayLike, start: float | None = None) -> Tuples:
         """Distinct rows as the tuples of a lineage. Only rows of one call can exclude each other."""
-        connection, relation, ids = self.connection, self.relation(name), np.asarray(ids)
-        names = Names(lambda: {"id": rows.names(connection, relation, ids)}, len(ids))
-        tuples = Tuples(names, self.probabilities(name, ids, start), rows.groups(connection, relation, ids))
-        self._shared.unread[name, new_version()] = names
-        return tuples
+        relation, ids = self.relation(name), np.asarray(ids)
+        names = self._lazy_names(name, lambda cursor: {"id": rows.names(cursor, relation, ids)}, len(ids))
+        return rows.tuples(self.connection, relation, ids, names, start)
 
     def probabilities(self, name: str, ids: ArrayLike, start: float | None = None) -> Floats:
         """A row whose probability is still to be learned is an error, unless there is a `start` for it."""
@@ -142,28 +176,49 @@ class Store(Session):
         """Whether each row came without a probability."""
         return rows.fetch(self.connection, self.relation(name), ids, "learn")
 
-    def _create(
-        self, name: str, table: Table, roles: Roles, columns: Sequence[str] | None, types: Types | None
-    ) -> Relation:
-        if name in self.relations:
-            raise Error(f"there is a table {name} already; insert into it, or pass replace=True")
-        number = max((relation.number for relation in self.relations.values()), default=0) + 1
-        empty = describe(name, number, table, roles, columns, types or {})
-        return self._keep(changes.append(table, empty, create=True))
+    @contextmanager
+    def _changing(self, name: str, rows: Source) -> Iterator[tuple[Relation, Table]]:
+        with self.transaction():
+            relation = self.relation(name)
+            with opened(changes.as_source(rows, relation), self.connection, name) as given:
+                yield relation, given
+
+    def _make_room(self, name: str, replace: bool) -> int:
+        """The number for a new relation of this name."""
+        if name in self.views and not replace:
+            raise Error(f"there is a view {name} already; choose another name, or pass replace=True")
+        if name in self.relations or name in self.views:
+            if not replace:
+                raise Error(f"there is a table {name} already; insert into it, or pass replace=True")
+            self._forget(name)
+        return max((relation.number for relation in self.relations.values()), default=0) + 1
+
+    def _copy(self, name: str, file: Source, original: Relation, replace: bool) -> Relation:
+        """Add a relation of another database file just as it is."""
+        with opened(file, self.connection, name, original.stored) as given:
+            copy = dataclasses.replace(original, name=name, number=self._make_room(name, replace))
+            casts = ", ".join(f"{cell}::{type} AS {cell}" for cell, type in copy.types.items() if cell in given.types)
+            self.connection.execute(f"CREATE TABLE {copy.stored} AS SELECT * REPLACE ({casts}) FROM {given.sql}")
+        return self._keep(upgraded(self.connection, copy))
 
     def _forget(self, name: str) -> None:
-        self._read_names(name)
-        self.connection.execute(f"DROP TABLE {self.relation(name).table}")
+        if name in self.views:
+            self._record(views={other: text for other, text in self.views.items() if other != name})
+            return
+        self._will_lose_rows(name)
+        self.connection.execute(f"DROP TABLE {self.relation(name).stored}")
         self._record(relations={other: relation for other, relation in self.relations.items() if other != name})
 
     def _update(self, relation: Relation, query: str) -> int:
         # A row that was certain is in no circuit. One that becomes certain can stay where it is, at probability 1.
         relation, count, was_certain = changes.update(self.connection, relation, query)
-        self._keep(relation, reshaped=False)
+        relation = self._keep(relation, reshaped=False)
         if was_certain:
-            self._record()
+            self._keep(relation)
         return count
 
     def _keep(self, relation: Relation, *, reshaped: bool = True) -> Relation:
+        rows_version = new_version() if reshaped else relation.rows_version
+        relation = dataclasses.replace(relation, rows_version=rows_version, probability_version=new_version())
         self._record(relations={**self.relations, relation.name: relation}, reshaped=reshaped)
         return relation

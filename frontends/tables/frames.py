@@ -162,10 +162,10 @@ def _from_times(array: Column, label: str) -> _Cells:
 
 
 def _from_objects(cells: Sequence[Any], label: str) -> _Cells:
-    kinds = set(map(type, cells))
+    kinds: set[Any] = set(map(type, cells))
     if kinds <= {str, type(None)}:
         return _Cells(np.fromiter(cells, object, len(cells)), None if str in kinds else "VARCHAR")
-    one_number_type = len(kinds) == 1 and issubclass(*kinds, float | bool | np.number | np.bool_ | np.datetime64)
+    one_number_type = len(kinds) == 1 and issubclass(next(iter(kinds)), float | bool | np.number | np.bool_)
     if one_number_type or (kinds == {int} and -(2**63) <= min(cells) <= max(cells) < 2**63):
         return _column(np.array(cells), label)
     cells = [None if _is_missing(cell) else cell for cell in cells]
@@ -175,7 +175,7 @@ def _from_objects(cells: Sequence[Any], label: str) -> _Cells:
         return _Cells(np.fromiter(cells, object, len(cells)))
     if kinds <= {bool, np.bool_}:
         return _Cells(_texts(cells), "BOOLEAN")
-    if all(issubclass(kind, Real | Decimal) and kind not in (bool, np.timedelta64) for kind in kinds):
+    if kinds.isdisjoint((bool, np.timedelta64)) and all(issubclass(kind, Real | Decimal) for kind in kinds):
         return _from_numbers(cells, kinds)
     if all(issubclass(kind, datetime.date | np.datetime64) for kind in kinds):
         return _from_dates(cells, kinds)

@@ -95,7 +95,7 @@ class Written(NamedTuple):
     def _complements(self) -> Floats | None:
         if self.value.max(initial=0) <= NEARLY_CERTAIN:
             return None
-        near = np.flatnonzero(self.value > NEARLY_CERTAIN)
+        near = as_ints(np.flatnonzero(self.value > NEARLY_CERTAIN))
         units, tail, _ = self.take(near)._split()
         written = np.maximum((_UNITS - units) / _UNITS - tail, 0)
         if np.array_equal(written, 1 - self.value[near]):

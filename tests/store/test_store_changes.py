@@ -138,7 +138,7 @@ def test_the_file_keeps_everything_and_survives_a_kill(tmp_path):
 
 @pytest.mark.parametrize(
     ("statement", "message"),
-    [("UPDATE lineagec_format SET version = 2", "has format 2"), ("DROP TABLE lineagec_rows_1", "damaged")],
+    [("UPDATE lineagec_format SET version = 3", "has format 3"), ("DROP TABLE lineagec_rows_1", "damaged")],
 )
 def test_files_that_cannot_be_used(tmp_path, statement, message):
     started(tmp_path / "kb.duckdb").close()
