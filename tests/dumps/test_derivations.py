@@ -103,15 +103,15 @@ ONE = {"answer": ["q"], "x": ["a"]}
 @pytest.mark.parametrize(
     ("dump", "probs", "message"),
     [
-        (ONE, None, "--probs"),
-        ({"key": ["q"], "x": ["a"]}, P, "no column 'answer'.*--answer"),
+        (ONE, None, "probs="),
+        ({"key": ["q"], "x": ["a"]}, P, "no column 'answer'.*answer="),
         ({"answer": ["q"]}, P, "only key columns"),
         ({"answer": ["q", ""], "x": ["a", "b"]}, P, "row 2: answer is empty"),
         ({"answer": ["q", "q"], "x": ["a", "~zebra"]}, P, "row 2: the id 'zebra' in column x"),
         ({"answer": [1, 1], "x": [1, 9]}, {"id": [1], "p": [1]}, "row 2: the id '9'"),
         ({"answer": ["q", "q"], "x": ["a", "_h"]}, P, "row 2: '_h' is neither"),
         ({"answer": ["_g", "_h"], "x": ["_h", "_g"]}, P, "_g uses _h uses _g"),
-        ({**ONE, "y": ["a"]}, {"x": P}, "--probs y=FILE"),
+        ({**ONE, "y": ["a"]}, {"x": P}, "probs={'y': TABLE}"),
         (ONE, {"id": ["a", "b", "a"], "p": [1, 1, 1]}, "row 3: the id 'a' is listed twice, first in row 1"),
         (ONE, {"id": ["a", ""], "p": [1, 1]}, "row 2: the id is empty"),
         (ONE, {"id": ["a"], "p": [""]}, "row 1: p is empty"),
@@ -129,7 +129,7 @@ def test_bad_tables_are_refused(dump, probs, message):
 def test_reading_stops_before_memory_is_gone(monkeypatch):
     monkeypatch.setattr("lineagec.frontends.inputs.dumps.cells.held_memory", iter([1000, 4000]).__next__)
     monkeypatch.setattr("lineagec.frontends.inputs.dumps.cells.free_memory", lambda: 999)
-    with pytest.raises(lc.BudgetError, match=r"memory ran out after 1,000,000 rows of the dump.*--partitions"):
+    with pytest.raises(lc.BudgetError, match=r"memory ran out after 1,000,000 rows of the dump.*compile_batch"):
         lc.read(dict.fromkeys(["answer", "x"], np.zeros(1_000_000, int)), {"id": [0], "p": [0.5]})
 
 

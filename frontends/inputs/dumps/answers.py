@@ -10,6 +10,7 @@ from lineagec.compiler.errors import Error
 from lineagec.compiler.model.lineage import HELPER_PREFIX
 from lineagec.compiler.model.literals import Bools, Column, Ints, as_ints
 from lineagec.compiler.model.names import Names, as_text
+from lineagec.compiler.options import option
 from lineagec.frontends.tables import Table, identifier
 from lineagec.kernels.text.ids import Ids
 
@@ -22,7 +23,7 @@ _EMPTY_TEXT = -2  # Frames and Parquet tell an empty key from a missing one, whi
 def key_columns(dump: Table, named: Sequence[str]) -> list[str]:
     """The columns that tell answers apart: those named, after `answer` if there is one."""
     if not named:
-        return [dump.require("answer", remedy="name its key columns with --answer, or answer= in Python")]
+        return [dump.require("answer", remedy=f"name its key columns with {option('answer')}")]
     keys = list(dict.fromkeys(map(dump.require, named)))
     return keys if (answer := dump.find("answer")) in (None, *keys) else [str(answer), *keys]
 

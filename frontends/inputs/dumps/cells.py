@@ -19,6 +19,7 @@ from lineagec.compiler.errors import BudgetError, Error
 from lineagec.compiler.limits import current
 from lineagec.compiler.model.literals import Bools, Column, Ints, as_ints
 from lineagec.compiler.model.names import Names
+from lineagec.compiler.options import phrase
 from lineagec.compiler.progress import report
 from lineagec.compiler.resources import free_memory, held_memory
 from lineagec.frontends.tables import Table, connect, identifier
@@ -160,7 +161,7 @@ def _check_memory(table: Table, rows: int, taken: int) -> None:
     if free_memory() < taken // 3:
         raise BudgetError(
             f"memory ran out after {rows:,} rows of {table.label}; take a share of the answers at a time, with"
-            " --partitions N, or compile_batch and evaluate_batch in Python"
+            f" {phrase(python='compile_batch or evaluate_batch', command_line='--partitions N')}"
         )
 
 

@@ -12,6 +12,7 @@ from lineagec.compiler.model.lineage import HELPER_PREFIX, Lineage
 from lineagec.compiler.model.literals import FIRST_LEAF, TRUE, Bools, Ints, as_ints
 from lineagec.compiler.model.network import ALL, Network, node_literals
 from lineagec.compiler.model.tuples import Tuples
+from lineagec.compiler.options import phrase
 from lineagec.compiler.progress import report
 from lineagec.frontends.tables import Table, string
 from lineagec.kernels.base.graph import Graph
@@ -111,9 +112,10 @@ def services(dump: Table, keys: list[str], tables: dict[str | None, Table]) -> l
     served: dict[int, tuple[Table, list[str]]] = {}
     for column in columns:
         if (table := tables.get(column, tables.get(None))) is None:
+            own_table = phrase(python=f"probs={{{column!r}: TABLE}}", command_line=f"--probs {column}=FILE")
             raise Error(
-                f"column {column!r} of {dump.label} has no probabilities; add --probs {column}=FILE if it holds ids,"
-                f" or --answer {column} if it is a key"
+                f"column {column!r} of {dump.label} has no probabilities; add {own_table} if it holds ids,"
+                f" or {_as_key(column)} if it is a key"
             )
         served.setdefault(id(table), (table, []))[1].append(column)
     return [
@@ -172,4 +174,8 @@ def missing_id(name: str, column: str, probabilities: Table, row: int) -> str:
     problem = f"the id {shown!r} in column {column} is not in {probabilities.label}; add it there"
     if row:
         return problem
-    return f"{problem}, or if the column holds no ids, remove it or make it a key with --answer {column}"
+    return f"{problem}, or if the column holds no ids, remove it or make it a key with {_as_key(column)}"
+
+
+def _as_key(column: str) -> str:
+    return phrase(python=f"answer={column!r}", command_line=f"--answer {column}")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Number
 from typing import TYPE_CHECKING, NoReturn
 
@@ -13,9 +13,9 @@ import numpy as np
 from lineagec.compiler.errors import Error
 from lineagec.compiler.model.literals import Column, Floats, as_ints
 from lineagec.compiler.model.names import Names
-from lineagec.compiler.model.tuples import Tuples
+from lineagec.compiler.model.tuples import Role, Tuples
+from lineagec.compiler.options import option
 from lineagec.frontends.tables import PROBABILITY_COLUMNS, Source, Table, open_table
-from lineagec.frontends.tables.probabilities import NEARLY_CERTAIN as NEARLY_CERTAIN
 from lineagec.frontends.tables.probabilities import Written, overfull, probability_cells
 from lineagec.kernels.text.ids import Ids
 
@@ -24,22 +24,26 @@ from .cells import Cells, GrowingColumn, column_of, holds_integers, id_sql, stre
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
+# `write` adds these columns where tuples are not plain facts, or where exactly one of a group holds.
+TUPLE_ROLE, IS_COMPLETE = "tuple_role", "one_of_is_complete"
+
 _EXPECTED = "id", "one_of"
 
 
 @dataclass(frozen=True)
 class Probabilities:
-    """The tuples of one table, and the ids that number them."""
+    """The tuples of one table, the ids that number them, and their probabilities as they were written."""
 
     table: Table
     tuples: Tuples
     ids: Ids
+    written: Written
 
 
 def open_probabilities(probs: Source, dump: Table) -> dict[str | None, Table]:
     """The table for each of the dump's columns, and under None that for the rest. Equal sources are one table."""
     if probs is None:
-        raise Error(f"{dump.label} needs a table of probabilities; pass it with --probs, or probs= in Python")
+        raise Error(f"{dump.label} needs a table of probabilities; pass it with {option('probs')}")
     tables: dict[object, Table] = {}
     by_column: dict[str | None, Table] = {}
     for column, source in sources_by_column(probs).items():
@@ -65,11 +69,14 @@ def open_probability_table(source: Source, connection: DuckDBPyConnection, colum
     return open_table(source, connection, label=label, expect=_EXPECTED)
 
 
-def read_probabilities(table: Table, textual: bool, prefix: str = "") -> Probabilities:
-    """Read ids as text if `textual` or if they are no integers. The tuples' names start with `prefix`."""
+def read_probabilities(table: Table, textual: bool, prefix: str = "", *, grouped: bool = False) -> Probabilities:
+    """Read ids as text if `textual` or if they are no integers. The tuples' names start with `prefix`.
+
+    `grouped` says that the tuples may be in groups although the table names none, so that more digits matter.
+    """
     expected = table.size_hint()
     ids = ids_for(table, textual, expected)
-    collector = TupleCollector(table, ids.textual, expected)
+    collector = TupleCollector(table, ids.textual, expected, grouped)
     for first, batch in stream(table, collector.sql, list):
         positions = batch[0].numbered(ids)
         if len(ids) != first + len(positions):
@@ -78,7 +85,7 @@ def read_probabilities(table: Table, textual: bool, prefix: str = "") -> Probabi
                 table.refuse(first + at, "the id is empty")
             refuse_repeat(table, ids.texts(earlier, earlier + 1)[0], earlier, first + at)
         collector.add(batch)
-    return Probabilities(table, collector.finish(tuple_names(prefix, ids)), ids)
+    return Probabilities(table, collector.finish(tuple_names(prefix, ids)), ids, collector.written)
 
 
 def ids_for(table: Table, textual: bool, expected: int) -> Ids:
@@ -88,13 +95,17 @@ def ids_for(table: Table, textual: bool, expected: int) -> Ids:
 class TupleCollector:
     """Collects batches with the columns of `sql`, which has the ids first and any `one_of` last."""
 
-    def __init__(self, table: Table, textual: bool, expected: int) -> None:
+    def __init__(self, table: Table, textual: bool, expected: int, grouped: bool = False) -> None:
         self._table, self._column = table, table.require(*PROBABILITY_COLUMNS)
         self.grouped = (one_of := table.find("one_of")) is not None
-        self._cells = cells = probability_cells(table, self._column, grouped=self.grouped)
+        self._cells = cells = probability_cells(table, self._column, grouped=grouped or self.grouped)
         self.sql = [id_sql(table, table.require("id"), textual), f"coalesce({cells.value}, 'nan')"]
         if cells.tail:
             self.sql.append(f"coalesce({cells.tail}, 'nan')")
+        self._marks: dict[str, tuple[int, GrowingColumn]] = {}
+        for name, mark in _marks(table).items():
+            self._marks[name] = len(self.sql), GrowingColumn(np.uint8, expected)
+            self.sql.append(f"coalesce({mark}, 0)::BIGINT")
         if one_of is not None:
             self.sql.append(f"replace({table.text(one_of)}, chr(160), ' ')")
         self._probability, self._labels = GrowingColumn(np.float64, expected), Ids(True)
@@ -106,6 +117,8 @@ class TupleCollector:
             self._tails.append((len(self._probability.values) + known, batch[2].values[known]))
         if self.grouped:
             self._groups.append(batch[-1].numbered(self._labels))
+        for at, marks in self._marks.values():
+            marks.extend(batch[at].values)
         self._probability.extend(batch[1].values)
 
     def finish(self, names: Names, row_of: Callable[[int], int] = int) -> Tuples:
@@ -119,7 +132,12 @@ class TupleCollector:
             tail[rows] = known
         epsilon = np.broadcast_to(self._cells.epsilon, len(probability)) if self._cells.epsilon else None
         group = np.concatenate(self._groups[: None if len(labels) else 1])
-        tuples = Written(probability, tail, epsilon).tuples(names, group)
+        self.written = Written(probability, tail, epsilon)
+        tuples = self.written.tuples(names, group)
+        if TUPLE_ROLE in self._marks:
+            tuples = replace(tuples, role=self._marks[TUPLE_ROLE][1].values)
+        if IS_COMPLETE in self._marks and len(group):
+            tuples = replace(tuples, complete=np.bincount(group + 1, self._marks[IS_COMPLETE][1].values)[1:] > 0)
         for number, total in overfull(tuples).items():
             self._table.refuse(
                 row_of(int(np.argmax(group == number))),
@@ -127,6 +145,19 @@ class TupleCollector:
                 f" probabilities sum to {total:.9g}; the sum must be at most 1",
             )
         return tuples
+
+
+def _marks(table: Table) -> dict[str, str]:
+    """SQL for the optional columns that mark tuples, as small numbers."""
+    marks = {}
+    if column := table.find(TUPLE_ROLE):
+        cell, roles = f"lower({table.text(column)})", [role.name.lower() for role in Role]
+        if unknown := table.first(f"NOT list_contains({roles}, {cell})", cell):
+            table.refuse(unknown[0], f"{unknown[1]!r} is no {TUPLE_ROLE}; write one of {', '.join(roles)}")
+        marks[TUPLE_ROLE] = f"list_position({roles}, {cell}) - 1"
+    if column := table.find(IS_COMPLETE):
+        marks[IS_COMPLETE] = f"TRY_CAST({table.text(column)} AS BOOLEAN)::BIGINT"
+    return marks
 
 
 def tuple_names(prefix: str, ids: Ids) -> Names:

@@ -7,16 +7,16 @@ from dataclasses import replace
 import numpy as np
 
 from lineagec.compiler.errors import Error
-from lineagec.compiler.model.builder import join_tuples
 from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.literals import Ints, as_ints
 from lineagec.compiler.model.names import Names
-from lineagec.compiler.model.tuples import INDEPENDENT, Tuples
+from lineagec.compiler.model.tuples import INDEPENDENT, Tuples, join_tuples
 from lineagec.frontends.tables import Source
+from lineagec.frontends.tables.probabilities import Written
 from lineagec.kernels.text.ids import Ids
 
 from .cells import number_names, streaming_connection
-from .probabilities import open_probability_table, read_probabilities, sources_by_column
+from .probabilities import Probabilities, open_probability_table, read_probabilities, sources_by_column
 
 
 def with_probabilities(circuit: Circuit, probs: Source) -> Circuit:
@@ -29,7 +29,10 @@ def with_probabilities(circuit: Circuit, probs: Source) -> Circuit:
     with streaming_connection() as connection:
         parts = [
             read_probabilities(
-                open_probability_table(source, connection, column), False, f"{column}:" if column else ""
+                open_probability_table(source, connection, column),
+                False,
+                f"{column}:" if column else "",
+                grouped=old.group_count > 0,
             )
             for column, source in sources_by_column(probs).items()
         ]
@@ -52,7 +55,30 @@ def with_probabilities(circuit: Circuit, probs: Source) -> Circuit:
     if old.complement is not None or new.complement is not None:
         complement = 1 - old.probability if old.complement is None else old.complement.copy()
         complement[found] = (1 - new.probability if new.complement is None else new.complement)[rows]
-    return replace(circuit, tuples=replace(old, probability=probability, complement=complement))
+    tuples = replace(old, probability=probability, complement=complement)
+    if old.group_count and old.scale is None:
+        tuples = _with_remainders(tuples, found, _joined(parts).take(rows))
+    return replace(circuit, tuples=tuples)
+
+
+def _joined(parts: list[Probabilities]) -> Written:
+    def filled(part: Probabilities, field: str) -> np.ndarray:
+        column = getattr(part.written, field)
+        return np.full(len(part.tuples), np.nan) if column is None else column
+
+    return Written(*(np.concatenate([filled(part, field) for part in parts]) for field in Written._fields))
+
+
+def _with_remainders(tuples: Tuples, changed: np.ndarray, written: Written) -> Tuples:
+    """Judge the sums of the groups that changed by how their new values were written, as compiling would have."""
+    whole = Written(tuples.probability.copy(), np.full(len(tuples), np.nan), np.full(len(tuples), np.nan))
+    for column, values in zip(whole, written, strict=True):
+        column[changed] = values  # type: ignore[index]
+    read = whole.tuples(tuples.names, tuples.group)
+    touched = np.bincount(tuples.group[changed] + 1, minlength=tuples.group_count + 1)[1:] > 0
+    probability = np.where(np.append(touched, False)[tuples.group], read.probability, tuples.probability)
+    remainder = np.where(touched, read.remainder, np.nan if tuples.remainder is None else tuples.remainder)  # type: ignore[arg-type]
+    return replace(tuples, probability=probability, remainder=remainder)
 
 
 def _rows_of(wanted: Names, names: Names) -> Ints:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from decimal import Context, Decimal
+from decimal import Decimal, localcontext
 from typing import Any
 
 import numpy as np
@@ -14,16 +14,17 @@ from lineagec.compiler.model.cone import Cone, cone_of
 from lineagec.compiler.model.lineage import HELPER_PREFIX
 from lineagec.compiler.model.literals import Column
 from lineagec.compiler.model.names import as_text
-from lineagec.compiler.model.tuples import INDEPENDENT, Tuples
+from lineagec.compiler.model.tuples import INDEPENDENT, Role, Tuples
 from lineagec.frontends.inputs.sources import lineage_of
 from lineagec.frontends.tables import ResultTable
+from lineagec.frontends.tables.probabilities import NEARLY_CERTAIN
 from lineagec.frontends.tables.writers import check_format, write_file
 from lineagec.kernels.text.formula_writer import Speller
 
 from .answers import CONDITIONS
 from .cells import Cells
 from .formulas import IS_HELPER
-from .probabilities import NEARLY_CERTAIN
+from .probabilities import IS_COMPLETE, TUPLE_ROLE
 
 _NEEDS_QUOTES = re.compile(r'[\s~&^|(),"¬∧∨⊗⊕]|^(true|false|)$', re.IGNORECASE)  # noqa: RUF001
 
@@ -90,14 +91,30 @@ def _speller(cone: Cone) -> Speller:
 
 
 def _probability_table(tuples: Tuples) -> ResultTable:
-    columns: dict[str, Column] = {"id": tuples.names.text, "p": tuples.probability}
-    if tuples.complement is not None:
-        columns["p"] = as_text(tuples.probability)
-        near_one = tuples.probability > NEARLY_CERTAIN
-        exact = Context(prec=37)
-        columns["p"][near_one] = [
-            str(exact.subtract(1, Decimal(repr(q)))) for q in tuples.complement[near_one].tolist()
-        ]
+    columns: dict[str, Column] = {"id": tuples.names.text, "p": _spelled_probabilities(tuples)}
     if tuples.group_count:
         columns["one_of"] = np.where(tuples.group == INDEPENDENT, "", as_text(tuples.group + 1))
+    if tuples.complete is not None and tuples.complete.any():
+        columns[IS_COMPLETE] = np.append(tuples.complete, False)[tuples.group]
+    if tuples.role is not None and tuples.role.any():
+        columns[TUPLE_ROLE] = as_text([role.name.lower() for role in Role])[tuples.role]
     return ResultTable(columns)
+
+
+def _spelled_probabilities(tuples: Tuples) -> Column:
+    """The doubles, or else text in which a small complement or remainder has digits of its own."""
+    remainder = np.empty(0) if tuples.remainder is None else tuples.remainder
+    nearly_full = np.flatnonzero((remainder > 0) & (remainder < 1 - NEARLY_CERTAIN))
+    if tuples.complement is None and not len(nearly_full):
+        return tuples.probability
+    texts, (offsets, members) = as_text(tuples.probability), tuples.members
+    with localcontext(prec=37):  # The reader takes 36 places.
+        if tuples.complement is not None:
+            near_one = tuples.probability > NEARLY_CERTAIN
+            texts[near_one] = [str(1 - Decimal(repr(absent))) for absent in tuples.complement[near_one].tolist()]
+        for group in nearly_full:
+            rivals = members[offsets[group] : offsets[group + 1]]
+            largest = rivals[tuples.probability[rivals].argmax()]
+            others = sum(map(Decimal, texts[rivals[rivals != largest]].tolist()))
+            texts[largest] = str(1 - others - Decimal(str(remainder[group])))
+    return texts
