@@ -27,7 +27,7 @@ from .progress import report
 from .resources import default_memory, usable_cores
 from .resources import free_memory as free_memory
 from .resources import held_memory as held_memory
-from .watchdog import raise_in, watched
+from .watchdog import listening_for_ctrl_c, raise_in, watched
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -42,6 +42,8 @@ _SHARE_OF_FREE_MEMORY = 0.9
 # Python code is stopped by force once it is this far past a limit. Until then a kernel can stop by itself and keep
 # its results. Both are well inside what the manual promises: one second, and a quarter of the budget.
 _SECONDS_OF_GRACE, _SHARE_OF_GRACE = 0.5, 1 / 16
+# Where nothing has stopped it by then, a command gives up just inside that promise.
+_SECONDS_TO_GIVE_UP, _BYTES_TO_GIVE_UP = 0.8, 15 << 20
 
 
 class LimitOptions(TypedDict, total=False):
@@ -103,28 +105,34 @@ class Limits:
             try:
                 if outer not in (None, self):
                     outer._inner_calls.add(call)
-                with nullcontext() if outer is self else watched(self._guard(threading.get_ident())):
+                with nullcontext() if outer is self else watched(self._guard(threading.get_ident(), doing)):
                     yield self
             finally:
                 _current.reset(token)
                 if outer is not None:
                     outer._inner_calls.discard(call)
         except (TimeoutError, MemoryError) as error:
-            lacking = resource(error)
-            raise BudgetError(f"{lacking} ran out while {doing}; {remedy(lacking)}", resource=lacking) from None
+            raise _budget_error(error, doing) from None
 
-    def _guard(self, thread: int) -> Callable[[], None]:
+    def _guard(self, thread: int, doing: str) -> Callable[[], None]:
         """What the watchdog does at each look. Where an inner call has its own limits, those decide."""
-        since, raised = inf, False
+        since, raised, last_resort = inf, False, _last_resort.get()
+        context = copy_context()
 
         def look() -> None:
             nonlocal since, raised
-            if (overrun := self.overrun()) is None or self._inner_calls or raised:
-                since = inf
-            elif monotonic() > since + _SECONDS_OF_GRACE or not self._fits(-self.memory * _SHARE_OF_GRACE):
+            if (overrun := self.overrun()) is None or self._inner_calls:
+                since, raised = inf, False
+                return
+            since = min(since, monotonic())
+            late, grace = monotonic() - since, self.memory * _SHARE_OF_GRACE
+            if not raised and (late > _SECONDS_OF_GRACE or not self._fits(-grace)):
                 raised = raise_in(thread, overrun)
-            else:
-                since = min(since, monotonic())
+            elif last_resort and (
+                (late > _SECONDS_TO_GIVE_UP and overrun is TimeoutError)
+                or held_memory() > self.ceiling + 2 * grace + _BYTES_TO_GIVE_UP
+            ):
+                last_resort(context.run(_budget_error, overrun(), doing))
 
         return look
 
@@ -144,6 +152,7 @@ class Limits:
 
 
 _current: ContextVar[Limits | None] = ContextVar("limits", default=None)
+_last_resort: ContextVar[Callable[[BudgetError], object] | None] = ContextVar("last resort", default=None)
 
 
 def current() -> Limits:
@@ -177,21 +186,31 @@ class Interruptible(Protocol):
 
 @contextmanager
 def interrupting(connection: Interruptible) -> Iterator[None]:
-    """In the block, a DuckDB statement that passes the limits is stopped, and raises TimeoutError or MemoryError."""
-    limits, overruns = current(), list[Overrun]()
+    """In the block, a DuckDB statement is stopped by Ctrl-C, and by the limits with TimeoutError or MemoryError."""
+    limits, causes = current(), list[type[BaseException]]()
 
     def look() -> None:
-        if overrun := limits.overrun():
-            overruns.append(overrun)
+        if cause := KeyboardInterrupt if pressed() else limits.overrun():
+            causes.append(cause)
             connection.interrupt()
 
     try:
-        with watched(look):
+        with listening_for_ctrl_c() as pressed, watched(look):
             yield
     except Exception as error:
-        if overruns and not isinstance(error, BudgetError):  # DuckDB and Arrow report an interruption in many ways.
-            raise overruns[0] from None
+        if causes and not isinstance(error, BudgetError):  # DuckDB and Arrow report an interruption in many ways.
+            raise causes[0] from None
         raise
+
+
+def set_last_resort(give_up: Callable[[BudgetError], object]) -> None:
+    """Have the watchdog call this when a call cannot be stopped, as within one long operation on arrays."""
+    _last_resort.set(give_up)
+
+
+def _budget_error(cause: BaseException, doing: str) -> BudgetError:
+    lacking = resource(cause)
+    return BudgetError(f"{lacking} ran out while {doing}; {remedy(lacking)}", resource=lacking)
 
 
 def resource(error: BaseException) -> str:

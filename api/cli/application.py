@@ -25,11 +25,12 @@ from .console import BAD_INPUT, complain, note, showing_progress
 def run(arguments: Sequence[str] | None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin, and nothing here multiplies matrices.
     keep_freed_memory()
+    owns_process = arguments is None
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     try:
         with warnings.catch_warnings(), showing_progress(), spelling_flags():
             warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
-            _application(arguments)(arguments, prog_name="lineagec")
+            _application(arguments, owns_process)(arguments, prog_name="lineagec")
     except SystemExit as exit:
         return int(exit.code or 0)
     except lc.Error as error:
@@ -40,7 +41,7 @@ def run(arguments: Sequence[str] | None) -> int:
     return 0
 
 
-def _application(arguments: list[str]) -> typer.Typer:
+def _application(arguments: list[str], owns_process: bool) -> typer.Typer:
     """Only the command that was asked for is imported, if there is one."""
     application = typer.Typer(
         add_completion=False,
@@ -52,11 +53,11 @@ def _application(arguments: list[str]) -> typer.Typer:
     application.callback()(_root)
     names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
     for name in arguments[:1] if arguments and arguments[0] in names else names:
-        application.command(name)(_with_limits(import_module(f"{commands.__name__}.{name}").command))
+        application.command(name)(_with_limits(import_module(f"{commands.__name__}.{name}").command, owns_process))
     return application
 
 
-def _with_limits(command: Callable[..., None]) -> Callable[..., None]:
+def _with_limits(command: Callable[..., None], owns_process: bool) -> Callable[..., None]:
     """Give a command the flags for limits, and run it within them. It applies any flag that it declares itself."""
     own = signature(command, eval_str=True)
     flags = {"threads": options.Threads, "timeout": options.Timeout, "memory": options.Memory}
@@ -70,6 +71,10 @@ def _with_limits(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def within_limits(**given: Any) -> None:
+        from lineagec.compiler.limits import set_last_resort
+
+        if owns_process:
+            set_last_resort(lambda error: os._exit(complain(error)))
         with lc.limited(**{flag.name: given.pop(flag.name) for flag in added}):
             command(**given)
 

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from lineagec.compiler.errors import Error, ImpossibleError
 from lineagec.compiler.model.display import html_table, text_table
+from lineagec.compiler.limits import limited
 from lineagec.compiler.model.literals import TRUE, Floats
 from lineagec.compiler.model.scaled import Scaled
 from lineagec.kernels.base.budget import Budget
@@ -146,7 +147,9 @@ class Evaluation:
         """The matrix, and its entries unless some were lost to underflow."""
         from scipy.sparse import csr_array
 
-        offsets, columns, mantissas, exponents, underflowed = jacobian(tape, *self.circuit.tuples.members, Budget())
+        with limited("computing the gradient") as limits:
+            members = self.circuit.tuples.members
+            offsets, columns, mantissas, exponents, underflowed = jacobian(tape, *members, limits.budget())
         entries, shape = Scaled(mantissas, exponents), (len(self.circuit.answers), len(self.circuit.tuples))
         small_offsets = offsets.astype(np.int32) if offsets[-1] < 2**31 else offsets  # or SciPy widens the columns
         if self._evidence is None:

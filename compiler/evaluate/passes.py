@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lineagec.compiler.limits import parallel_map, thread_count
+from lineagec.compiler.limits import Limits, current, limited, parallel_map
 from lineagec.compiler.model.literals import Floats
 from lineagec.compiler.model.scaled import Scaled
 from lineagec.kernels.base.budget import Budget
@@ -30,7 +30,7 @@ class Passes:
 
     def __init__(self, circuit: Circuit, weights: Weights, threads: int | None = None) -> None:
         self.evaluator, self.weights, self.tape = circuit.evaluator, weights, None
-        self.threads = None if threads is None else thread_count(threads)
+        self.threads = None if threads is None else Limits(threads=threads).threads
         if len(weights.present) == 1:
             budget = Budget()
             self.tape = Tape(self.evaluator, *weights, budget, False, circuit.stages.driver(threads, budget))
@@ -51,7 +51,7 @@ class Passes:
         return gradients
 
     def _run_rows(self, seeds: Floats | None, logarithm: bool, gradients: Floats | None) -> Scaled:
-        count, budget = len(self.weights.present), Budget()
+        count, budget = len(self.weights.present), current().budget()
         mantissas, exponents = np.empty((count, self.evaluator.outputs)), np.zeros((count, self.evaluator.outputs))
 
         def run(rows: slice) -> bool:
@@ -61,8 +61,9 @@ class Passes:
                 present, absent, none, mantissas[rows], exponents[rows], starts, logarithm, slopes, budget
             )
 
-        threads = min(thread_count(self.threads), 1 + count * self.evaluator.size // STEPS_WORTH_A_THREAD)
+        threads = min(self.threads or current().threads, 1 + count * self.evaluator.size // STEPS_WORTH_A_THREAD)
         step = _LANES * max(1, -(-count // (_LANES * threads)))
         parts = [slice(start, start + step) for start in range(0, count, step)]
-        any_wide = any(parallel_map(run, parts, threads, budget, "evaluating"))
+        with limited("evaluating"):
+            any_wide = any(parallel_map(run, parts, threads, budget, "evaluating"))
         return Scaled(mantissas, exponents if any_wide else None)

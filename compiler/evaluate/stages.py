@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from lineagec.compiler.limits import parallel_map, thread_count
+from lineagec.compiler.limits import current, parallel_map
 from lineagec.compiler.model.literals import Ints, as_ints
 from lineagec.kernels.base.budget import Budget
 from lineagec.kernels.evaluate.evaluate import Evaluator
@@ -30,7 +30,7 @@ class Stages:
         """What a `Tape` calls to have its runs of gates evaluated, or None if it should go through them itself."""
         if self._offsets[-1] < 2 * STEPS_WORTH_A_THREAD:
             return None
-        count, again, self._used = thread_count(threads), self._used, True
+        count, again, self._used = threads or current().threads, self._used, True
         if count == 1 or not again or _GATES_A_RUN * len(self._runs) > len(self._offsets):
             return None
         if count not in self._plans:

@@ -6,13 +6,14 @@ constant, repeat or contradiction among them, and equals no earlier one. `append
 
 cimport cython
 from cpython.buffer cimport PyBuffer_FillInfo
-from cpython.exc cimport PyErr_CheckSignals
 from libc.string cimport memcmp
 from libcpp.algorithm cimport sort
 
 from .common cimport AND, FALSE, FIRST_LEAF, MAX_NODES, TRUE, fill, hash_of, make_room, prefetch, shrink
 
 import numpy as np
+
+from .interrupts import allow_interrupts
 
 cdef enum:
     BATCH = 64  # gates whose table slots are fetched together
@@ -130,7 +131,7 @@ cdef class Graph:
                 start = turn * BATCH
                 if not start & SIGNAL_MASK:
                     with gil:
-                        PyErr_CheckSignals()
+                        allow_interrupts()
                 size, base = min(BATCH, count - start), offsets[start]
                 batch.resize(offsets[start + size] - base)
                 for i in range(<Py_ssize_t>batch.size()):

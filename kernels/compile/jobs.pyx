@@ -76,6 +76,7 @@ cdef class Worker:
         while job < jobs.shape[0]:
             try:
                 with nogil:
+                    start = self.draft.graph.end()
                     self.draft.budget.poll()
                     while job < jobs.shape[0]:
                         start = self.draft.graph.end()
