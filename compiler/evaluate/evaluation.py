@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lineagec.compiler.errors import Error, ImpossibleError
-from lineagec.compiler.model.display import html_table, text_table
 from lineagec.compiler.limits import limited
+from lineagec.compiler.model.display import html_table, text_table
 from lineagec.compiler.model.literals import TRUE, Floats
 from lineagec.compiler.model.scaled import Scaled
 from lineagec.kernels.base.budget import Budget

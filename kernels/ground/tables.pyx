@@ -4,12 +4,13 @@ Every entry of a table has a literal, and so has every state of a variable. Tabl
 scope changes fastest, and in a Bayesian network it is the child. `FactorGraph` describes the arrays and checks them.
 """
 
-from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int32_t
 from libcpp.vector cimport vector
 
 from ..base.common cimport AND, FALSE, TRUE, Bytes, Ints, fill, to_array
 from ..base.graph cimport Graph, normalise
+
+from ..base.interrupts import allow_interrupts
 
 cdef enum:
     UNSEEN, OPEN, DONE
@@ -68,7 +69,7 @@ def join_tables(
     cdef vector[Ints] cases  # the negated inputs of each disjunction
     graph.reserve(entries.shape[0], 3 * <size_t>entries.shape[0])
     for step in range(scope_offsets.shape[0] - 1):
-        PyErr_CheckSignals()
+        allow_interrupts()
         table = order[step] if bayesian else step
         scope, inputs = &scopes[0] + scope_offsets[table], scope_offsets[table + 1] - scope_offsets[table] - bayesian
         width = state_offsets[scope[inputs] + 1] - state_offsets[scope[inputs]] if bayesian else 1

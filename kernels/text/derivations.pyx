@@ -5,11 +5,12 @@ no other gate, so it skips the hash table, and the graph is still hash-consed. I
 """
 
 cimport cython
-from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from ..base.common cimport AND, FIRST_LEAF, Ints, Longs, Words, fill, make_room, prefetch, to_array
 from ..base.graph cimport Graph, normalise
+
+from ..base.interrupts import allow_interrupts
 
 cdef enum:
     AHEAD = 16  # Memory is fetched this many rows early, which hides the wait for a cache miss.
@@ -94,7 +95,7 @@ cdef class Rows:
                 for row in range(self.offsets[answer], self.offsets[answer + 1]):
                     if not row & SIGNAL_MASK:
                         with gil:
-                            PyErr_CheckSignals()
+                            allow_interrupts()
                     literals = self.literals.data() + row * width
                     size = width if is_normal(literals, width) else normalise(literals, width)
                     if size > 1 and self.has_lone_tuple(literals, size):
@@ -121,7 +122,7 @@ cdef class Rows:
         for row in range(self.count):
             if not row & SIGNAL_MASK:
                 with gil:
-                    PyErr_CheckSignals()
+                    allow_interrupts()
             if row + 2 * AHEAD < self.count:
                 prefetch(cursors + record[2 * AHEAD * (width + 1)])
                 prefetch(self.literals.data() + cursors[record[AHEAD * (width + 1)]] * width + width - 1)

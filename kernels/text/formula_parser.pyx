@@ -5,13 +5,14 @@ there, and an operator closes those that bind more tightly. The i-th name that i
 """
 
 cimport cython
-from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memcmp
 from libcpp.vector cimport vector
 
 from ..base.common cimport FALSE, FIRST_LEAF, TRUE, Bytes, Ints, Longs, to_array
 from .network cimport ALL, FIRST_NODE, PARITY
+
+from ..base.interrupts import allow_interrupts
 
 cdef enum Token:
     NAME, SPACE, NOT, AND, XOR, OR, OPEN, CLOSE, COMMA, QUOTE, END
@@ -174,7 +175,7 @@ cdef class Parser:
             self.fail("a table of formulas holds at most 2^28 ids and operators; split it")
         if not node & SIGNAL_MASK:
             with gil:
-                PyErr_CheckSignals()
+                allow_interrupts()
         self.name_offsets.push_back(self.names.size())
         self.waiting.push_back(2 * node + negated)
         return 0

@@ -1,13 +1,14 @@
 """Spells gates as the formulas that formula_parser.pyx reads. Negations are pushed down to the names."""
 
 cimport cython
-from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.stdio cimport snprintf
 from libcpp.string cimport string
 
 from ..base.common cimport FIRST_LEAF, TRUE, Bytes, Ints, fill
 from ..base.graph cimport Graph
+
+from ..base.interrupts import allow_interrupts
 
 cdef enum:
     SIGNAL_MASK = (1 << 16) - 1
@@ -66,7 +67,7 @@ cdef class Speller:
         while not path.empty():
             steps += 1
             if not steps & SIGNAL_MASK:
-                PyErr_CheckSignals()
+                allow_interrupts()
             literal, at = path.back(), cursors.back()
             if at == self.graph.arity(literal >> 1):
                 path.pop_back()

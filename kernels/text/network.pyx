@@ -4,13 +4,14 @@ A conjunction that only one other conjunction uses is merged into it, so a chain
 in linear time, and nothing shared is copied. "At least k of n" is a counter of about 2k(n - k) gates.
 """
 
-from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int32_t, int64_t
 
 from ..base.common cimport FALSE, TRUE, Bytes, Ints, fill
 from ..base.graph cimport Graph
 
 import numpy as np
+
+from ..base.interrupts import allow_interrupts
 
 cdef enum:
     UNSEEN = -1
@@ -28,7 +29,7 @@ cdef inline int32_t both(Graph graph, int32_t a, int32_t b) except -1 nogil:
     cdef int32_t[2] pair = [a, b]
     if not graph.end() & SIGNAL_MASK:
         with gil:
-            PyErr_CheckSignals()
+            allow_interrupts()
     return graph.conjoin(pair, 2)
 
 
@@ -122,7 +123,7 @@ def build_gates(
                     values.resize(starts.back())
                 if not node & SIGNAL_MASK:
                     with gil:
-                        PyErr_CheckSignals()
+                        allow_interrupts()
                 path.pop_back()
                 starts.pop_back()
             if cyclic >= 0:
