@@ -68,7 +68,8 @@ def find_header(sample: bytes, label: str, expected: Collection[str]) -> Header:
     if at and not is_known and _may_be_short_header(rows[at - 1], rows[at], rows[at + 1 :]):
         raise Error(
             f"{label}, line {rows[at - 1].line}: this may be a title, or a header that is one cell short, as R writes"
-            " it above row names; name the first column, or put an empty line below the title"
+            " it above row names; name the first column, quote cells that contain the separator, or put an empty line"
+            " below the title"
         )
     return Header(separator, rows[at].cells, rows[at])
 
@@ -127,5 +128,9 @@ def _may_be_short_header(above: Record, first: Record, rows: list[Record]) -> bo
         below = [row.cells[column] for row in rows if column < len(row.cells) and row.cells[column]]
         if cell not in ("", "NA") and not is_value[column] and below and all(map(_NUMBER_OR_DATE.fullmatch, below)):
             return False
-    # One phrase above a row of words is far more often a title than the only name of a header.
-    return len(above.cells) > 1 or any(is_value) or (above.starts_quoted and above.cells[0].isidentifier())
+    if len(above.cells) > 1 or any(is_value):
+        return True
+    # One cell above a row of words is mostly a title. It is in doubt if it is spelled like a column's name, or if the
+    # row may be one value, such as Smith, J.
+    name = above.cells[0]
+    return name.isidentifier() and (above.starts_quoted or name.islower() or not first.is_tidy)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import glob
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,13 +13,16 @@ from lineagec.compiler.errors import Error
 PARQUET_SUFFIXES = ".parquet", ".pq", ".parq"
 
 _MAGIC = b"PAR1"
-_BACKUPS = ".bak", ".old", ".orig", ".tmp", "~"
+# Hive and Trino give their parts no suffix, and others a counter or a codec. A suffix such as .bak rules a file out.
+_MAY_BE_PART = re.compile(r"|\.(c?\d+|snappy|gz|gzip|zst|zstd|lz4|br|brotli)|\.[\w-]{12,}", re.IGNORECASE)
 # Each of these formats keeps deleted rows in its files, and lists the live ones in a log that such a pattern finds.
 _FORMAT_BY_LOG = {"_delta_log": "a Delta", "metadata/*.metadata.json*": "an Iceberg", ".hoodie": "a Hudi"}
 
 
 def parquet_files(path: Path) -> list[Path]:
     """The files that a path stands for, in order. Links are followed."""
+    if path.is_dir() and not os.access(path, os.R_OK):  # A folder of tables may hold one such as lost+found.
+        return []
     matches = [path] if path.exists() else map(Path, glob.glob(str(path), recursive=True))
     shown = (match for match in matches if match == path or not (match.is_dir() and _is_hidden(match.name)))
     files = {
@@ -26,7 +30,7 @@ def parquet_files(path: Path) -> list[Path]:
         for match in shown
         for file in (_files_in(match, (*match.resolve().parents,)) if match.is_dir() else [match])
     }
-    return sorted(filter(_is_part, files))
+    return sorted(file for file in files if _is_part(file, is_chosen=file == path))
 
 
 def check_unversioned(path: Path, files: list[Path]) -> None:
@@ -59,14 +63,14 @@ def _is_hidden(name: str) -> bool:
     return name.startswith((".", "_")) and "=" not in name
 
 
-def _is_part(file: Path) -> bool:
-    """Hive and Trino give their parts no suffix, so the first bytes decide."""
+def _is_part(file: Path, is_chosen: bool) -> bool:
+    """Where the name does not tell, the first bytes decide. `is_chosen` says that the user named this very file."""
     is_named = file.suffix.lower() in PARQUET_SUFFIXES
     if not file.is_file():
         if file.is_symlink() and not file.exists() and (is_named or "=" in file.name):
             raise Error(f"{file} links to {file.readlink()}, which does not exist; mend or remove the link")
         return False
-    if is_named or file.name.endswith(_BACKUPS):
+    if is_named or not (is_chosen or _MAY_BE_PART.fullmatch(file.suffix)):
         return is_named
     try:
         with open(file, "rb") as opened:

@@ -83,6 +83,7 @@ def test_untidy_files(read, text, expected):
         ("x,y,p\na,b,1\na,b", "line 3: the last row has 2 of 3 cells and no line end"),
         ("room,temp\nr1,lab,23\nr2,hall,19\n", "line 1: .* header that is one cell short"),
         ("room,size\nr1,lab,big\nr2,hall,small\n", "line 1: .* header that is one cell short"),
+        ("Name\nSmith, J\nDoe, K\n", "line 1: .* quote cells"),
         ("temp\n1,23\n2,19\n", "line 1: .* header that is one cell short"),
     ],
 )
