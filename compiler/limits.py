@@ -21,6 +21,7 @@ from typing import Any, Protocol, TypedDict, TypeVar, Unpack, cast
 
 from lineagec.kernels.base.budget import Budget
 
+from .allocator import release_freed_memory
 from .errors import BudgetError, Error
 from .options import option
 from .progress import report
@@ -89,11 +90,11 @@ class Limits:
 
     def reserve(self, size: float) -> None:
         """Raise MemoryError unless this many more bytes fit. Call it before one large allocation."""
-        if size > 1 << 20 and not self._fits(size):
+        if size > 1 << 20 and not self._fits_after_release(size):
             raise MemoryError
 
     def overrun(self) -> Overrun | None:
-        self._was_full = not self._fits(0)
+        self._was_full = not self._fits_after_release(0)
         return MemoryError if self._was_full else TimeoutError if monotonic() > self.deadline else None
 
     @contextmanager
@@ -128,7 +129,7 @@ class Limits:
             late, grace = monotonic() - since, self.memory * _SHARE_OF_GRACE
             if not raised and (late > _SECONDS_OF_GRACE or not self._fits(-grace)):
                 raised = raise_in(thread, overrun)
-            elif last_resort and (
+            if last_resort and (
                 (late > _SECONDS_TO_GIVE_UP and overrun is TimeoutError)
                 or held_memory() > self.ceiling + 2 * grace + _BYTES_TO_GIVE_UP
             ):
@@ -139,6 +140,10 @@ class Limits:
     def _check_memory(self) -> None:
         if self._was_full and not self._fits(0):
             raise MemoryError
+
+    def _fits_after_release(self, size: float) -> bool:
+        """Memory that was freed but is still resident must not count against the budget."""
+        return self._fits(size) or (release_freed_memory() and self._fits(size))
 
     def _fits(self, size: float) -> bool:
         held = held_memory()
@@ -176,6 +181,7 @@ def overtime(seconds: float = inf) -> AbstractContextManager[Limits]:
     limits = copy(current())
     limits.deadline, limits._inner_calls = monotonic() + seconds, set()
     if limits.ceiling < inf:
+        release_freed_memory()
         limits.ceiling += limits.memory * _SHARE_OF_GRACE
     return limits.applied("collecting the results")
 
@@ -215,6 +221,8 @@ def _budget_error(cause: BaseException, doing: str) -> BudgetError:
 
 def resource(error: BaseException) -> str:
     """What ran out."""
+    if isinstance(error, BudgetError):
+        return error.resource
     return "time" if isinstance(error, TimeoutError) else "memory"
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from lineagec.compiler.errors import BudgetError
@@ -24,6 +24,6 @@ def salvaging(lineage: Lineage, report: Callable[[Circuit], ResultTable] | None 
         from lineagec.frontends.analysis.bounds import with_bounds
 
         if report is not None and error.circuit is not None and len(error.circuit.answers):
-            with overtime():
+            with suppress(BudgetError), overtime():
                 error.table = report(error.circuit)
         raise with_bounds(error, lineage) from None

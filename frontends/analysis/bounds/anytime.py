@@ -24,9 +24,9 @@ from .results import Bounds, BoundsError, interval_text
 Watch = Callable[[Bounds], object]
 
 _LISTED = 10  # A message shows the bounds of this many answers, which fit on a screen.
-# Bounds for a message are made after the budget has run out, so they get half of the second that a timeout may be
+# Bounds for a message are made after the budget has run out, so they get part of the second that a timeout may be
 # missed by. The steps grow by half each time, and end easy cases before that time is up.
-_SECONDS_FOR_A_MESSAGE, _STEPS_FOR_A_MESSAGE = 0.4, 14
+_SECONDS_FOR_A_MESSAGE, _STEPS_FOR_A_MESSAGE = 0.3, 14
 
 
 def bounds(
@@ -71,13 +71,12 @@ def bounds(
 
 def quick_bounds(lineage: Lineage) -> Bounds:
     """The bounds that a moment's work gives, for answers whose budget has run out."""
-    with overtime(_SECONDS_FOR_A_MESSAGE):
-        refinement = refinement_of(lineage)
-        with suppress(TimeoutError, MemoryError):
-            for _ in range(_STEPS_FOR_A_MESSAGE):
-                if not refinement.exact.all():
-                    refinement.step(as_ints(np.flatnonzero(~refinement.exact)), compiling=False)
-        return refinement.result()
+    refinement = refinement_of(lineage)
+    with suppress(BudgetError), overtime(_SECONDS_FOR_A_MESSAGE):
+        for _ in range(_STEPS_FOR_A_MESSAGE):
+            if not refinement.exact.all():
+                refinement.step(as_ints(np.flatnonzero(~refinement.exact)), compiling=False)
+    return refinement.result()
 
 
 def with_bounds(error: BudgetError, lineage: Lineage) -> BudgetError:

@@ -53,7 +53,7 @@ class Refinement:
             raise Error("bounds and rankings need probabilities, and these are the weights of a count; compile it")
         self._positions = as_ints(np.flatnonzero(~lineage.helper))
         self.lineage = lineage.without_helpers()
-        self._sampling, self._budget = sampling, current().budget()
+        self._sampling = sampling
         count = len(self._positions)
         self.lower, self.upper, self.exponent = np.zeros(count), np.ones(count), np.zeros(count)
         self.exact: Bools = np.zeros(count, bool)
@@ -71,7 +71,7 @@ class Refinement:
         circuit = self._compile(as_ints(np.arange(len(self.exact))), self._compiled_with)
         work, tried, favoured = _FIRST_STEP, 0, _HEAD_START + _FAVOUR_PER_GATE * len(self.lineage.graph)
         while not (self._conditions_possible or self._partial.shows_conditions_possible(work)):
-            self._budget.check()
+            current().check()
             if (due := max(int(work * _COMPILER_SHARE), favoured)) > tried:
                 circuit, tried = self._compile(as_ints([]), due), due
             work *= 2
@@ -90,7 +90,7 @@ class Refinement:
         work = (self._spent[answers] // 2).clip(_FIRST_STEP, _LARGEST_STEP)
         self._spent[answers] += work
         for start in range(0, len(answers), _BATCH):
-            self._budget.check()
+            current().check()
             batch = answers[start : start + _BATCH].tolist()
             try:
                 self._partial.refine(batch, work[start : start + _BATCH].tolist())
@@ -128,7 +128,7 @@ class Refinement:
 
     @cached_property
     def _partial(self) -> Partial:
-        return Partial(self.lineage, as_ints(np.flatnonzero(~self.exact)), self._sampling, self._budget)
+        return Partial(self.lineage, as_ints(np.flatnonzero(~self.exact)), self._sampling, current().budget())
 
     def _read(self, answer: int) -> None:
         low, high = self._partial.interval(answer, sampled=False)
@@ -170,7 +170,7 @@ class Refinement:
             self.exponent[done] = 0 if values.exponent is None else tiny * values.exponent
             self.exact[done] = self._conditions_possible = True
         if not self.exact[answers].all():
-            self._budget.check()
+            current().check()
             if work is None:
                 raise MemoryError
         return circuit
