@@ -73,7 +73,7 @@ class Limits:
         if memory is not None:
             self.memory = min(memory_in_bytes(memory), inf if self.ceiling == inf else self.memory)  # type: ignore[assignment]
             self.ceiling = min(self.ceiling, held_memory() + self.memory + _BYTES_FOR_LIBRARIES)
-        self._safe_up_to, self._was_full = 0.0, False
+        self._safe_up_to, self._was_full, self._doing = 0.0, False, "working"
         self._inner_calls: set[object] = set()
 
     def budget(self) -> Budget:
@@ -100,22 +100,24 @@ class Limits:
     @contextmanager
     def applied(self, doing: str) -> Iterator[Limits]:
         """Make these the current limits. A generator enters them again for each item that it yields."""
-        outer, call = _current.get(), object()
+        outer, call, before = _current.get(), object(), self._doing
         try:
             token = _current.set(self)
             try:
                 if outer not in (None, self):
                     outer._inner_calls.add(call)
-                with nullcontext() if outer is self else watched(self._guard(threading.get_ident(), doing)):
+                with nullcontext() if outer is self else watched(self._guard(threading.get_ident())):
+                    self._doing = doing
                     yield self
             finally:
+                self._doing = before
                 _current.reset(token)
                 if outer is not None:
                     outer._inner_calls.discard(call)
         except (TimeoutError, MemoryError) as error:
             raise _budget_error(error, doing) from None
 
-    def _guard(self, thread: int, doing: str) -> Callable[[], None]:
+    def _guard(self, thread: int) -> Callable[[], None]:
         """What the watchdog does at each look. Where an inner call has its own limits, those decide."""
         since, raised, last_resort = inf, False, _last_resort.get()
         context = copy_context()
@@ -133,7 +135,7 @@ class Limits:
                 (late > _SECONDS_TO_GIVE_UP and overrun is TimeoutError)
                 or held_memory() > self.ceiling + 2 * grace + _BYTES_TO_GIVE_UP
             ):
-                last_resort(context.run(_budget_error, overrun(), doing))
+                last_resort(context.run(_budget_error, overrun(), self._doing))
 
         return look
 

@@ -1,0 +1,121 @@
+"""Budgets stop every kind of work. No test measures speed: the work here would never end by itself."""
+
+import signal
+import subprocess
+import sys
+import threading
+from types import SimpleNamespace
+
+import duckdb
+import numpy as np
+import pytest
+
+import lineagec as lc
+from lineagec.compiler import resources
+from lineagec.compiler.limits import current, interrupting, overtime, parallel_map
+from lineagec.compiler.options import spelling_flags
+
+ENDLESS_JOIN = "SELECT count(*) FROM range(30000) a, range(30000) b, range(30000) c WHERE (a.range * b.range + c.range) % 1000003 = 7"  # noqa: E501
+
+
+def test_an_inner_call_inherits_the_limits_and_cannot_extend_them():
+    with lc.limited(threads=3, timeout=50, memory="1GB", max_atoms=7) as outer:
+        with lc.limited(timeout=500, memory="2GB") as inner:
+            assert (inner.threads, inner.deadline, inner.memory, inner.max_atoms) == (3, outer.deadline, 1 << 30, 7)
+        with lc.limited(timeout=5, memory="1MB") as inner:
+            assert inner.deadline < outer.deadline and inner.memory == 1 << 20
+        assert parallel_map(lambda _: current(), range(4), 2, outer.budget(), "testing") == [outer] * 4
+        with overtime():
+            assert current().deadline == np.inf
+    assert current().deadline == np.inf
+
+
+def test_a_loop_in_python_is_stopped():
+    with pytest.raises(lc.BudgetError, match="time ran out while spinning; allow more with timeout="):  # noqa: SIM117
+        with lc.limited("spinning", timeout=0):
+            while True:
+                pass
+
+
+def test_an_allocation_is_refused_in_the_words_of_the_command_line():
+    with pytest.raises(lc.BudgetError, match="--memory") as raised, spelling_flags(), lc.limited(memory="1MB"):
+        current().reserve(1 << 30)
+    assert raised.value.resource == "memory"
+
+
+def test_a_join_is_stopped_by_the_deadline_and_by_ctrl_c():
+    connection = duckdb.connect()
+    with pytest.raises(lc.BudgetError, match="time"), lc.limited(timeout=0.05), interrupting(connection):
+        connection.execute(ENDLESS_JOIN)
+    with pytest.raises(KeyboardInterrupt), interrupting(connection):
+        threading.Timer(0.05, signal.raise_signal, [signal.SIGINT]).start()
+        connection.execute(ENDLESS_JOIN)
+    assert signal.set_wakeup_fd(-1) == -1
+
+
+@pytest.mark.parametrize("call", ["query", "ground", "explain", "explanations"])
+def test_every_call_takes_the_limit_that_its_error_advises(call):
+    db = lc.Database()
+    db.add_rules("0.5::n(0). n(Y) :- n(X), Y is X + 1. q :- n(X), X * X =:= 2.")
+    with pytest.raises(lc.Error, match="max_atoms=") as raised:
+        getattr(db, call)("q", max_atoms=20)
+    assert "--max-atoms" not in str(raised.value)
+
+
+def test_a_command_that_cannot_be_stopped_gives_up(tmp_path):
+    script = """if True:
+        import sys, time, lineagec as lc, lineagec.cli
+        lc.evaluate = lambda *_, **__: time.sleep(100)
+        sys.exit(lineagec.cli.main())"""
+    command = [sys.executable, "-c", script, "eval", "any.cnf", "--timeout", "0"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=60, cwd=tmp_path)
+    assert done.returncode == 3 and done.stderr.endswith("allow more with --timeout\n")
+
+
+def test_ctrl_c_during_the_first_imports_is_quiet():
+    script = """if True:
+        import signal, sys
+        sys.addaudithook(lambda event, about: event == "import" and about[0] == "typer" and signal.raise_signal(2))
+        from lineagec.cli import main
+        sys.exit(main())"""
+    done = subprocess.run([sys.executable, "-c", script, "--help"], capture_output=True, text=True, timeout=60)
+    assert (done.returncode, done.stderr) == (130, "")
+
+
+CGROUPS = {
+    "0::/jobs/7": {
+        "jobs/memory.max": "9000",
+        "jobs/memory.stat": "anon 1000\nfile 7000",
+        "jobs/7/memory.max": "max",
+        "jobs/cpu.max": "max 100000",
+        "jobs/7/cpu.max": "50000 100000",
+    },
+    "4:memory:/jobs/7\n2:cpu,cpuacct:/jobs/7": {
+        "memory/jobs/7/memory.limit_in_bytes": "9000",
+        "memory/jobs/7/memory.stat": "total_rss 1000",
+        "cpu/cpu.cfs_quota_us": "-1",
+        "cpu/cpu.cfs_period_us": "100000",
+        "cpu/jobs/cpu.cfs_quota_us": "100000",
+        "cpu/jobs/cpu.cfs_period_us": "100000",
+    },
+}
+
+
+@pytest.mark.parametrize("membership", CGROUPS)
+def test_the_defaults_follow_the_cgroup_and_its_ancestors(membership, tmp_path, monkeypatch):
+    for name, text in {**CGROUPS[membership], "membership": membership}.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text + "\n")
+    monkeypatch.setattr(resources, "_CGROUPS", tmp_path)
+    monkeypatch.setattr(resources, "_MEMBERSHIP", tmp_path / "membership")
+    monkeypatch.setattr(resources, "_core_quotas", resources._core_quotas.__wrapped__)
+    assert (resources.free_memory(), resources.usable_cores()) == (8000, 1)
+
+
+def test_the_tasks_of_a_dask_worker_share_its_limit(monkeypatch):
+    limit = resources.held_memory() + (80 << 20)
+    worker = SimpleNamespace(
+        id="test", state=SimpleNamespace(nthreads=4), memory_manager=SimpleNamespace(memory_limit=limit)
+    )
+    monkeypatch.setitem(sys.modules, "distributed", SimpleNamespace(get_worker=lambda: worker))
+    assert current().threads == 1 and current().memory == pytest.approx(10 << 20, rel=0.2)
