@@ -21,6 +21,7 @@ from ..base.budget cimport Budget
 from ..base.common cimport FIRST_LEAF, Floats, Words, fill
 from .chance cimport Chance, both, either, signed_by
 from .clauses cimport Clauses
+from .coins cimport next_word, threshold_of, toss
 from .residual cimport ATOM, GATE, Formulas, Node, Residual
 
 cdef enum:
@@ -43,29 +44,6 @@ cdef struct Coin:
     int32_t node
     bint follows  # an alternative of the same group as the coin before it
     uint64_t threshold  # its chance, given that no earlier alternative was chosen, in units of 2^-64
-
-
-cdef inline uint64_t next_word(uint64_t* state) noexcept nogil:
-    """SplitMix64."""
-    state[0] += 0x9E3779B97F4A7C15ULL
-    cdef uint64_t word = (state[0] ^ state[0] >> 30) * 0xBF58476D1CE4E5B9ULL
-    word = (word ^ word >> 27) * 0x94D049BB133111EBULL
-    return word ^ word >> 31
-
-
-cdef inline uint64_t toss(uint64_t* state, uint64_t threshold, uint64_t lanes) noexcept nogil:
-    """Compare a random number in each lane with the threshold, digit by digit. Each word decides half of the lanes."""
-    cdef uint64_t below = 0, decided
-    while lanes and threshold:
-        decided = lanes & next_word(state)
-        below |= decided & -(threshold >> 63)
-        lanes ^= decided
-        threshold <<= 1
-    return below
-
-
-cdef inline uint64_t threshold_of(double chance) noexcept nogil:
-    return <uint64_t>ldexp(chance, 64) if chance < 1 else ALL
 
 
 @cython.final

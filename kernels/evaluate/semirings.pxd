@@ -4,6 +4,7 @@
 #   Wide     a real number with an exponent of its own, for when doubles underflow
 #   Lanes    several probabilities side by side, in vector registers
 #   Dual     a probability with its derivative in one direction
+#   Moments  the weight of some worlds, with the mean and the variance of a sum over them
 #
 # To add a semiring, declare its struct, list it in `Number`, and give it a branch in the functions that take one.
 
@@ -41,11 +42,17 @@ cdef struct Dual:
     double value
     double slope
 
+cdef struct Moments:
+    Wide weight
+    double mean
+    double variance
+
 ctypedef fused Number:
     double
     Wide
     Lanes
     Dual
+    Moments
 
 ctypedef fused Real:  # the semirings that can subtract
     double
@@ -88,6 +95,8 @@ cdef inline void assign(Number* target, double value) noexcept nogil:
         target[0] = widened(value)
     elif Number is Dual:
         target[0] = Dual(value, 0)
+    elif Number is Moments:
+        target[0] = Moments(widened(value), 0, 0)
     else:
         for i in range(LANES):
             lanes_of(target)[i] = value
@@ -104,6 +113,8 @@ cdef inline Number plus(Number a, Number b) noexcept nogil:
         return balanced(a.mantissa + b.mantissa * (1 / STEP), a.steps) if a.steps - b.steps == 1 else a
     elif Number is Dual:
         return Dual(a.value + b.value, a.slope + b.slope)
+    elif Number is Moments:
+        return mixture(a, b)
     else:
         a.low, a.high = a.low + b.low, a.high + b.high
         return a
@@ -116,6 +127,8 @@ cdef inline Number times(Number a, Number b) noexcept nogil:
         return balanced(a.mantissa * b.mantissa, a.steps + b.steps)
     elif Number is Dual:
         return Dual(a.value * b.value, a.slope * b.value + a.value * b.slope)
+    elif Number is Moments:
+        return Moments(times[Wide](a.weight, b.weight), a.mean + b.mean, a.variance + b.variance)
     else:
         a.low, a.high = a.low * b.low, a.high * b.high
         return a
@@ -142,6 +155,16 @@ cdef inline Real over(Real a, Real b) noexcept nogil:
         for i in range(LANES):
             lanes_of(&a)[i] = lanes_of(&a)[i] / lanes_of(&b)[i] if lanes_of(&b)[i] else 0
         return a
+
+
+cdef inline Moments mixture(Moments a, Moments b) noexcept nogil:
+    """The law of total variance, which needs no difference of squares."""
+    if not a.weight.mantissa or not b.weight.mantissa:
+        return a if a.weight.mantissa else b
+    cdef Wide weight = plus[Wide](a.weight, b.weight)
+    cdef double x = narrowed(over[Wide](a.weight, weight)), y = narrowed(over[Wide](b.weight, weight))
+    cdef double gap = b.mean - a.mean
+    return Moments(weight, x * a.mean + y * b.mean, x * a.variance + y * b.variance + x * y * gap * gap)
 
 
 cdef inline Real capped(Real a) noexcept nogil:

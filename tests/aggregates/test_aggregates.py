@@ -127,7 +127,6 @@ def test_pictures(groups, tmp_path):
         (("sum",), "needs `of`"),
         (("sum", "y"), "no column 'y'; they have 'x'"),
         (("sum", "x"), "'two', which is not a number"),
-        (("sum", [1, 2.5]), "whole numbers"),
         (("sum", [2**62, 1]), "larger unit"),
         (("min", [1, np.nan]), "missing"),
         (("max", [1]), "each of the 2 answers"),
@@ -140,4 +139,4 @@ def test_refusals(arguments, message):
 
 def test_a_sum_with_too_many_values_keeps_its_budget():
     with pytest.raises(lc.BudgetError, match="out of memory"):
-        aggregate(table([0.5] * 38), "sum", [3**i for i in range(38)], memory="10MB")
+        aggregate(table([0.5] * 38), "sum", [3**i for i in range(38)], memory="10MB").table()

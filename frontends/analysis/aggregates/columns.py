@@ -12,6 +12,7 @@ from lineagec.compiler.model.literals import Column, Ints, as_ints
 from lineagec.compiler.model.names import Names, as_text
 
 _LARGEST_TOTAL = 2.0**61
+_MOST_DECIMALS = 6
 
 
 def column_of(answers: Names, heading: str) -> Column:
@@ -67,13 +68,17 @@ def numbers_of(answers: Names, of: str | ArrayLike) -> Column:
     return values
 
 
-def integers_of(answers: Names, of: str | ArrayLike) -> Column:
-    values = numbers_of(answers, of)
-    remedy = "but the distribution of a sum needs whole numbers; use a smaller unit, such as cents, or expected_sum"
-    _refuse(answers, values, values != np.round(values), remedy)
-    if np.abs(values.astype(float)).sum() > _LARGEST_TOTAL:
-        raise Error("the values add up to more than 2^61; use a larger unit, or expected_sum")
-    return values.astype(np.int64)
+def in_whole_units(answers: Names, values: Column, weight: int = 1) -> tuple[Column, int]:
+    """The values times the least power of ten that makes them whole, and that power. `weight` times that must fit."""
+    for unit in 10 ** np.arange(_MOST_DECIMALS + 1):
+        whole = values.astype(np.int64) if values.dtype.kind != "f" else np.round(values * unit)
+        if (fits := (whole / unit == values) | (values.dtype.kind != "f")).all():
+            break
+    remedy = "or ask only for the expectation and the variance"
+    _refuse(answers, values, ~fits, f"but a distribution takes at most {_MOST_DECIMALS} decimals; round them, {remedy}")
+    if np.abs(whole.astype(float)).sum() * weight > _LARGEST_TOTAL:
+        raise Error(f"the values add up to more than 2^61; use a larger unit, {remedy}")
+    return whole.astype(np.int64), int(unit)
 
 
 def _refuse(answers: Names, values: Column, wrong: Column, why: str) -> None:

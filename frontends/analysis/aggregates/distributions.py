@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
@@ -18,6 +18,8 @@ from lineagec.compiler.model.names import Names
 from lineagec.frontends.tables import ResultTable
 from lineagec.kernels.analyse.polynomials import running_totals
 
+from .outcomes import Outcomes
+
 if TYPE_CHECKING:
     import pandas
     from matplotlib.axes import Axes
@@ -29,21 +31,40 @@ _ROUNDING = 1e-12  # so that a quantile at exactly a step does not depend on the
 class Distributions:
     """Group g takes `values[offsets[g]:offsets[g + 1]]`, in rising order, with the matching `probabilities`.
 
-    A MIN or MAX over no answers has no value: `missing` is the probability of that. Expectations, variances and
+    An AVG, MIN or MAX over no answers has no value: `missing` is the probability of that. Expectations, variances and
     quantiles are given that there is a value. Each method returns an array with an entry for each group.
+
+    Where the values may be too many to list, the `moments` are known, and `source` lists the values when they are first
+    needed. A result with an `epsilon` was sampled: with probability 1 - `delta`, every range of values has its true
+    probability to within `epsilon`.
     """
 
     name: str
     groups: Names
-    offsets: NDArray[np.int64]
-    values: Column
-    probabilities: Floats
-    missing: Floats
+    source: Outcomes | Callable[[], Outcomes]
+    moments: tuple[Floats, Floats] | None = None
+    epsilon: float | None = None
+    delta: float | None = None
+
+    offsets = property(lambda self: self._outcomes.offsets)
+    values = property(lambda self: self._outcomes.values)
+    probabilities = property(lambda self: self._outcomes.probabilities)
+    missing = property(lambda self: self._outcomes.missing)
+
+    @cached_property
+    def _outcomes(self) -> Outcomes:
+        return self.source() if callable(self.source) else self.source
+
+    @property
+    def exact(self) -> bool:
+        return self.epsilon is None
 
     def expectation(self) -> Floats:
-        return self._mean(self._numbers())
+        return self._mean(self._numbers()) if self.moments is None else self.moments[0]
 
     def variance(self) -> Floats:
+        if self.moments is not None:
+            return self.moments[1]
         # Distances from a value of the group are exact, even for integers that a double cannot hold.
         numbers = self._numbers()
         shifted = numbers - numbers[self.offsets[self.group]]
@@ -74,20 +95,26 @@ class Distributions:
         return self._total(self._compare(np.less, value))
 
     def table(self) -> ResultTable:
-        """A row for each value of each group, with its probability."""
-        keys = self.groups.take(self.group)
-        return ResultTable.of(keys, {self.name: self.values, "probability": self.probabilities})
+        """A row for each value of each group, with its probability or, if sampled, with bounds on it."""
+        p, error = self.probabilities, self.epsilon or 0
+        shown = {"probability": p} if self.exact else {"lower": (p - error).clip(0), "upper": (p + error).clip(max=1)}
+        return ResultTable.of(self.groups.take(self.group), {self.name: self.values, **shown})
 
     def df(self) -> pandas.DataFrame:
         return self.table().df()
 
     def summary(self) -> ResultTable:
-        """A row for each group: the expectation and variance of numbers, and three quantiles."""
+        """A row for each group: the expectation and variance of numbers, and three quantiles if values are listed."""
         columns: dict[str, Column] = {}
-        if self.values.dtype.kind in "iuf":
+        if self.moments is not None or self.values.dtype.kind in "iuf":
             columns = {"expectation": self.expectation(), "variance": self.variance()}
-        columns |= {"5%": self.quantile(0.05), "median": self.quantile(0.5), "95%": self.quantile(0.95)}
-        return ResultTable.of(self.groups, columns | ({"missing": self.missing} if self.missing.any() else {}))
+        if self.moments is None:
+            columns |= {"5%": self.quantile(0.05), "median": self.quantile(0.5), "95%": self.quantile(0.95)}
+            columns |= {"missing": self.missing} if self.missing.any() else {}
+        if self.epsilon is not None:
+            columns = {f"sampled {heading}": cells for heading, cells in columns.items()}
+            columns |= {"epsilon": np.full(len(self), self.epsilon), "delta": np.full(len(self), self.delta)}
+        return ResultTable.of(self.groups, columns)
 
     def plot(self, path: str | os.PathLike[str] | None = None, *, ax: Axes | None = None) -> Axes:
         """Draw the distributions of a few groups, or the medians and ranges of many. With a path, save the picture."""
@@ -110,7 +137,7 @@ class Distributions:
     def _numbers(self) -> Column:
         if self.values.dtype.kind not in "iuf":
             raise Error(f"the values of this {self.name} are not numbers; ask for a quantile instead")
-        return self.values
+        return np.asarray(self.values)
 
     def _compare(self, order: np.ufunc, value: Any) -> Column:
         try:
@@ -128,15 +155,18 @@ class Distributions:
         """One group, by its key or a tuple of its keys."""
         name = ",".join(map(str, key)) if isinstance(key, tuple) else key
         (position,) = chosen = self.groups.positions([name], "group")
-        start, stop = self.offsets[position : position + 2]
-        return replace(
-            self,
-            groups=self.groups.take(chosen),
-            offsets=np.array([0, stop - start]),
-            values=self.values[start:stop],
-            probabilities=self.probabilities[start:stop],
-            missing=self.missing[chosen],
-        )
+
+        def own() -> Outcomes:
+            start, stop = self.offsets[position : position + 2]
+            run = slice(start, stop)
+            return Outcomes(
+                np.array([0, stop - start]), self.values[run], self.probabilities[run], self.missing[chosen]
+            )
+
+        if self.moments is None:
+            return replace(self, groups=self.groups.take(chosen), source=own())
+        moments = self.moments[0][chosen], self.moments[1][chosen]
+        return replace(self, groups=self.groups.take(chosen), source=own, moments=moments)
 
     def __iter__(self) -> Iterator[Distributions]:
         return (self[name] for name in self.groups)

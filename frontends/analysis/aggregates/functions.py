@@ -2,27 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from functools import partial
-from time import monotonic
-from typing import Any
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from lineagec.compiler.compile.pipeline import compile_lineage
 from lineagec.compiler.errors import BudgetError, Error
-from lineagec.compiler.limits import make_budget
+from lineagec.compiler.limits import LimitOptions, limited, remedy
 from lineagec.compiler.model.lineage import Lineage
+from lineagec.compiler.model.literals import Column, Ints
+from lineagec.compiler.options import option
+from lineagec.frontends.analysis.bounds.anytime import check_accuracy
 from lineagec.frontends.inputs.sources import Given, source_of
 from lineagec.frontends.tables import ResultTable
-from lineagec.kernels.base.budget import Budget
 
-from .columns import grouped, integers_of, numbers_of, values_of
+from .columns import grouped, numbers_of, values_of
 from .distributions import Distributions
-from .parts import Aggregation, Rows
+from .estimates import sampled_outcomes
+from .moments import mean_and_variance
+from .outcomes import Outcomes, outcomes
 
-_FUNCTIONS = "count", "sum", "min", "max"
+_FUNCTIONS = "count", "sum", "avg", "min", "max"
+# A sum that spans more whole values than this takes seconds to list, so it is listed only on demand.
+_WIDEST_LISTED_SUM = 1 << 22
+# Where sampling is allowed, each part is compiled for about a twentieth of a second first, which sampling also takes.
+_WORK_BEFORE_SAMPLING = 700_000
 
 
 def aggregate(
@@ -32,14 +39,16 @@ def aggregate(
     *,
     by: str | Sequence[str] = (),
     given: Given = (),
-    threads: int | None = None,
-    timeout: float | None = None,
-    memory: int | str | None = None,
+    epsilon: float | None = None,
+    delta: float | None = None,
+    seed: int = 0,
+    **limits: Unpack[LimitOptions],
 ) -> Distributions:
-    """The exact distribution of "count", "sum", "min" or "max" over the answers that hold, for each group.
+    """The distribution of "count", "sum", "avg", "min" or "max" over the answers that hold, for each group.
 
-    `of` is a key column of the answers, or an array with a value for each; a sum needs whole numbers. `by` names the
-    key columns that make the groups. With no answer, a count or a sum is 0, and a minimum or maximum is missing.
+    `of` is a key column of the answers, or an array with a value for each. `by` names the key columns that make the
+    groups. With no answer, a count or a sum is 0, and the others are missing. The result is exact, unless `epsilon`
+    and `delta` allow sampling and it is too hard to compile.
     """
     name = str(function).lower()
     if name not in _FUNCTIONS:
@@ -48,55 +57,64 @@ def aggregate(
         raise Error(
             f"{name} needs `of`, a column or an array" if of is None else "count takes no `of`; did you mean `by`?"
         )
-    lineage, budget = _visible(source, given), make_budget(timeout, memory)
-    if name in ("count", "sum"):
+    check_accuracy(epsilon, False, delta, seed)
+    if (epsilon is None) != (delta is None) or epsilon == 0:
+        raise Error(f"to sample an aggregate, give both {option('epsilon')}, above 0, and {option('delta')}")
+    lineage = _visible(source, given)
+    if name not in ("min", "max"):
         _refuse_pieces(lineage, of)
     groups, group = grouped(lineage.answers, by)
-    levels = None
-    if of is None:
-        powers = np.ones(len(group), np.int64)
-    elif name == "sum":
-        powers = integers_of(lineage.answers, of)
-    else:  # the greatest rank wins, and 0 is left for no answer at all
-        levels, rank = np.unique(values_of(lineage.answers, of), return_inverse=True)
-        powers = rank + 1 if name == "max" else len(levels) - rank
+    read = values_of if name in ("min", "max") else numbers_of
+    values = np.ones(len(group), np.int64) if of is None else read(lineage.answers, of)
+    rows = lineage, group, len(groups), "sum" if name == "count" else name, values
 
-    compile = partial(compile_lineage, threads=threads, budget=budget)
-    aggregation = Aggregation(lineage, levels is not None, compile, budget)
-    try:
-        found = aggregation.distributions(Rows(group, lineage.roots, powers).where(powers != 0), len(groups))
-    except (BudgetError, TimeoutError, MemoryError):
-        remedy = "use smaller groups or a larger unit, or ask for expected_sum, which needs no joint distribution"
-        raise BudgetError(f"the {name} ran out of {_exhausted(budget)}; allow more, {remedy}") from None
-    offsets, values, probabilities = found
-    missing = np.zeros(len(groups))
-    if levels is not None:
-        owner, valued = np.repeat(np.arange(len(groups)), np.diff(offsets)), values > 0
-        missing[owner[~valued]] = probabilities[~valued]
-        rank = values - 1 if name == "max" else len(levels) - values
-        order = np.flatnonzero(valued)[np.lexsort([rank[valued], owner[valued]])]
-        offsets = np.searchsorted(owner[order], np.arange(len(groups) + 1))
-        values, probabilities = levels[rank[order]], probabilities[order]
-    return Distributions(name, groups, offsets, values, probabilities, missing)
+    def listed() -> Outcomes:
+        with _within_limits(name, limits):
+            return outcomes(*rows)
+
+    is_wide = name == "avg" or (name == "sum" and _spans_many_values(group, values))
+    if epsilon is None or delta is None:
+        if not is_wide:
+            return Distributions(name, groups, listed())
+        with _within_limits(name, limits):
+            return Distributions(name, groups, listed, mean_and_variance(*rows))
+    with limited(f"sampling the {name}", **limits):
+        try:
+            if not is_wide:
+                return Distributions(name, groups, outcomes(*rows, _WORK_BEFORE_SAMPLING))
+        except BudgetError as error:
+            if error.resource != "work":
+                raise
+        return Distributions(name, groups, sampled_outcomes(*rows, epsilon, delta, seed), None, epsilon, delta)
 
 
 def expected_sum(
-    source: Any,
-    of: str | ArrayLike,
-    *,
-    by: str | Sequence[str] = (),
-    given: Given = (),
-    threads: int | None = None,
-    timeout: float | None = None,
-    memory: int | str | None = None,
+    source: Any, of: str | ArrayLike, *, by: str | Sequence[str] = (), given: Given = (), **limits: Unpack[LimitOptions]
 ) -> ResultTable:
     """The expectation of a sum of any numbers, for each group. It needs only each answer's own probability."""
     lineage = _visible(source, given)
     _refuse_pieces(lineage, of)
     (groups, group), values = grouped(lineage.answers, by), numbers_of(lineage.answers, of)
-    circuit = compile_lineage(lineage, threads=threads, timeout=timeout, memory=memory)
-    totals = np.bincount(group, values * circuit.probability(threads=threads), len(groups))
+    with limited("summing", **limits):
+        totals = np.bincount(group, values * compile_lineage(lineage).probability(), len(groups))
     return ResultTable.of(groups, {"expected_sum": totals})
+
+
+def _spans_many_values(group: Ints, values: Column) -> bool:
+    spans = np.bincount(group, np.abs(values.astype(float)))
+    is_wide = (spans > _WIDEST_LISTED_SUM) & (np.bincount(group) > np.log2(_WIDEST_LISTED_SUM))
+    return bool(is_wide.any() or (values != np.round(values)).any())
+
+
+@contextmanager
+def _within_limits(name: str, limits: LimitOptions) -> Iterator[None]:
+    try:
+        with limited(**limits):
+            yield
+    except BudgetError as error:
+        less = f"sample it with {option('epsilon')} and {option('delta')}, or ask for expected_sum"
+        message = f"the {name} ran out of {error.resource}; {remedy(error.resource)}, use smaller groups, {less}"
+        raise BudgetError(message, resource=error.resource) from None
 
 
 def _visible(source: Any, given: Given) -> Lineage:
@@ -114,7 +132,3 @@ def _refuse_pieces(lineage: Lineage, of: str | ArrayLike | None) -> None:
             "these answers are pieces of time, so a fact would count once for each of its pieces; "
             "ask the query with at, sometime or throughout"
         )
-
-
-def _exhausted(budget: Budget) -> str:
-    return "time" if monotonic() > budget.deadline else "memory"

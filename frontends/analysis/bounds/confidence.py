@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from math import log, log1p, pi, sqrt
+from math import log, log1p, pi
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from lineagec.compiler.model.literals import Floats
 from lineagec.kernels.base.budget import Budget
 from lineagec.kernels.bounds.residual import Formulas
 from lineagec.kernels.bounds.sampling import Sampler
@@ -21,9 +23,22 @@ def mean_interval(count: int, total: float, squares: float, delta: float) -> Int
     """
     mean = min(1.0, total / count)
     variance = max(0.0, squares - total * mean) / (count - 1)
-    radius = sqrt(2 * variance * log(8 / delta) / count) + 7 * log(8 / delta) / (3 * (count - 1))
+    radius = float(bernstein_radius(count, variance, delta / 2))
     low, high = (_farthest(mean, end, log(4 / delta) / count) for end in (0.0, 1.0))
     return max(low, mean - radius), min(high, mean + radius)
+
+
+def bernstein_radius(count: ArrayLike, variance: ArrayLike, delta: float) -> Floats:
+    """The most that the mean of samples from 0 to 1 with this variance can err, except with probability delta."""
+    samples, surprise = np.asarray(count, float), log(4 / delta)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        radius = np.sqrt(2 * surprise * np.asarray(variance) / samples) + 7 * surprise / (3 * (samples - 1))
+    return np.where(samples > 1, radius, np.inf)
+
+
+def share_of_look(delta: float, look: int) -> float:
+    """The chance that one look at the samples may err. Over all looks, counted from 1, these add up to delta."""
+    return 6 * delta / (pi * look) ** 2
 
 
 def _farthest(mean: float, outside: float, divergence: float) -> float:
@@ -40,7 +55,7 @@ def _farthest(mean: float, outside: float, divergence: float) -> float:
 
 
 class Estimate:
-    """The probability of one formula, by sampling its hard core. Look k may err with probability 6 delta / (pi k)^2."""
+    """The probability of one formula, by sampling its hard core."""
 
     def __init__(self, formulas: Formulas, seed: tuple[int, ...], delta: float, budget: Budget) -> None:
         self._formulas, self._seed, self._delta, self._budget = formulas, seed, delta, budget
@@ -59,7 +74,7 @@ class Estimate:
         count, total, squares = self._sampler.draw(1 + work // self._sampler.cost)
         self._count, self._total, self._squares = self._count + count, self._total + total, self._squares + squares
         self._looks += 1
-        means = mean_interval(self._count, self._total, self._squares, 6 * self._delta / (pi * self._looks) ** 2)
+        means = mean_interval(self._count, self._total, self._squares, share_of_look(self._delta, self._looks))
         hits = [min(1.0, mean * self._sampler.scale) for mean in means]
         ends = [hit * self._if_hit + (1 - hit) * self._if_missed for hit in hits]
         return min(ends), max(ends)

@@ -12,7 +12,7 @@ from lineagec.compiler.errors import Error
 from lineagec.compiler.limits import make_budget
 from lineagec.compiler.model.literals import Bools, Column, Floats, Ints, as_ints
 from lineagec.compiler.model.names import Names
-from lineagec.frontends.analysis.aggregates import Distributions
+from lineagec.frontends.analysis.aggregates import Distributions, Outcomes
 from lineagec.frontends.analysis.aggregates.columns import natural
 from lineagec.frontends.analysis.plots import drawing, name_ticks
 from lineagec.frontends.tables import ResultTable
@@ -79,7 +79,7 @@ class Histogram:
         weights = np.column_stack([1 - present, present]).ravel()
         groups = np.array([0, len(present)], np.int64)
         found = combine(groups, terms[::2].copy(), terms[:-1] % 2, weights, False, make_budget())
-        return Distributions("count", Names({}, 1), *found, np.zeros(1))
+        return Distributions("count", Names({}, 1), Outcomes(*found, np.zeros(1)))
 
     def expected_sum(self) -> float:
         """The expected total of the values of the items that are present."""
