@@ -34,8 +34,8 @@ _INTEGERS = {"TINYINT", "SMALLINT", "INTEGER", "BIGINT", "UTINYINT", "USMALLINT"
 _STRINGS_AT_ONCE = 1 << 16
 # One thread numbers the answers in order, so more than a few that fetch batches only hold more memory.
 _MOST_THREADS = 8
-# Asking the system for its free memory is not worth the time on fewer rows.
-_ROWS_WORTH_WATCHING = 1_000_000
+# Asking the system for its free memory takes about a millisecond, and this many rows take a few dozen megabytes.
+_ROWS_BETWEEN_CHECKS = 1_000_000
 
 Item = TypeVar("Item")
 Prepared = TypeVar("Prepared")
@@ -124,7 +124,7 @@ def stream(
                 yield first, result
                 first += rows
                 report(stage, first)
-                if first >= _ROWS_WORTH_WATCHING:
+                if first // _ROWS_BETWEEN_CHECKS > (first - rows) // _ROWS_BETWEEN_CHECKS:
                     held_at_first = held_at_first or held_memory()
                     _check_memory(table, first, held_memory() - held_at_first)
 

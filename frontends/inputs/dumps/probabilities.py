@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NoReturn
 import numpy as np
 
 from lineagec.compiler.errors import Error
+from lineagec.compiler.limits import current
 from lineagec.compiler.model.literals import Column, Floats, as_ints
 from lineagec.compiler.model.names import Names
 from lineagec.compiler.model.tuples import Role, Tuples
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 TUPLE_ROLE, IS_COMPLETE = "tuple_role", "one_of_is_complete"
 
 _EXPECTED = "id", "one_of"
+_BYTES_AN_ID = 13  # The hash table has a bucket of 64 bytes for every five ids, and takes them all at once.
 
 
 @dataclass(frozen=True)
@@ -89,6 +91,7 @@ def read_probabilities(table: Table, textual: bool, prefix: str = "", *, grouped
 
 
 def ids_for(table: Table, textual: bool, expected: int) -> Ids:
+    current().reserve(expected * _BYTES_AN_ID)
     return Ids(textual or not holds_integers(table, table.require("id")), expected)
 
 
