@@ -10,10 +10,12 @@ from numpy.typing import ArrayLike
 
 from lineagec.compiler.errors import Error
 from lineagec.compiler.limits import LimitOptions, limited
+from lineagec.frontends import prolog
 from lineagec.frontends.analysis.topk import Question
 from lineagec.frontends.ground.grounding import Grounding
-from lineagec.frontends.language.program import Program, read_text
-from lineagec.frontends.language.syntax import Variable
+from lineagec.frontends.language.files import read_text, with_consulted
+from lineagec.frontends.language.program import Program
+from lineagec.frontends.language.syntax import Source, Variable
 from lineagec.frontends.language.targets import Asked, Target, read_asked
 from lineagec.frontends.language.timing import Timing
 from lineagec.frontends.query.answers import Answers, Origin
@@ -28,15 +30,22 @@ if TYPE_CHECKING:
 
 
 class Database(Store, Explaining):
-    """Tables and rules, in memory or in the DuckDB file at `path`. Each change is all or nothing."""
+    """Tables and rules, in memory or in the DuckDB file at `path`. Each change is all or nothing.
 
-    def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
+    `allow_python` lets the rules load Python code, as ProbLog's `use_module('x.py')` does.
+    """
+
+    def __init__(self, path: str | os.PathLike[str] | None = None, *, allow_python: bool = False) -> None:
         super().__init__(path)
-        self._program, self._program_rules = Program(), tuple[tuple[str, str], ...]()
+        self._allows_python = allow_python
+        self._program, self._program_rules = Program(allow_python), tuple[tuple[str, str], ...]()
         self._planner = Planner(self)
 
     def add_rules(self, text: str | os.PathLike[str], origin: str = "the rules") -> None:
-        """Add the statements of a program, given as text or as a `Path`. Errors call the text `origin`."""
+        """Add the statements of a program, given as text or as a `Path`, and of the files that it consults.
+
+        Errors call the text `origin`.
+        """
         if isinstance(text, os.PathLike):
             text, origin = read_text(text), os.fspath(text)
         if not isinstance(text, str):
@@ -44,16 +53,21 @@ class Database(Store, Explaining):
         if text.endswith(".pl") and "\n" not in text and "%" not in text:
             raise Error(f"{text} looks like the name of a file; pass pathlib.Path({text!r})")
         program = self.program
-        self._program, self._program_rules = Program(), ()  # what is left if reading fails half-way
-        program.read(text, origin)
-        super().add_rules(text, origin)
+        self._program, self._program_rules = Program(self._allows_python), ()  # what is left if reading fails half-way
+        sources = with_consulted(Source(origin, text), program.sources)
+        for source in sources:
+            program.read(source.text, source.origin)
+        prolog.check_syntax(program)
+        with self.transaction():
+            for source in sources:
+                super().add_rules(source.text, source.origin)
         self._program, self._program_rules = program, self.rules
 
     @property
     def program(self) -> Program:
         """The rules, parsed."""
         if self._program_rules != self.rules:
-            program = Program()
+            program = Program(self._allows_python)
             for origin, text in self.rules:
                 program.read(text, origin)
             self._program, self._program_rules = program, self.rules
@@ -196,5 +210,7 @@ class Database(Store, Explaining):
     def __repr__(self) -> str:
         tables = ", ".join(f"{name}/{relation.arity}" for name, relation in self.relations.items()) or "no tables"
         program = self.program
+        if program.unread:
+            return f"<Database {self.path or 'in memory'}: {tables}; a program that needs Prolog>"
         clauses = len(program.statements) + len(set(program.listing.places))
         return f"<Database {self.path or 'in memory'}: {tables}; {clauses:,} clauses>"

@@ -21,7 +21,8 @@ FRONTENDS = {  # what each may import of the others
     "language": "tables store inputs",
     "rewrite": "tables store inputs language",
     "ground": "tables store inputs language rewrite",
-    "query": "tables store inputs language rewrite ground analysis",
+    "prolog": "tables store inputs language rewrite ground",
+    "query": "tables store inputs language rewrite ground prolog analysis",
 }
 _STATEMENT = re.compile(r"^ *(?:from (\.*)([\w.]*) c?import (\([^)]*\)|.*)|c?import (lineagec[\w.]*))", re.MULTILINE)
 

@@ -7,12 +7,14 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 import lineagec as lc
 
 from .console import emit, show
 
+Files = Annotated[list[Path], Argument(metavar="PROGRAM...", help="Files of facts, rules and queries.")]
+AllowPython = Annotated[bool, Option("--allow-python", help="Let the program load Python code with use_module.")]
 Data = Annotated[
     str | None,
     Option("--data", metavar="FOLDER", help="A folder of tables, a DuckDB file or a postgresql:// address."),
@@ -37,22 +39,25 @@ Plot = Annotated[
 ]
 
 
-def inputs(program: Path, data: str | None) -> list[Path]:
+def inputs(files: list[Path], data: str | None) -> list[Path]:
     """The files that an output must not replace."""
-    return [program] if data is None else [program, Path(data), *Path(data).glob("*")]
+    return files if data is None else [*files, Path(data), *Path(data).glob("*")]
 
 
 def open_database(
-    program: Path,
+    files: list[Path],
     data: str | None,
     goal: str | None = None,
     probability: str | None = None,
     text: list[str] | None = None,
     date_format: str | None = None,
+    allow_python: bool = False,
 ) -> lc.Database:
-    """A database in memory with the program, and the tables that it or the goal mentions."""
-    database = lc.Database()
-    database.add_rules(program)
+    """A database in memory with the program in these files, and the tables that it or the goal mentions."""
+    database = lc.Database(allow_python=allow_python)
+    for file in files:
+        if not any(file.resolve() == Path(origin).resolve() for origin, _ in database.rules):  # It may be consulted.
+            database.add_rules(file)
     if data is not None:
         mentioned = database.program.names(goal)
         found = database.add_folder(

@@ -6,18 +6,59 @@ import math
 from collections.abc import Mapping
 
 from lineagec.compiler.errors import Error
-from lineagec.frontends.language.functions import ALL, COMPARISONS, FUNCTIONS, POWER
+from lineagec.frontends.language.functions import ALL, COMPARISONS, DECIMALS, FUNCTIONS, POWER, SMALL
 from lineagec.frontends.language.syntax import Constant, Expression, Operation, Variable, variables_in
 
 from .clocks import ON_TIMES, duration_in, on_times, shifted
-from .values import CLOCKS, FLOAT, INTEGER, MIXED, NUMBERS, TIMES, Sort, Value, alike, as_end, constant, equal
+from .values import (
+    CLOCKS,
+    FLOAT,
+    INTEGER,
+    MIXED,
+    NUMBERS,
+    TIMES,
+    Sort,
+    Value,
+    alike,
+    as_end,
+    compare_numbers,
+    constant,
+    equal,
+)
 
 _NAMED_NUMBERS = {"pi": math.pi, "e": math.e, "inf": math.inf, "epsilon": 2.0**-52}
 _MAX_SQL = 200_000
+# An operand that is used twice is repeated up to this length. A longer one is bound by a lambda, which runs slower but
+# keeps nested expressions from doubling in size at each level.
+_MAX_REPEATED = 300
+_TO_PLACES = f"CAST(printf('%.{DECIMALS}f', {{0}}) AS DOUBLE)"  # DuckDB's round() can be off in the last place.
+_TO_DIGITS = f"CAST(printf('%.{DECIMALS - 1}e', {{0}}) AS DOUBLE)"
+# From 8 up, doubles are too far apart for the rounding to change one.
+_ROUNDED = f"CASE WHEN abs({{0}}) >= 8 THEN {{0}} WHEN abs({{0}}) >= {SMALL} THEN {_TO_PLACES} ELSE {_TO_DIGITS} END"
 
 
-def evaluate(expression: Expression, values: Mapping[Variable, Value]) -> Value:
-    """The value of an expression, given those of its variables."""
+def rounded(expression: Expression, values: Mapping[Variable, Value]) -> Value:
+    """The value that `is` gives an expression."""
+    value = evaluate(expression, values, denoise=True)
+    if not isinstance(expression, Operation) or value.sort.endless or value.kind not in ("float", "mixed"):
+        return value
+    if value.kind == "float":
+        return Value(_filled(_ROUNDED, [value.sql]), value.sort)
+    mixed = Value("{0}", MIXED)
+    template = f"if({as_integer(mixed)} IS NULL, CAST({_ROUNDED.format(as_float(mixed))} AS VARCHAR), {{0}})"
+    return Value(_filled(template, [value.sql]), MIXED)
+
+
+def _filled(template: str, operands: list[str]) -> str:
+    if all(len(sql) <= _MAX_REPEATED or template.count(f"{{{at}}}") < 2 for at, sql in enumerate(operands)):
+        return template.format(*operands)
+    fields = ", ".join(f"x{at} := {sql}" for at, sql in enumerate(operands))
+    body = template.format(*(f"struct_extract(operand, 'x{at}')" for at in range(len(operands))))
+    return f"list_transform([struct_pack({fields})], lambda operand: {body})[1]"
+
+
+def evaluate(expression: Expression, values: Mapping[Variable, Value], denoise: bool = False) -> Value:
+    """The value of an expression, given those of its variables. `denoise` rounds the sums whose terms cancel."""
     if isinstance(expression, Variable):
         return values[expression]
     if isinstance(expression, Constant):
@@ -30,28 +71,41 @@ def evaluate(expression: Expression, values: Mapping[Variable, Value]) -> Value:
     if shift := duration_in(expression):
         count = as_integer(evaluate(shift[1].operands[0], values))
         return shifted(evaluate(shift[0], values), expression.operator, count, shift[1].operator)
-    operands = [evaluate(operand, values) for operand in expression.operands]
+    operands = [evaluate(operand, values, denoise) for operand in expression.operands]
     if sum(len(operand.sql) for operand in operands) > _MAX_SQL:
         raise Error("this expression is too large; split it with `is`")
     if expression.operator in ON_TIMES or any(operand.sort.endless for operand in operands):
-        return on_times(expression.operator, operands, lambda plain: _computed(expression, plain))
-    return _computed(expression, operands)
+        return on_times(expression.operator, operands, lambda plain: _computed(expression, plain, False))
+    return _computed(expression, operands, denoise)
 
 
-def _computed(expression: Operation, operands: list[Value]) -> Value:
+def _computed(expression: Operation, operands: list[Value], denoise: bool) -> Value:
     if any(operand.kind in TIMES for operand in operands):
         return _on_dates(expression.operator, operands)
+    if expression.operator in ("min", "max") and (operands[0].sort | operands[1].sort) == MIXED:
+        return _extreme(expression.operator, operands)
     if not any(operand.kind == "mixed" for operand in operands):
-        return _apply(expression, operands)
-    as_floats = _apply(expression, [Value(as_float(v), FLOAT) if v.kind == "mixed" else v for v in operands], True)
+        return _apply(expression, operands, denoise)
+    floats = [Value(as_float(v), FLOAT) if v.kind == "mixed" else v for v in operands]
+    as_floats = _apply(expression, floats, denoise, mixed=True)
     whole = [Value(as_integer(v), INTEGER) if v.kind == "mixed" else v for v in operands]
-    as_integers = _apply(expression, whole)
+    as_integers = _apply(expression, whole, denoise)
     if as_integers.kind == as_floats.kind:
-        return as_floats
+        return (
+            as_floats if as_floats.kind == "float" else Value(f"coalesce({as_integers.sql}, {as_floats.sql})", INTEGER)
+        )
     return Value(f"coalesce({as_integers.widened(MIXED)}, {as_floats.widened(MIXED)})", MIXED)
 
 
-def _apply(operation: Operation, operands: list[Value], mixed: bool = False) -> Value:
+def _extreme(operator: str, operands: list[Value]) -> Value:
+    """The operand that wins keeps its kind, so max(0, -0.5) is the integer 0."""
+    first, second = (Value(f"{{{at}}}", operand.sort) for at, operand in enumerate(operands))
+    wins = compare("<=" if operator == "min" else ">=", first, second)
+    template = f"CASE {wins} WHEN true THEN {first.widened(MIXED)} WHEN false THEN {second.widened(MIXED)} END"
+    return Value(_filled(template, [operand.sql for operand in operands]), MIXED)
+
+
+def _apply(operation: Operation, operands: list[Value], denoise: bool, mixed: bool = False) -> Value:
     function = FUNCTIONS[operation.operator, len(operands)]
     for operand in operands:
         _require_number(operand)
@@ -60,12 +114,16 @@ def _apply(operation: Operation, operands: list[Value], mixed: bool = False) -> 
     if all(operand.kind == "integer" for operand in operands):
         if function.sql == POWER:
             return _integer_power(operation.operands[1], sql, column)
-        return Value(function.sql.format(*sql), Sort(function.gives or "integer", column))
+        return Value(_filled(function.sql, sql), Sort(function.gives or "integer", column))
     if function.on_floats == "":
         if mixed:
             return Value("CAST(NULL AS DOUBLE)", FLOAT)
         raise Error(f"{operation.operator} takes integers, not floats")
-    return Value((function.on_floats or function.sql).format(*sql), Sort(function.gives or "float", column))
+    template = function.on_floats or function.sql
+    if denoise and operation.operator in ("+", "-") and operands[1:]:
+        cancels = f"abs({template}) < {SMALL} AND abs({{0}}) >= {SMALL}"
+        template = f"if({cancels}, round({template}, {DECIMALS}) + 0, {template})"  # Adding 0 turns -0.0 into 0.0.
+    return Value(_filled(template, sql), Sort(function.gives or "float", column))
 
 
 def _integer_power(exponent: Expression, sql: list[str], column: str | None) -> Value:
@@ -133,7 +191,9 @@ def compare(sign: str, left: Value, right: Value) -> str:
     if left.kind in CLOCKS or right.kind in CLOCKS:
         left, right = alike(as_end(left), as_end(right))
     kinds = {left.kind, right.kind}
-    if kinds <= set(NUMBERS) or kinds <= set(TIMES) or kinds in ({"text"}, {"end"}):
+    if kinds <= {*NUMBERS, "mixed"}:
+        return compare_numbers(sign, left, right)
+    if kinds <= set(TIMES) or kinds in ({"text"}, {"end"}):
         return f"{left.sql} {sign} {right.sql}"
     if kinds & set(TIMES) and not kinds & set(NUMBERS):
         if left.sort.column and right.sort.column:

@@ -6,12 +6,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from lineagec.compiler.errors import ImpossibleError
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import Ints
 from lineagec.compiler.model.names import Columns
+from lineagec.compiler.model.tuples import join_tuples
 from lineagec.frontends.language.predicates import Predicate
 from lineagec.frontends.store import Store
 
@@ -33,13 +32,12 @@ class Grounding:
     # The lineage stays the same while these keep their definitions, and the conditions and queries stay as they are.
     predicates: frozenset[Predicate] = frozenset()
     relations: frozenset[str] = frozenset()  # the names of the tables that were read
+    why_prolog: str | None = None  # If ProbLog's engine did the grounding, the reason. It may read any clause.
 
     def refreshed(self, store: Store) -> Grounding:
         """The same lineage, with the probabilities that the tables have now."""
-        parts = [
-            store.probabilities(each.table, each.ids) if each.table else each.tuples.probability for each in self.leaves
-        ]
-        tuples = replace(self.lineage.tuples, probability=np.concatenate([np.empty(0), *parts]), complement=None)
+        parts = [store.tuples(each.table, each.ids) if each.table else each.tuples for each in self.leaves]
+        tuples = replace(join_tuples(parts), names=self.lineage.variables)
         return replace(self, lineage=replace(self.lineage, tuples=tuples))
 
     @contextmanager

@@ -183,6 +183,6 @@ class Instantiator:
             for _, *row in self.space.rows(f"{shown} LIMIT 1", test.place):
                 where = ", ".join(f"{variable} = {cell}" for variable, cell in zip(values, row, strict=True))
                 raise test.place.error(
-                    f"this arithmetic has no value{' for ' + where if where else ''}: it divides by zero, leaves a "
-                    "function's domain, or computes with text or an open end; add a test that excludes the case"
+                    f"this arithmetic has no value{' for ' + where if where else ''}: it divides by zero, overflows, "
+                    "leaves a function's domain, or computes with text or an open end; exclude the case with a test"
                 )

@@ -3,23 +3,29 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import product
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from lineagec.compiler.errors import Error
-from lineagec.compiler.evaluate.weights import GROUP_TOLERANCE
 from lineagec.compiler.model.literals import Column, Floats, Ints, as_ints
 from lineagec.compiler.model.names import Names, as_text
 from lineagec.compiler.model.tuples import INDEPENDENT, Tuples
+from lineagec.frontends.language.constants import LongProbability, read_probability
 from lineagec.frontends.language.flat import Coins
 from lineagec.frontends.language.listing import ALONE, Listing
+from lineagec.frontends.language.marks import Parameter, name_for_keys
 from lineagec.frontends.language.shapes import LINE, is_parameter
-from lineagec.frontends.language.syntax import Constant, Expression, Head, Place, variables_in
+from lineagec.frontends.language.substitution import substituted
+from lineagec.frontends.language.syntax import Constant, Expression, Head, Place, Variable, variables_in
 from lineagec.frontends.store import Store
 from lineagec.frontends.store.rows import with_alternatives
 from lineagec.frontends.tables import string
+from lineagec.frontends.tables.probabilities import Written, overfull
 
 from .arithmetic import as_float, evaluate
 from .select import Select
@@ -27,32 +33,28 @@ from .values import spelt_atom
 from .workspace import Workspace
 
 FIXED = -1
+_ROUNDING = 1e-14  # A few dozen operations on doubles near 1 can err by this much.
 
 
 @dataclass(frozen=True, eq=False)
 class Leaves:
     """Tuples from one source: the rows `ids` of `table`, or else clauses of the program.
 
-    `parameter` has, for each tuple, a position in `parameters` if it is to be learned, and otherwise FIXED. It is
-    empty when nothing is. All the coins of one t(_) head share a parameter. `places` has the head of each parameter.
+    `parameter` has, for each tuple of a clause, a position in `parameters` if it is to be learned, and otherwise FIXED.
+    It is empty when nothing is.
     """
 
     tuples: Tuples
     ids: Ints
     table: str | None = None
     parameter: Ints = field(default_factory=lambda: as_ints([]))
-    parameters: Names = field(default_factory=lambda: Names.of("fact", []))
-    places: tuple[Place, ...] = ()
+    parameters: Sequence[Parameter] = ()
 
 
 def table_leaves(store: Store, table: str, ids: Ints, start: float | None) -> Leaves:
     """These rows and their alternatives. Without those, "none" would seem one world with the probability of several."""
     ids = with_alternatives(store.connection, store.relations[table], ids)
-    if start is None or not store.relations[table].learnable:
-        return Leaves(store.tuples(table, ids), ids, table)
-    tuples, to_learn = store.tuples(table, ids, start=start), store.to_learn(table, ids)
-    parameter = as_ints(np.where(to_learn, np.cumsum(to_learn) - 1, FIXED))
-    return Leaves(tuples, ids, table, parameter, tuples.names.take(np.flatnonzero(to_learn)))
+    return Leaves(store.tuples(table, ids, start), ids, table)
 
 
 def listed_leaves(space: Workspace, listing: Listing, needed: Ints, start: float | None) -> Leaves:
@@ -69,28 +71,28 @@ def listed_leaves(space: Workspace, listing: Listing, needed: Ints, start: float
 
     names = Names(lambda: {"id": as_text([*map(listing.spell_rule, rules.tolist())])}, len(rules))
     written = _constant_probabilities(space, listing, rules.tolist())
-    tuples = _checked(Tuples(names, written, group if grouped.any() else as_ints([])), place, start)
+    tuples = checked_tuples(names, written, group if grouped.any() else as_ints([]), place, start)
     to_learn = np.isin(rules, listing.learnable)
     if not to_learn.any():
         return Leaves(tuples, rules)
     parameter, positions = as_ints(np.where(to_learn, np.cumsum(to_learn) - 1, FIXED)), np.flatnonzero(to_learn)
-    return Leaves(tuples, rules, None, parameter, names.take(positions), tuple(map(place, positions.tolist())))
+    return Leaves(tuples, rules, None, parameter, [Parameter(place(position)) for position in positions.tolist()])
 
 
-def _constant_probabilities(space: Workspace, listing: Listing, rules: list[int]) -> Floats:
-    written = [listing.probabilities[rule] for rule in rules]
+def _constant_probabilities(space: Workspace, listing: Listing, rules: list[int]) -> Written:
+    written: list[Any] = [listing.probabilities[rule] for rule in rules]
     formulas = {p: rule for p, rule in zip(written, rules, strict=True) if p is not None and not isinstance(p, float)}
     values: dict[object, float] = {}
     if formulas:
         cells = [_number_sql(formula, Select((), {}), Place(*listing.places[r])) for formula, r in formulas.items()]
-        values = dict(zip(formulas, space.rows(f"SELECT [{', '.join(cells)}]")[0][0], strict=True))
-    return np.array([values.get(p, p) for p in written] if values else written, float)
+        values = dict(zip(formulas, within_range(space.rows(f"SELECT [{', '.join(cells)}]")[0][0]), strict=True))
+    return as_written([values.get(p, p) for p in written] if values else written)
 
 
 def _number_sql(probability: Expression, select: Select, place: Place) -> str:
     """NaN stands for t(_), so a probability that has no value becomes one that is out of range."""
     try:
-        return f"coalesce(nullif({as_float(evaluate(probability, select.values))}, 'nan'), 'inf')"
+        return f"coalesce(nullif({as_float(evaluate(probability, select.values, denoise=True))}, 'nan'), 'inf')"
     except Error as error:
         raise place.error(f"in the probability, {error}") from None
 
@@ -118,41 +120,80 @@ def coin_leaves(space: Workspace, coins: Coins, needed: Ints, start: float | Non
 
     names = Names(lambda: {"id": as_text(fetched([*map(name, heads)]))}, len(ids))
     group = as_ints(np.arange(len(ids)) // len(heads) if heads[1:] else [])
-    if all(isinstance(head.probability, Constant) for head in heads):
-        probability = np.tile([float(str(head.probability)) for head in heads], len(groundings))
-    else:
-        probability = fetched([*map(written, heads)])
-    tuples = _checked(Tuples(names, probability, group), lambda _: place, start)
-    learned = [head for head in heads if head.learnable]
+    constants = as_written([read_probability(head.digits or _spelling(head.probability)) for head in heads])
+    given = constants.take(as_ints(ids % len(heads)))
+    if not all(head.probability is None or isinstance(head.probability, Constant) for head in heads):
+        given = given._replace(value=within_range(fetched([*map(written, heads)])))
+    learned, to_learn = [head for head in heads if head.learnable], np.array([head.learnable for head in heads])
     if not learned:
-        return Leaves(tuples, ids)
-    to_learn = np.array([head.learnable for head in heads])
-    parameter = as_ints(np.tile(np.where(to_learn, np.cumsum(to_learn) - 1, FIXED), len(groundings)))
-    parameters = Names.of("fact", (f"{head.atom} [line {place.line}]" for head in learned))
-    return Leaves(tuples, ids, None, parameter, parameters, tuple(head.atom.place for head in learned))
+        return Leaves(checked_tuples(names, given, group, lambda _: place, start), ids)
+    parameters, of_grounding = [Parameter(head.atom.place) for head in learned], np.zeros(len(groundings), int)
+    if keys := learned[0].keys:
+        cells = as_text(fetched([select.value(key).spelling for key in keys])).reshape(-1, len(keys)).tolist()
+        rows: dict[tuple[str, ...], int] = {}
+        of_grounding = np.array([rows.setdefault(tuple(row), len(rows)) for row in cells], int)
+        parameters = _keyed_parameters(learned, list(rows))
+    parameter = np.where(to_learn, of_grounding[:, None] * len(learned) + np.cumsum(to_learn) - 1, FIXED).ravel()
+    known = {(head.atom.place, key): value for head in learned for key, value in head.learned}
+    stored = np.array([*(known.get((each.place, each.key or ""), np.nan) for each in parameters), np.nan])[parameter]
+    given = given._replace(value=np.where(np.isnan(stored), given.value, stored))
+    return Leaves(
+        checked_tuples(names, given, group, lambda _: place, start), ids, None, as_ints(parameter), parameters
+    )
 
 
-def _checked(tuples: Tuples, place: Callable[[int], Place], start: float | None) -> Tuples:
-    """Refuse what is no probability, and give t(_) its start: within a disjunction, that share of what is left."""
-    probability, unknown = tuples.probability, np.isnan(tuples.probability)
+def _spelling(probability: Expression | None) -> str:
+    return str(probability) if isinstance(probability, Constant) else "nan"
+
+
+def _keyed_parameters(heads: Sequence[Head], rows: list[tuple[str, ...]]) -> list[Parameter]:
+    """For each of the rows of values of the keys, a parameter for each head."""
+    parameters = []
+    for row, head in product(rows, heads):
+        values = {key: Constant(cell) for key, cell in zip(head.keys, row, strict=True) if isinstance(key, Variable)}
+        others = {str(key): str(value) for key, value in values.items() if key not in head.atom.arguments}
+        name = name_for_keys(str(substituted(head.atom, values)), others)
+        parameters.append(Parameter(head.atom.place, ",".join(row), name))
+    return parameters
+
+
+def within_range(computed: ArrayLike) -> Floats:
+    """Take computed probabilities that miss the range from 0 to 1 only by rounding for its ends."""
+    nearest = np.clip(np.asarray(computed, float), 0, 1)
+    return np.where(np.abs(nearest - computed) <= _ROUNDING, nearest, computed)
+
+
+def as_written(probabilities: Sequence[float]) -> Written:
+    if not any(isinstance(each, LongProbability) for each in probabilities):
+        return Written(np.array(probabilities, float))
+    return Written.of([each.digits if isinstance(each, LongProbability) else each for each in probabilities])
+
+
+def checked_tuples(
+    names: Names, written: Written, group: Ints, place: Callable[[int], Place], start: float | None
+) -> Tuples:
+    """Refuse what is no probability. NaN stands for t(_), which gets `start`, or a share of what its group leaves."""
+    probability, unknown = written.value, np.isnan(written.value)
     for position in np.flatnonzero((probability < 0) | (probability > 1))[:1].tolist():
         value = "has no value" if np.isinf(probability[position]) else f"is {probability[position]}"
-        raise place(position).error(f"the probability of {tuples.names[position]} {value}; it must be from 0 to 1")
+        raise place(position).error(f"the probability of {names[position]} {value}; it must be from 0 to 1")
     for position in np.flatnonzero(unknown)[:1].tolist() if start is None else ():
         raise place(position).error(
-            f"the probability of {tuples.names[position]} is still to be learned; learn it, or give it as in t(0.5)"
+            f"the probability of {names[position]} is still to be learned; learn it, or give it as in t(0.5)"
         )
-    share = np.ones(len(tuples))
-    if len(grouped := np.flatnonzero(tuples.group != INDEPENDENT)):
-        group = tuples.group[grouped]
-        total = np.bincount(group, np.nan_to_num(probability[grouped]))[group]
-        for index in np.flatnonzero(total > 1 + GROUP_TOLERANCE)[:1].tolist():
-            raise place(grouped[index]).error(
-                f"{tuples.names[int(grouped[index])]} and its alternatives exclude each other, "
-                f"but their probabilities sum to {total[index]:.10g}, which is more than 1"
-            )
-        share[grouped] = np.maximum(1 - total, 0) / np.maximum(np.bincount(group, unknown[grouped])[group], 1)
+    probability[unknown], share = 0, np.ones(len(names))
+    if len(grouped := np.flatnonzero(group != INDEPENDENT)):
+        of_member = group[grouped]
+        total = np.bincount(of_member, probability[grouped])[of_member]
+        share[grouped] = np.maximum(1 - total, 0) / np.maximum(np.bincount(of_member, unknown[grouped])[of_member], 1)
     probability[unknown] = (start or 0) * share[unknown]
+    tuples = written.tuples(names, group, exact=True)
+    for number, excessive in overfull(tuples).items():
+        position = int(np.argmax(group == number))
+        raise place(position).error(
+            f"{names[position]} and its alternatives exclude each other, "
+            f"but their probabilities sum to {excessive:.10g}, which is more than 1"
+        )
     return tuples
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from lineagec.frontends.language.flat import INVENT, NAMED, Literal, atom_of, missing
+from lineagec.frontends.language.flat import INVENT, NAMED, Literal, Unless, atom_of, missing
 from lineagec.frontends.language.functions import COMPARISONS
 from lineagec.frontends.language.predicates import Predicate
 from lineagec.frontends.language.statements import TERM_ORDERS, TYPE_TESTS
@@ -21,7 +21,7 @@ from lineagec.frontends.language.syntax import (
     variables_in,
 )
 
-from .arithmetic import as_integer, compare, compare_terms, evaluate, type_test
+from .arithmetic import as_integer, compare, compare_terms, evaluate, rounded, type_test
 from .values import INTEGER, KindsDiffer, Sort, Value, constant, equal, is_named, unnamed_individual
 
 MAX_BETWEEN = 100_000_000
@@ -59,6 +59,7 @@ class Select:
 
     Every positive atom needs an extent, which `instead` may replace by position. A negated atom without one holds.
     With `negations` off, only negations of certain extents are checked, which leaves the *possible* groundings.
+    A subquery gets the values of some variables from its `outer` query.
     """
 
     def __init__(
@@ -67,8 +68,10 @@ class Select:
         extents: Mapping[Predicate, Extent],
         negations: bool = True,
         instead: Mapping[int, Extent] | None = None,
+        outer: Mapping[Variable, Value] | None = None,
     ) -> None:
-        self.values: dict[Variable, Value] = {}
+        self.values: dict[Variable, Value] = dict(outer or {})
+        self._extents, self._alias = extents, "t" if outer is None else "u"
         self.conditions: list[str] = []
         self.negations: list[str] = []
         self._sources = ["(SELECT 1)"] if not any(isinstance(literal, Atom) for literal in body) else []
@@ -107,9 +110,11 @@ class Select:
         for index, extent in joined.items():
             atom = body[index]
             assert isinstance(atom, Atom)
-            self.add_source(f"{extent.sql} t{index}")
-            self._signed[index] = extent.signed(f"t{index}")
-            cells += [(atom, *cell) for cell in zip(atom.arguments, extent.values(f"t{index}"), strict=True)]
+            self.add_source(f"{extent.sql} {self._alias}{index}")
+            self._signed[index] = extent.signed(f"{self._alias}{index}")
+            cells += [
+                (atom, *cell) for cell in zip(atom.arguments, extent.values(f"{self._alias}{index}"), strict=True)
+            ]
         # A variable takes its value from a table if it can, and from the call only if it must.
         timed = set(variables_in(*(test for test in body if isinstance(test, Builtin) and test.implied)))
         crowded, source = {body[index] for index, extent in joined.items() if extent.crowded}, dict[Term, Atom]()
@@ -133,7 +138,7 @@ class Select:
         self._signed[index] = HOLDS
         if extent is None or not (negations or extent.certain):
             return
-        alias = f"t{index}"
+        alias = f"{self._alias}{index}"
         cells = zip(atom.arguments, extent.values(alias), strict=True)
         matches = " AND ".join(self._matches(atom, term, value) for term, value in cells if term != ANY) or "true"
         if extent.certain:
@@ -150,7 +155,9 @@ class Select:
         elif operator in ("=", "succ"):
             condition = self._unify(arguments[0], self._stepped(test, arguments[1], "-"))
         elif operator == "is":
-            condition = self._unify(arguments[0], evaluate(arguments[1], self.values))
+            condition = self._unify(arguments[0], (rounded if test.rounds else evaluate)(arguments[1], self.values))
+        elif isinstance(test, Unless):
+            condition = self._unless(test)
         elif operator == INVENT:
             condition = self._unify(arguments[0], unnamed_individual([*map(self._term, arguments[1:])]))
         elif operator == NAMED:
@@ -169,6 +176,16 @@ class Select:
             if left.kind != right.kind:
                 condition = f"{left.sql} IS NOT NULL AND {right.sql} IS NOT NULL AND ({equal(left, right)}) IS NOT TRUE"
         self.conditions.append(f"({condition}) IS NOT TRUE" if test.negated else condition)
+
+    def _unless(self, test: Unless) -> str:
+        atoms = [literal for literal in test.body if isinstance(literal, Atom)]
+        if any(atom.predicate not in self._extents for atom in atoms):
+            return "true"
+        outer = dict(zip(test.parameters, map(self._term, test.arguments), strict=True))
+        inner = Select(test.body, self._extents, outer=outer)
+        if len(inner._sources) > 1 or atoms:
+            return f"NOT EXISTS ({inner.sql(['1'])})"
+        return f"({' AND '.join(inner.conditions) or 'true'}) IS NOT TRUE"
 
     def _term(self, term: Expression) -> Value:
         assert isinstance(term, Variable | Constant)
@@ -197,7 +214,7 @@ class Select:
             if value.kind not in ("integer", "mixed"):
                 return "false"
             return f"{as_integer(value)} BETWEEN {low} AND {high}"
-        alias = f"g{len(self._sources)}"
+        alias = f"{self._alias}g{len(self._sources)}"
         refusal = f"error('between/3 gives more than the limit of {MAX_BETWEEN:,} values')"
         self.add_source(f"range({low}, if({high} - {low} < {MAX_BETWEEN}, {high} + 1, {refusal})) {alias}(n)")
         return self._unify(term, Value(f"{alias}.n", INTEGER))

@@ -12,6 +12,7 @@ from lineagec.compiler.errors import Error
 from lineagec.compiler.limits import interrupting
 from lineagec.compiler.model.literals import Column, Ints, as_ints
 from lineagec.frontends.language.constants import Kind, kind_of, split_atom, text_of
+from lineagec.frontends.language.errors import MayNeedProlog
 from lineagec.frontends.language.predicates import Predicate
 from lineagec.frontends.language.syntax import Place
 from lineagec.frontends.store import Relation
@@ -154,6 +155,7 @@ def _translated(place: Place | None) -> Iterator[None]:
         raise Error("the database is closed; read the names of tuples before closing it") from None
     except (duckdb.DataError, duckdb.InvalidInputException) as error:
         message = str(error).splitlines()[0].partition("Error: ")[2]
+        kind = Error
         if isinstance(error, duckdb.OutOfRangeException):
-            message += " Integers have a limit of 63 bits; is a recursion endless?"
-        raise (place.error(message) if place else Error(message)) from None
+            message, kind = f"{message} Integers have a limit of 63 bits; is a recursion endless?", MayNeedProlog
+        raise (place.error(message, kind) if place else kind(message)) from None

@@ -6,13 +6,17 @@ import math
 import re
 from collections.abc import Iterable
 from datetime import date, datetime
+from decimal import Decimal
 from typing import Literal
 
 from lineagec.frontends.store.atoms import PLAIN_NAME
+from lineagec.frontends.tables.probabilities import NEARLY_CERTAIN
 
 Kind = Literal["integer", "float", "text", "date", "timestamp", "mixed", "end"]
 
 QUOTED = r"""'(?:[^'\\\n]|\\.|'')*+'|"(?:[^"\\\n]|\\.|"")*+\""""
+QUOTED_OR_COMMENT = rf"{QUOTED}|%[^\n]*+|/\*.*?\*/"  # This needs re.DOTALL.
+DECIMAL = r"(?:\d++(?:\.\d++)?+|\.\d++)(?:[eE][-+]?\d++)?+"
 _BARE = re.compile(PLAIN_NAME)
 _PART = re.compile(rf"(?:@(?:[a-z]*\[)?)?({QUOTED}|[^\s(),@]+)")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
@@ -53,6 +57,21 @@ def respell(written: str) -> str:
     if math.isinf(number := float(written)):
         raise ValueError("it is too large for a float")
     return repr(number)
+
+
+class LongProbability(float):
+    """A probability near 1 whose `digits` tell its complement better than the nearest double does."""
+
+    digits: Decimal
+
+
+def read_probability(written: str | Decimal) -> float:
+    value = float(written)
+    if not NEARLY_CERTAIN < value <= 1 or Decimal(repr(value)) == Decimal(written):
+        return value
+    probability = LongProbability(value)
+    probability.digits = Decimal(written)
+    return probability
 
 
 def kind_of(spelling: str) -> Kind:

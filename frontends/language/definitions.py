@@ -6,6 +6,7 @@ import difflib
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from copy import copy
 from functools import cached_property
 from itertools import compress, count
 
@@ -13,6 +14,7 @@ from lineagec.compiler.errors import Error
 from lineagec.frontends.store import Relation
 
 from .constants import spell_text
+from .errors import MayNeedProlog, NeedsProlog
 from .graphs import reachable, spread_from
 from .listing import ALONE
 from .predicates import Predicate
@@ -24,9 +26,9 @@ from .targets import Asked, Target
 
 # Lifting and pruning turn ground rules into syntax trees. With more of them, that would cost more than it saves.
 MAX_GROUND_RULES = 1_000
-_LIBRARY = re.compile(
-    "all|append|arg|assert[az]?|atom_number|call|clause|findall|forall|format|functor|ground|is_list|length|member|nl"
-    "|nonvar|once|plus|print|retract|select_uniform|select_weighted|sort|subquery|var|write|writeln|writenl"
+_BUILT_INTO_PROBLOG = re.compile(
+    "all(_or_none)?|arg|atom_number|call(able|_nc)?|clause|cmd_args|compare|compound|debugprint|error|findall|forall"
+    "|functor|ground|is_list|length|nl|nonvar|once|plus|possible|sort|subquery|try_call|var|write(ln|nl)?"
 )
 
 
@@ -37,6 +39,8 @@ class Definitions:
     """
 
     def __init__(self, program: Program, relations: Mapping[str, Relation], goal: Asked = None) -> None:
+        if unread := program.unread or (goal.unread if isinstance(goal, Target) else None):
+            raise copy(unread)
         self.program, self.listing, self.relations = program, program.listing, relations
         self.statements = [*program.statements, *(goal.rules if isinstance(goal, Target) else ())]
         self.tables = {Predicate(spell_text(name), table.arity): table for name, table in relations.items()}
@@ -207,7 +211,10 @@ class Definitions:
     def targets(self, goal: Asked) -> list[Target]:
         """Each goal that is asked."""
         if goal is not None:
-            return [goal] if isinstance(goal, Target) else [*map(Target.read, goal)]
+            targets = [goal] if isinstance(goal, Target) else [*map(Target.read, goal)]
+            if unread := next((target.unread for target in targets if target.unread), None):
+                raise unread
+            return targets
         listing = self.listing
         asked = [(str(q.atom), q.atom, q.negated) for q in self.statements if isinstance(q, Query)]
         asked += [(listing.atoms[s >> 1], listing.atom(s >> 1), bool(s & 1)) for s in dict.fromkeys(listing.queries)]
@@ -235,10 +242,12 @@ class Definitions:
                     hint = f"; {table.roles.probability} is the row's probability, and no argument"
                 has = f"{table.arity} argument{'s' * (table.arity != 1)} ({columns})"
                 return call.place.error(f"{call.predicate} does not fit the table {name}, which has {has}{hint}")
-        if _LIBRARY.fullmatch(name) and name not in known:
-            return call.place.error(f"{call.predicate} is not supported: ProbLog's libraries and its built-in "
-                                    "predicates for lists, terms and output are not part of the language")  # fmt: skip
+        if _BUILT_INTO_PROBLOG.fullmatch(name) and name not in known:
+            return call.place.error(f"the built-in predicate {call.predicate} needs Prolog", NeedsProlog)
         by_name = {each.lower(): shown for each, shown in known.items()}
         close = difflib.get_close_matches(name.lower(), by_name, 1)
         hint = f"; did you mean {by_name[close[0]]}?" if close else ""
-        return call.place.error(f"unknown predicate {call.predicate}: no fact, rule or table defines it{hint}")
+        message = f"unknown predicate {call.predicate}: no fact, rule or table defines it{hint}"
+        if not close and any(re.search(r"use_module\(\s*library", source.text) for source in self.program.sources):
+            return call.place.error(f"{message}, and a library that may do so needs Prolog", NeedsProlog)
+        return call.place.error(message, MayNeedProlog)

@@ -14,6 +14,18 @@ Pattern = frozenset[int]  # the positions of the arguments that a call binds
 
 INVENT = "#invent"  # With the arguments (Y, tag, X...), it binds Y to the unnamed individual for tag and X.
 NAMED = "#named"  # With the argument X, it holds unless X is an unnamed individual.
+UNLESS = "#unless"
+
+
+@dataclass(frozen=True)
+class Unless(Builtin):
+    """A test that fails if `body` can hold when the `parameters` have the values of the arguments.
+
+    The body has only certain facts, their negations and tests.
+    """
+
+    parameters: tuple[Variable, ...] = ()
+    body: tuple[Literal, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,6 +9,11 @@ from .constants import Kind
 COMPARISONS = {"<": "<", ">": ">", "=<": "<=", ">=": ">=", "=:=": "=", "=\\=": "<>"}
 UNITS = "years", "months", "weeks", "days", "hours", "minutes", "seconds"
 
+# `is` rounds a float to DECIMALS places, as ProbLog does, so that 0.1 + 0.2 is 0.3. Below SMALL that would leave fewer
+# than twelve digits, so such a result keeps DECIMALS significant digits. A sum that falls below SMALL because its terms
+# cancel, such as 1 - 0.8 - 0.2, has no more digits than they had, and is rounded to DECIMALS places at once.
+DECIMALS, SMALL = 15, 1e-4
+
 # Only rewritings use these operators. No program can spell them.
 ALL = "#all"  # 1 if all its operands hold, which are comparisons, and otherwise 0
 START, END = "#start", "#end"  # one end of an interval, as a time of the kind that fits both ends
@@ -16,7 +21,10 @@ LATEST, EARLIEST = "#latest", "#earliest"
 
 
 class Function(NamedTuple):
-    """`gives` None is an integer for integers and otherwise a float. A `partial` function may have no value."""
+    """`gives` None is an integer for integers and otherwise a float. A `partial` function may have no value.
+
+    `on_floats` replaces `sql` if an operand is a float, and is empty if that is an error.
+    """
 
     sql: str
     gives: Kind | None = None
@@ -24,11 +32,11 @@ class Function(NamedTuple):
     on_floats: str | None = None
 
 
-_MODULO = "((({0} % nullif({1}, 0)) + {1}) % nullif({1}, 0))"
-_FLOOR_DIVISION = Function(f"(({{0}} - {_MODULO}) // {{1}})", None, True, "floor({0} / nullif({1}, 0))")
-POWER = "nullif(pow({0}, {1}), 'nan')"
-_ROUND = Function("CAST(round_even({0}, 0) AS BIGINT)", "integer")
-_TRUNCATE = Function("CAST(trunc({0}) AS BIGINT)", "integer")
+_REMAINDER = "({0} % nullif({1}, 0))"
+_MODULO = f"({_REMAINDER} + if(sign({_REMAINDER}) = -sign({{1}}), {{1}}, 0))"  # It has the sign of the divisor.
+_FLOOR_DIVISION = Function(f"(({{0}} - {_MODULO}) // {{1}})", None, True, f"round(({{0}} - {_MODULO}) / {{1}})")
+POWER = "if(isfinite(pow({0}, {1})), pow({0}, {1}), NULL)"
+_TO_INTEGER = {"integer": "trunc", "truncate": "trunc", "floor": "floor", "ceiling": "ceil", "round": "round_even"}
 FUNCTIONS = {
     **{(sign, 2): Function(f"({{0}} {sign} {{1}})") for sign in "+-*"},
     ("-", 1): Function("(- {0})"),
@@ -45,14 +53,14 @@ FUNCTIONS = {
     ("abs", 1): Function("abs({0})"),
     ("sign", 1): Function("CAST(sign({0}) AS BIGINT)", "integer"),
     ("float", 1): Function("CAST({0} AS DOUBLE)", "float"),
-    ("integer", 1): _TRUNCATE,
-    ("truncate", 1): _TRUNCATE,
-    ("round", 1): _ROUND,
-    ("floor", 1): Function("CAST(floor({0}) AS BIGINT)", "integer"),
-    ("ceiling", 1): Function("CAST(ceil({0}) AS BIGINT)", "integer"),
     **{
-        (name, 1): Function(f"{name}({{0}})", "float")
-        for name in ["exp", "sin", "cos", "tan", "atan", "sinh", "cosh", "tanh"]
+        (name, 1): Function("{0}", "integer", on_floats=f"CAST({sql}({{0}}{', 0' * (name == 'round')}) AS BIGINT)")
+        for name, sql in _TO_INTEGER.items()
+    },
+    **{(name, 1): Function(f"{name}({{0}})", "float") for name in ["sin", "cos", "tan", "atan", "tanh"]},
+    **{
+        (name, 1): Function(f"if(isfinite({name}({{0}})), {name}({{0}}), NULL)", "float", True)
+        for name in ["exp", "sinh", "cosh"]
     },
     **{(name, 1): Function(f"TRY({name}({{0}}))", "float", True) for name in ["sqrt", "log2", "log10", "asin", "acos"]},
     ("log", 1): Function("TRY(ln({0}))", "float", True),

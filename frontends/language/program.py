@@ -7,18 +7,16 @@ those straight into the `Listing`; the grammar reads the rest.
 from __future__ import annotations
 
 import math
-import os
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from copy import copy
 from dataclasses import replace
-from pathlib import Path
 
-from lineagec.compiler.errors import Error
-
-from .constants import QUOTED, respell, text_of
+from .constants import DECIMAL, QUOTED, read_probability, respell, text_of
 from .dated import Dated
+from .errors import MayNeedProlog
+from .files import IDLE_DIRECTIVE
 from .listing import ALONE, Listing
 from .shapes import merge_alike
 from .statements import BUILT_IN, RESERVED, TRUE, read_goal, read_statement
@@ -31,6 +29,7 @@ from .syntax import (
     Evidence,
     Expression,
     Goal,
+    Head,
     Not,
     Or,
     Place,
@@ -41,6 +40,7 @@ from .syntax import (
     goals_of,
     variables_in,
 )
+from .targets import Target
 
 UNKNOWN = math.nan  # the probability of t(_)
 
@@ -49,8 +49,7 @@ _NUMERAL = r"\d{4}-\d\d-\d\d|(?:0|-?[1-9]\d{0,17}+|-0(?=\.))(?:\.\d++)?+(?:[eE][
 _CONSTANT = rf"(?:{_NAME}|{_NUMERAL}|{QUOTED})"
 _ATOM = rf"(?!(?:{'|'.join(RESERVED)})\b){_NAME}(?:\(\s*+{_CONSTANT}(?:\s*+,\s*+{_CONSTANT})*+\s*+\))?+"
 _LITERAL = rf"(?:(?:\\\+|not)\({_ATOM}\)|(?:\\\+\s*+|not\s++)?+{_ATOM})"
-_DECIMAL = r"(?:\d++(?:\.\d++)?+|\.\d++)(?:[eE][-+]?\d++)?+"
-_NUMBER = rf"(?:\d{{1,15}}/[1-9]\d{{0,14}}+|{_DECIMAL}|t\((?:_|{_DECIMAL})\))"
+_NUMBER = rf"(?:\d{{1,15}}/[1-9]\d{{0,14}}+|{DECIMAL}|t\((?:_|{DECIMAL})\))"
 _END = r"\s*+\.(?!\d)\s*+"
 _BODY = rf"(?:\s*+(?::-|<-)\s*+({_LITERAL}(?:\s*+[,;]\s*+{_LITERAL})*+))?+"
 _CHOICE = rf"{_NUMBER}\s*+::\s*+{_ATOM}"
@@ -66,23 +65,34 @@ _SPACE = re.compile(r"(?:\s++|%[^\n]*+|/\*.*?\*/)++", re.DOTALL)
 
 
 class Program:
-    """The ground statements are in `listing`, and the others in `statements`."""
+    """The ground statements are in `listing`, and the others in `statements`.
 
-    def __init__(self) -> None:
+    If a text needs Prolog, `unread` says why. Only `sources` is then complete, and ProbLog reads those.
+    """
+
+    def __init__(self, allows_python: bool = False) -> None:
         self.listing = Listing()
         self.statements: list[Statement] = []
         self.sources: list[Source] = []
+        self.unread: MayNeedProlog | None = None
+        self.allows_python = allows_python  # whether the program may load Python code
         self.dated = Dated(self.listing, self.statements)
         self.other_tables: Sequence[str] = ()  # within reach but not loaded, to suggest for a misspelt name
 
     @property
     def has_queries(self) -> bool:
-        return bool(self.listing.queries) or any(isinstance(statement, Query) for statement in self.statements)
+        """A program that needs Prolog may have some, which only grounding will show."""
+        return bool(self.unread or self.listing.queries) or any(
+            isinstance(statement, Query) for statement in self.statements
+        )
 
     def names(self, goal: str | None = None) -> set[str]:
         """The names of the predicates that the program or the goal may mention."""
         goals = [part for statement in self.statements for part in goals_of(statement)]
-        goals += [] if goal is None else [read_goal(goal)[0]]
+        target = None if goal is None else Target.read(goal)
+        if self.unread or (target and target.unread):
+            return {word for text in (goal or "", *(s.text for s in self.sources)) for word in re.findall(r"\w+", text)}
+        goals += [target.goal] if target else []
         predicates = {*self.listing.predicates, *(atom.predicate for each in goals for atom in atoms_in(each))}
         return {*BUILT_IN, *(text_of(predicate.name) for predicate in predicates)}
 
@@ -101,8 +111,15 @@ class Program:
 
     def read(self, text: str, origin: str = "the rules") -> None:
         """Add statements. After an error the program holds a part of them, and should be discarded."""
-        source, at, earlier = Source(origin, text), 0, len(self.statements)
-        self.sources.append(source)
+        self.sources.append(Source(origin, text))
+        try:
+            if self.unread is None:
+                self._read(self.sources[-1])
+        except MayNeedProlog as error:
+            self.unread = error
+
+    def _read(self, source: Source) -> None:
+        text, at, earlier = source.text, 0, len(self.statements)
         while at < len(text):
             try:
                 end = self._add_plain((source, at))
@@ -119,7 +136,7 @@ class Program:
         text, at = place[0].text, place[1]
         match = _PLAIN_RULE.match(text, at) or _PLAIN_REQUEST.match(text, at) or _DATED_FACT.match(text, at)
         if match is None or _has_variable(match[0]):
-            return space.end() if (space := _SPACE.match(text, at)) else None
+            return space.end() if (space := _SPACE.match(text, at) or IDLE_DIRECTIVE.match(text, at)) else None
         if match.re is _PLAIN_REQUEST:
             number = self.listing.number(match[1] or match[2], place)
             self._add_request(number, match[3] == "false", bool(match[1]), place)
@@ -194,7 +211,10 @@ class Program:
                 for goal in goals:
                     self._add(replace(statement, body=goal), place)
             case Clause(heads, body, _, False) if (literals := _ground_literals(body)) is not None and all(
-                _is_ground(head.atom, body == ALWAYS) and not head.negated and not variables_in(head.probability)
+                _is_ground(head.atom, body == ALWAYS)
+                and not head.negated
+                and not variables_in(head.probability)
+                and not head.keys
                 for head in heads
             ):
                 listing = self.listing
@@ -203,21 +223,9 @@ class Program:
                 for head in heads:
                     if head.learnable:
                         listing.learnable.append(len(listing.heads))
-                    probability = UNKNOWN if head.learnable and head.probability is None else _number(head.probability)
-                    listing.add_rule(self._number(head.atom, place, True), signed, probability, group, place)
+                    listing.add_rule(self._number(head.atom, place, True), signed, _probability(head), group, place)
             case _:
                 self.statements.append(statement)
-
-
-def read_text(path: str | os.PathLike[str]) -> str:
-    """The text of a program's file."""
-    try:
-        return Path(path).read_text("utf-8-sig")
-    except OSError as error:
-        raise Error(f"cannot read {path}: {error.strerror}") from None
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise Error(f"{path}, line {line}: this is not UTF-8 text; save the file as UTF-8") from None
 
 
 def _has_alternatives(body: str | None) -> bool:
@@ -244,13 +252,14 @@ def _ground_literals(goal: Goal) -> list[tuple[Atom, bool]] | None:
     return literals
 
 
-def _number(probability: Expression | None) -> float | Expression | None:
-    plain = isinstance(probability, Constant) and probability.kind in ("integer", "float")
-    return float(str(probability)) if plain else probability
+def _probability(head: Head) -> float | Expression | None:
+    if isinstance(head.probability, Constant) and head.probability.kind in ("integer", "float"):
+        return read_probability(head.digits or str(head.probability))
+    return UNKNOWN if head.learnable and head.probability is None else head.probability
 
 
 def _plain_number(written: str) -> float:
     if written[0] == "t":
         return UNKNOWN if written == "t(_)" else float(written[2:-1])
     numerator, _, denominator = written.partition("/")
-    return int(numerator) / int(denominator) if denominator else float(written)
+    return int(numerator) / int(denominator) if denominator else read_probability(written)

@@ -94,6 +94,6 @@ def _in_clause(clause: Clause, change: _Change) -> Clause:
 
     def in_head(head: Head) -> Head:
         probability = head.probability and mapped(head.probability, in_term, head.atom)
-        return Head(mapped(head.atom, in_term), probability, head.learnable, head.negated)
+        return replace(head, atom=mapped(head.atom, in_term), probability=probability)
 
     return Clause(tuple(map(in_head, clause.heads)), mapped(clause.body, in_term), clause.place, clause.conjoined)

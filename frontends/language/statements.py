@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
-from itertools import count
+from decimal import Context, Decimal
+from itertools import chain, count
 
 from lineagec.compiler.errors import Error
 
-from .constants import respell
+from .constants import DECIMAL, LongProbability, read_probability, respell, text_of
+from .errors import MayNeedProlog, NeedsProlog
 from .functions import COMPARISONS, FUNCTIONS
+from .marks import LEARNED
 from .predicates import Predicate
 from .syntax import (
     ALWAYS,
@@ -35,6 +38,8 @@ from .syntax import (
     Variable,
     When,
     WorldWeight,
+    outside_negation,
+    variables_in,
 )
 from .terms import Node, read_term
 
@@ -44,6 +49,9 @@ _TRUTHS: dict[str, Goal] = {"true": ALWAYS, "fail": NEVER, "false": NEVER}
 BUILT_IN = {"between": 3, "succ": 2} | dict.fromkeys(TYPE_TESTS, 1)
 RESERVED = (*_TRUTHS, *BUILT_IN, "evidence", "not", "query", "world_weight")
 _DIRECTIVES = "query/1", "evidence/1", "evidence/2", "world_weight/1"
+_ONLY_PROBLOG = re.compile("a(cosh|sinh|tanh?)|erfc?|exp|float_(integer|fractional)_part|l?gamma")
+_WIDE = Context(prec=400)  # This holds 1 less the smallest double.
+_EXACT = {"+": _WIDE.add, "-": _WIDE.subtract, "*": _WIDE.multiply}
 TRUE, FALSE = Constant("true"), Constant("false")
 
 
@@ -55,13 +63,18 @@ def read_statement(source: Source, start: int) -> tuple[Statement, int]:
 
 def read_goal(text: str, origin: str = "the query") -> tuple[Goal, Place]:
     """A goal is written as the body of a rule is, with or without a full stop."""
-    if not text.strip():
-        raise Error(f"{origin} is empty; write a goal such as p(X)")
-    source = Source(origin, re.sub(r"^(\s*)\?-", r"\1  ", text).rstrip().removesuffix(".") + "\n.")
+    source = goal_source(text, origin)
     node, end = read_term(source, 0)
     if end < len(source.text):
         raise Place(source, end).error("give one goal; join several with commas")
     return _Reader(source, 0).goal(node), Place(source, 0)
+
+
+def goal_source(text: str, origin: str = "the query") -> Source:
+    """A goal as the text of a clause."""
+    if not text.strip():
+        raise Error(f"{origin} is empty; write a goal such as p(X)")
+    return Source(origin, re.sub(r"^(\s*)\?-", r"\1  ", text).rstrip().removesuffix(".") + "\n.")
 
 
 def _is(node: Node, *operators: str) -> bool:
@@ -70,6 +83,16 @@ def _is(node: Node, *operators: str) -> bool:
 
 def _signature(node: Node) -> str:
     return f"{node.text}/{len(node.children)}" if node.kind in ("name", "call") else ""
+
+
+def _decimal(node: Node) -> Decimal | None:
+    """The exact value of a decimal number, or of sums and products of them such as 1 - 1e-20."""
+    if node.kind == "number":
+        return Decimal(node.text) if re.fullmatch(DECIMAL, node.text) else None
+    if not _is(node, *_EXACT) or len(node.children) != 2:
+        return None
+    left, right = map(_decimal, node.children)
+    return None if left is None or right is None else _EXACT[node.text](left, right)
 
 
 class _Reader:
@@ -105,6 +128,12 @@ class _Reader:
         heads = tuple(map(self.head, parts))
         if _is(head, ";") and not all(each.uncertain for each in heads):
             raise place.error("each alternative needs a probability, as in 0.3::a; 0.7::b")
+        keys = {head.keys for head in heads if head.learnable}
+        if len(keys) > 1:
+            raise place.error("the t(...) marks of one clause must have the same variables after their starts")
+        for key in variables_in(*chain(*keys)):
+            if key not in variables_in(*(head.atom for head in heads), *outside_negation(body)):
+                raise place.error(f"{key} is in t(...), so it must be in the head or the body too")
         return Clause(heads, body, place, conjoined=_is(head, ","))
 
     def head(self, node: Node) -> Head:
@@ -115,19 +144,32 @@ class _Reader:
         atom, negated = self.literal(node, in_head=True)
         if label is None:
             return Head(atom, negated=negated)
-        learnable = _signature(label) == "t/1"
-        if learnable and label.children[0].text == "_":
-            return Head(atom, None, learnable, negated)
-        probability = self.expression(label.children[0] if learnable else label)
+        if label.kind != "call" or label.text != "t":
+            return self.with_probability(Head(atom, negated=negated), label)
+        (start, *keys), learned = label.children, list[tuple[str, float]]()
+        if start.kind == "call" and start.text == LEARNED:
+            start, *pairs = start.children
+            if len(pairs) % 2 or any(value.kind != "number" for value in pairs[1::2]):
+                raise self.place(label).error(f"{LEARNED}(...) has a start, and then a probability after each key")
+            learned = [(text_of(key.text), float(p.text)) for key, p in zip(pairs[::2], pairs[1::2], strict=True)]
+        head = Head(atom, None, True, negated, tuple(map(self.term, keys)), tuple(learned))
+        return head if start.text == "_" else self.with_probability(head, start)
+
+    def with_probability(self, head: Head, label: Node) -> Head:
+        probability = self.expression(label)
         if isinstance(probability, Constant) and probability.kind not in ("integer", "float"):
             raise self.place(label).error(f"a probability is a number, not {probability}")
-        return Head(atom, probability, learnable, negated)
+        if (exact := _decimal(label)) is None or not 0 <= exact <= 1:
+            return replace(head, probability=probability)
+        value = read_probability(exact)
+        digits = value.digits if isinstance(value, LongProbability) else None
+        return replace(head, probability=Constant(repr(float(value))), digits=digits)
 
     def literal(self, node: Node, in_head: bool = False) -> tuple[Atom, bool]:
         negated = _is(node, "\\+", "not")
         inside = node.children[0] if negated else node
         if self.builtin(inside) is not None:
-            raise self.place(inside).error(f"{inside.text} is built in, and cannot stand here")
+            raise self.place(inside).error(f"{inside.text} is built in, and cannot stand here", MayNeedProlog)
         return self.atom(inside, in_head), negated
 
     def goal(self, node: Node) -> Goal:
@@ -149,7 +191,7 @@ class _Reader:
         if _is(node, *COMPARISONS):
             return Builtin(node.text, tuple(map(self.expression, operands)), place)
         if _is(node, "is"):
-            return Builtin("is", (self.term(operands[0]), self.expression(operands[1])), place)
+            return Builtin("is", (self.term(operands[0]), self.expression(operands[1])), place, rounds=True)
         if signature == "between/3":
             return Builtin("between", (self.term(operands[2]), *map(self.expression, operands[:2])), place)
         if signature == "succ/2":
@@ -160,11 +202,13 @@ class _Reader:
         if _is(node, "@"):
             return self.dated(node, in_head)
         if node.kind == "variable" or (node.kind == "call" and (node.text[0].isupper() or node.text[0] == "_")):
-            raise self.place(node).error(f"{node.text} is a variable; a predicate's name starts in lower case")
+            raise self.place(node).error(
+                f"{node.text} is a variable; a predicate's name starts in lower case", MayNeedProlog
+            )
         if node.kind == "existential":
             raise self.place(node).error("write \\+ for 'not'; the cut (!) is not supported")
         if node.kind not in ("name", "call"):
-            raise self.place(node).error(f"an atom such as p(X) is expected, not {node.text!r}")
+            raise self.place(node).error(f"an atom such as p(X) is expected, not {node.text!r}", MayNeedProlog)
         arguments = tuple(self.term(child, in_head) for child in node.children)
         return Atom(Predicate(respell(node.text), len(arguments)), arguments, self.place(node))
 
@@ -189,15 +233,15 @@ class _Reader:
         if node.kind == "variable":
             return Variable(f"_#{next(self.wildcards)}" if node.text == "_" else node.text)
         if node.children:
-            advice = "compute with `is`, or quote text" if node.kind == "operator" else "make its parts arguments"
-            shown = f"{node.text}(...)" if node.kind == "call" else f"one made with {node.text}"
-            raise self.place(node).error(f"compound terms, such as {shown}, are not supported; {advice}")
+            shown = f"{node.text}(...)" if node.kind == "call" else f"made with {node.text} (`is` would compute it)"
+            raise self.place(node).error(f"the compound term {shown} needs Prolog", NeedsProlog)
         if re.fullmatch(r"0[0-9]+", node.text):
             self.source.padded.setdefault(node.text, self.start + node.offset)
         try:
             return Constant(respell(node.text))
         except ValueError as error:
-            raise self.place(node).error(f"{node.text[:40]} is not a valid number or date: {error}") from None
+            kind = MayNeedProlog if node.text.lstrip("-").isdigit() else Error
+            raise self.place(node).error(f"{node.text[:40]} is not a valid number or date: {error}", kind) from None
 
     def expression(self, node: Node) -> Expression:
         if not node.children:
@@ -206,5 +250,6 @@ class _Reader:
             raise self.place(node).error("a pair is not a value; an interval is written [START, END)")
         if (node.text, len(node.children)) not in FUNCTIONS:
             known = ", ".join(dict.fromkeys(name for name, _ in FUNCTIONS if re.match("[a-z]", name)))
-            raise self.place(node).error(f"{node.text}/{len(node.children)} is not arithmetic; there are {known}")
+            message = f"{node.text}/{len(node.children)} is not arithmetic; there are {known}"
+            raise self.place(node).error(message, MayNeedProlog if _ONLY_PROBLOG.fullmatch(node.text) else Error)
         return Operation(node.text, tuple(map(self.expression, node.children)))

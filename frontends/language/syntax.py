@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import Literal
 
 from lineagec.compiler.errors import Error
@@ -29,8 +30,8 @@ class Place:
     def line(self) -> int:
         return self.source.text.count("\n", 0, self.offset) + 1
 
-    def error(self, message: str) -> Error:
-        return Error(f"{self}: {message}")
+    def error(self, message: str, kind: type[Error] = Error) -> Error:
+        return kind(f"{self}: {message}")
 
     @contextmanager
     def blamed(self) -> Iterator[None]:
@@ -105,13 +106,17 @@ class Atom:
 
 @dataclass(frozen=True)
 class Builtin:
-    """A comparison, a type test, `=`, `is` or `between`. One that is `implied` only intersects intervals."""
+    """A comparison, a type test, `=`, `is` or `between`. One that is `implied` only intersects intervals.
+
+    An `is` that the user wrote `rounds` its result, as ProbLog's does.
+    """
 
     operator: str
     arguments: tuple[Expression, ...]
     place: Place = field(compare=False)
     negated: bool = False
     implied: bool = False
+    rounds: bool = False
 
 
 @dataclass(frozen=True)
@@ -135,12 +140,19 @@ ALWAYS, NEVER = And(()), Or(())
 
 @dataclass(frozen=True)
 class Head:
-    """A `learnable` head is written `t(start)::atom`; with `t(_)` it has no probability."""
+    """A `learnable` head is written `t(start)::atom`; with `t(_)` it has no probability.
+
+    `t(start, X)` has a parameter for each value of its `keys`, and `learned` has those that are known.
+    `digits` has a constant probability in full, where a double would lose its complement.
+    """
 
     atom: Atom
     probability: Expression | None = None
     learnable: bool = False
     negated: bool = False
+    keys: tuple[Term, ...] = ()
+    learned: tuple[tuple[str, float], ...] = ()
+    digits: Decimal | None = None
 
     @property
     def uncertain(self) -> bool:

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 
 from lineagec.compiler.errors import Error
 
-from .statements import read_goal
-from .syntax import Atom, Clause, Goal, Place, Variable, outside_negation
+from .errors import MayNeedProlog
+from .statements import goal_source, read_goal
+from .syntax import NEVER, Atom, Clause, Goal, Place, Variable, outside_negation
 
 
 @dataclass(frozen=True)
@@ -26,12 +27,18 @@ class Target:
     rules: tuple[Clause, ...] = ()
     atom: Atom | None = None
     headings: tuple[str, ...] = ()  # of the columns, if they are not the names of the variables
+    is_written: bool = False  # whether the source of `place` is the goal as a user wrote it
+    unread: MayNeedProlog | None = field(default=None, compare=False)  # why `goal` is a stand-in for that text
 
     @classmethod
     def read(cls, text: str) -> Target:
         """Variables whose names start with an underscore are not shown."""
-        goal, place = read_goal(text)
-        return cls(text.strip(), goal, tuple(v for v in outside_negation(goal) if not v.name.startswith("_")), place)
+        try:
+            goal, place = read_goal(text)
+        except MayNeedProlog as error:
+            return cls(text.strip(), NEVER, (), Place(goal_source(text), 0), is_written=True, unread=error)
+        shown = tuple(variable for variable in outside_negation(goal) if not variable.name.startswith("_"))
+        return cls(text.strip(), goal, shown, place, is_written=True)
 
     def asking(self, goal: Goal, shown: tuple[Variable, ...]) -> Target:
         """Another goal under the same rules. Its columns are numbered, since two variables may look alike."""

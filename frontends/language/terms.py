@@ -8,7 +8,10 @@ from importlib.util import cache_from_source
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from lineagec.compiler.errors import Error
+
 from .constants import QUOTED
+from .errors import MayNeedProlog, NeedsProlog
 from .syntax import Place, Source
 
 if TYPE_CHECKING:
@@ -17,26 +20,30 @@ if TYPE_CHECKING:
 MAX_NESTING = 100
 _CLAUSE = re.compile(rf"(?:{QUOTED}|%[^\n]*|/\*.*?\*/|(?<![A-Za-z_)])\.\d|[^.])*+\.?", re.DOTALL)
 _DIRECTIVE = re.compile(
-    r":-\s*(use_module|consult|module|ensure_loaded|load_external|initialization|set_prolog_flag|unknown|op"
-    r"|(?:table|dynamic|discontiguous)(?=[\s(]+\w+/\d))\b"
+    r":-\s*(?:(use_module|consult|module|unknown|nocache)|(ensure_loaded|load_external|initialization|set_prolog_flag"
+    r"|op|(?:table|dynamic|discontiguous)(?=[\s(]+\w+/\d)))\b"
 )
+_PROLOG = re.compile(
+    r"(?P<a_list>\[)|(?P<a_decision>\?\s*::)|(?P<a_compound_term>=\.\.|(?<==)\.\.)|(?<=[\w)\]])(?P<a_scope>:)(?=[\w(\[])"
+)
+_NUMBER_BEFORE = re.compile(r"(?<!\w)\d+\Z")
+_ADVICE_UNLESS_PROLOG = {  # ProbLog gives these signs a meaning, but they are likelier to be mistakes.
+    "|": "write ; for 'or'",
+    **dict.fromkeys(("#", "//"), "a comment starts with %, or stands between /* and */"),
+}
 _ADVICE = {
-    "[": "lists are not supported; give each element a fact or a row of its own",
     "]": "an interval excludes its end, and is written [START, END)",
     "!": "the cut (!) is not supported; use \\+ to keep the cases apart",
     "->": "if-then-else (->) is not supported; write (If, Then ; \\+ If, Else)",
     "!=": "write \\= for 'differs from'",
     "<=": "write =< for 'at most'",
-    "=..": "compound terms (=..) are not supported",
     "'": "this quote is not closed on its line",
     '"': "this quote is not closed on its line",
     "/*": "this comment is not closed",
     "~": "write \\+ for 'not'",
     "&": "write a comma for 'and'",
-    "|": "write ; for 'or'",
     "()": "an atom without arguments has no brackets",
     ":": "':' cannot stand here; a probability is followed by :: as in 0.5::a, and a rule has :- after its head",
-    **dict.fromkeys(("#", "//"), "a comment starts with %, or stands between /* and */"),
     **dict.fromkeys("\u2018\u2019\u201c\u201d", "write straight quotes, ' or \", for these typographic ones"),
     "?-": "write query(...) to ask a question",
 }
@@ -57,7 +64,9 @@ def read_term(source: Source, start: int) -> tuple[Node, int]:
     from lark import UnexpectedInput, UnexpectedToken
 
     if directive := _DIRECTIVE.match(source.text, start):
-        raise Place(source, start).error(f"directives such as {directive[1]} are not supported; remove this line")
+        if directive[1]:
+            raise Place(source, start).error(f"the directive {directive[1]} needs Prolog", NeedsProlog)
+        raise Place(source, start).error(f"directives such as {directive[2]} are not supported; remove this line")
     clause = _CLAUSE.match(source.text, start)
     assert clause is not None
     try:
@@ -65,26 +74,32 @@ def read_term(source: Source, start: int) -> tuple[Node, int]:
     except UnexpectedInput as error:
         if isinstance(error, UnexpectedToken) and error.token.type == "$END":
             raise Place(source, start).error("this clause does not end; add a full stop") from None
-        place = Place(source, start + (error.pos_in_stream or 0))
-        raise place.error(_advice(source.text, place.offset)) from None
+        raise _refusal(Place(source, start + (error.pos_in_stream or 0))) from None
     assert isinstance(node, Node)
     if node.depth > MAX_NESTING:
         raise Place(source, start).error(f"this clause nests deeper than the limit of {MAX_NESTING} levels")
     return node, clause.end()
 
 
-def _advice(text: str, offset: int) -> str:
-    for sign in sorted(_ADVICE, key=len, reverse=True):
+def _refusal(place: Place) -> Error:
+    """The error for text that the grammar cannot read from here on."""
+    text, offset = place.source.text, place.offset
+    before = text[max(offset - 80, 0) : offset]
+    if (construct := _PROLOG.match(text, offset)) and not (construct["a_scope"] and _NUMBER_BEFORE.search(before)):
+        return place.error(f"{str(construct.lastgroup).replace('_', ' ')} needs Prolog", NeedsProlog)
+    advice = _ADVICE | _ADVICE_UNLESS_PROLOG
+    for sign in sorted(advice, key=len, reverse=True):
         if text.startswith(sign, offset) or (len(sign) > 1 and text.startswith(sign, offset - 1)):
-            return _ADVICE[sign]
-    if text[max(offset - 80, 0) : offset].rstrip().endswith("!"):
-        return _ADVICE["!"]
+            has_meaning = sign in _ADVICE_UNLESS_PROLOG or (sign == ":" and "library(scope)" in text)
+            return place.error(advice[sign], MayNeedProlog if has_meaning else Error)
+    if before.rstrip().endswith("!"):
+        return place.error(_ADVICE["!"])
     found = re.compile(r"\w{1,40}|.", re.DOTALL).match(text, offset)
     assert found is not None
     if found[0] == ".":
-        return "the clause ends too early; is a bracket still open?"
+        return place.error("the clause ends too early; is a bracket still open?", MayNeedProlog)
     missing = "; is a comma or a full stop missing before it?" if found[0][0].isalnum() else ""
-    return f"{found[0]!r} cannot stand here{missing}"
+    return place.error(f"{found[0]!r} cannot stand here{missing}", MayNeedProlog)
 
 
 @cache

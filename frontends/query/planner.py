@@ -9,6 +9,7 @@ Any syntax enters as a `Request`. Lineage from another grounder enters at `answe
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -16,13 +17,16 @@ from typing import Any
 from lineagec.compiler.compile.pipeline import compile_lineage
 from lineagec.compiler.errors import Error
 from lineagec.compiler.model.circuit import Circuit
+from lineagec.frontends import prolog
 from lineagec.frontends.analysis.topk import Question, select, select_known
 from lineagec.frontends.ground.grounding import Grounding
 from lineagec.frontends.ground.pipeline import ground
 from lineagec.frontends.language.definitions import Definitions
+from lineagec.frontends.language.errors import MayNeedProlog
 from lineagec.frontends.language.program import Program
-from lineagec.frontends.language.targets import Asked
+from lineagec.frontends.language.targets import Asked, Target
 from lineagec.frontends.language.timing import Timing
+from lineagec.frontends.rewrite.demand import restrict
 from lineagec.frontends.rewrite.pipeline import rewrite
 from lineagec.frontends.store import Store
 
@@ -55,35 +59,49 @@ class Planner:
         if known := self._cache.recall(key):
             grounding, circuit = known
         else:
-            definitions = Definitions(request.program, self._store.relations, request.goal)
-            grounder = partial(self._ground_variant, request)
-            if not request.timing and (lifted := ground_lifted(definitions, self._store, grounder, request.goal)):
-                grounding, circuit = lifted[0], compile_grounding(*lifted)
-            elif (
-                question.selective
-                and (best := Search(definitions, self._store, grounder, question).run(request.goal)) is not None
-            ):
-                return best
-            elif question:
-                return answer_grounding(self.ground(request), question)
-            else:
-                circuit = compile_grounding(grounding := self.ground(request))
+            match self._shortcut(request, question):
+                case Answers() as best:
+                    return best
+                case grounding, lifted:
+                    circuit = compile_grounding(grounding, lifted)
+                case None if question:
+                    return answer_grounding(self.ground(request), question)
+                case None:
+                    circuit = compile_grounding(grounding := self.ground(request))
         self._cache.remember(key, grounding, circuit)
         return answer_grounding(grounding, question, circuit)
 
-    def ground(self, request: Request, **options: Any) -> Grounding:
-        """The options are those of the grounder."""
+    def _shortcut(
+        self, request: Request, question: Question
+    ) -> Answers | tuple[Grounding, Callable[[], Circuit]] | None:
+        """A lifted plan, or the answers that pruning finds. Neither applies to what needs Prolog."""
+        with suppress(MayNeedProlog):
+            definitions = Definitions(request.program, self._store.relations, request.goal)
+            grounder = partial(self._ground_variant, request)
+            if not request.timing and (lifted := ground_lifted(definitions, self._store, grounder, request.goal)):
+                return lifted
+            if question.selective:
+                return Search(definitions, self._store, grounder, question).run(request.goal)
+        return None
+
+    def ground(self, request: Request, grounder: Callable[..., Grounding] = prolog.ground, **options: Any) -> Grounding:
+        """By default ProbLog's engine grounds what our own grounder cannot. The options are those of the grounder."""
         self._refuse_in_transaction()
-        grounding = ground(request.program, self._store, request.goal, timing=request.timing, **options)
+        grounding = grounder(request.program, self._store, request.goal, timing=request.timing, **options)
         for leaves in grounding.leaves:
             if leaves.table is None:  # Closing the file reads these names first.
-                self._store._shared.unread["", id(leaves.tuples.names)] = leaves.tuples.names
+                self._store.keep_readable(leaves.tuples.names)
         return grounding
 
     def plans(self, request: Request, question: Question) -> list[Plan]:
         """How `answer` would go about each query of the request."""
         program, relations, goal = request.program, self._store.relations, request.goal
-        rewrite(program, relations, goal)  # Raises an error if the goal uses an undefined predicate.
+        try:
+            restrict(rewrite(program, relations, goal))  # Raises an error for an undefined predicate or an unsafe rule.
+        except MayNeedProlog as error:
+            reason = prolog.why_prolog(program, goal) or self.ground(request).why_prolog or error
+            asked = goal.text if isinstance(goal, Target) else "the program's queries"
+            return [Plan(asked, "outside", str(reason), "ground with ProbLog's engine, and compile")]
         definitions = Definitions(program, relations, goal)
         return plans_of(definitions, self._store, goal, question.selective and prunes(definitions, self._store, goal))
 
@@ -91,7 +109,7 @@ class Planner:
         self, request: Request, goal: Asked, program: Program | None = None, **options: Any
     ) -> Grounding:
         """Lifting and pruning ground goals and programs of their own, for the same time."""
-        return self.ground(Request(program or request.program, goal, request.timing), **options)
+        return self.ground(Request(program or request.program, goal, request.timing), ground, **options)
 
     def _refuse_in_transaction(self) -> None:
         if self._store.in_transaction:

@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Set
 from dataclasses import dataclass, replace
 
+from lineagec.frontends.language.errors import MayNeedProlog
 from lineagec.frontends.language.flat import Literal, Pattern, Rule, atom_of, is_recursive, missing
 from lineagec.frontends.language.predicates import GOAL, Predicate
 from lineagec.frontends.language.syntax import Atom, Builtin, Constant, Not, Place, Variable, variables_in
@@ -79,15 +80,15 @@ class _Planner:
         self.stratum = {key: stratum for stratum in map(frozenset, ruleset.strata()) for key in stratum}
         self.recursive = {key for key, stratum in self.stratum.items() if is_recursive(stratum, self.rules)}
         self.counting: set[Predicate] = set()  # the predicates in or above a recursion that computes numbers
+        self.counters: set[Predicate] = set()  # the predicates in such a recursion
         for stratum in ruleset.strata():
             rules = [rule for key in stratum for rule in self.rules[key]]
             counts = stratum[0] in self.recursive and any(rule.computes for rule in rules)
+            self.counters.update(stratum if counts else ())
             if counts or any(atom.predicate in self.counting for rule in rules for atom in rule.atoms):
                 self.counting.update(stratum)
         self.late = ruleset.late()
-        self.called_late: set[Predicate] = (
-            set()
-        )  # the predicates whose demand depends on a late atom, and so narrows nothing
+        self.called_late: set[Predicate] = set()  # Their demand depends on a late atom, and so narrows nothing.
         self.unsafe: dict[tuple[Predicate, Pattern], _Unsafe] = {}
 
     def restrict(self, roots: list[Rule]) -> dict[Predicate, list[Rule]]:
@@ -131,7 +132,7 @@ class _Planner:
                 calls = self._plan(rule, pattern)
                 if isinstance(calls, _Unsafe):
                     if predicate == GOAL:
-                        raise calls.place.error(_unsafe_message(calls))
+                        raise calls.place.error(_unsafe_message(calls), MayNeedProlog)
                     self.unsafe[key] = calls
                     break
                 plans[key].append((rule, calls))
@@ -177,6 +178,8 @@ class _Planner:
                 prefixes = [max(prefixes, key=lambda prefix: len(_pattern(atom, prefix.known))), *prefixes]
             elif atom.predicate not in self.recursive and any(each.predicate in stratum for each in rule.atoms):
                 prefixes = [_Prefix(()), *prefixes]  # demand from the step of a recursion would make it non-linear
+        elif atom.predicate in self.counters:  # Any atom before the call may be the bound that ends the recursion.
+            prefixes = prefixes[1:]
         prefix = next(prefix for prefix in prefixes if self._is_safe(atom, prefix.known))
         sources = [each.predicate for each in prefix.literals if isinstance(each, Atom)]
         if any(key in self.late or (key.owner if key.is_demand else key) in self.called_late for key in sources):
@@ -202,7 +205,16 @@ class _Planner:
             return (0,) if self.ruleset.is_fixed(atom_of(literal).predicate) else (2,)
         bound = len(_pattern(literal, narrow))
         derived = literal.predicate in self.rules
-        return 1, not bound, literal.predicate in stratum, -bound, derived, self.sizes.get(literal.predicate, 1)
+        goes_on_counting = literal.predicate in stratum and literal.predicate in self.counters
+        return (
+            1,
+            goes_on_counting,
+            not bound,
+            literal.predicate in stratum,
+            -bound,
+            derived,
+            self.sizes.get(literal.predicate, 1),
+        )
 
     def _narrows(self, atom: Atom, narrow: Set[Variable], waiting: list[Literal]) -> bool:
         """Whether the atom is likely to allow far fewer values than the calls after it would find by themselves."""

@@ -16,10 +16,11 @@ from .ontology import resolve_ontology
 from .projection import project_early
 from .roots import add_roots
 from .ruleset import RuleSet
+from .stops import add_stops
 from .time import lift_temporal_clauses, remove_time
 
 # Each of these changes a RuleSet into an equivalent one, and does nothing to rules that it does not concern.
-REWRITINGS = remove_time, resolve_ontology, rewrite_recursion, project_early
+REWRITINGS = remove_time, resolve_ontology, rewrite_recursion, project_early, add_stops
 
 
 def rewrite(

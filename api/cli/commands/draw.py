@@ -31,19 +31,20 @@ def command(
     probability: programs.Probability = None,
     text: programs.Text = None,
     date_format: programs.DateFormat = None,
+    allow_python: programs.AllowPython = False,
     timeout: options.Timeout = None,
 ) -> None:
     """Draw lineage or a circuit, with probabilities on the nodes."""
     from lineagec.cli.sources import dump_or_circuit, is_program
 
-    inputs = [*programs.inputs(source, data), *(options.probability_sources(probs) or {}).values()]
+    inputs = [*programs.inputs([source], data), *(options.probability_sources(probs) or {}).values()]
     options.check_output(output, inputs, table=False)
     with lc.limited(timeout=timeout):
         if not is_program(source, probs, given, data):
             drawn = dump_or_circuit(source, probs, answer, given)
         else:
             goals = ", ".join(query) if query else None
-            database = programs.open_database(source, data, goals, probability, text, date_format)
+            database = programs.open_database([source], data, goals, probability, text, date_format, allow_python)
             drawn, query = database.ground(query[0] if query and len(query) == 1 else query or None).lineage, None
         if target is not None and isinstance(drawn, lc.Lineage):
             drawn = lc.compile(drawn.take(drawn.answers.positions(query, "answer")) if query else drawn, target=target)

@@ -38,6 +38,7 @@ def command(
     probability: programs.Probability = None,
     text: programs.Text = None,
     date_format: programs.DateFormat = None,
+    allow_python: programs.AllowPython = False,
     output: options.Output = None,
 ) -> None:
     """Tell why an answer holds, and which facts matter."""
@@ -51,14 +52,14 @@ def command(
         raise lc.Error("--samples draws worlds at random; leave out --by and --top")
     if seed is not None and samples is None:
         raise lc.Error("--seed is for --samples")
-    inputs = [*programs.inputs(source, data), *(options.probability_sources(probs) or {}).values()]
+    inputs = [*programs.inputs([source], data), *(options.probability_sources(probs) or {}).values()]
     options.check_output(output, inputs)
     options.check_output(plot, inputs, table=False)
     with showing_partial_results(output), ExitStack() as stack:
         if not is_program(source, probs, given, data):
             explained = dump_or_circuit(source, probs, answer, given)
         else:
-            database = programs.open_database(source, data, query, probability, text, date_format)
+            database = programs.open_database([source], data, query, probability, text, date_format, allow_python)
             explained = stack.enter_context(database.asking(query))
 
         if samples is not None:

@@ -4,7 +4,7 @@ from pathlib import Path
 from time import monotonic
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Option
 
 import lineagec as lc
 from lineagec.cli import options, programs
@@ -14,7 +14,7 @@ _UNSATISFIED_SHOWN = 10
 
 
 def command(
-    program: Annotated[Path, Argument(metavar="PROGRAM", help="Facts and rules, with t(_) for what is to be learned.")],
+    files: programs.Files,
     labels: Annotated[
         Path | None, Option("--labels", metavar="FILE", help="A table: answer, label, and perhaps weight.")
     ] = None,
@@ -49,13 +49,14 @@ def command(
     probability: programs.Probability = None,
     text: programs.Text = None,
     date_format: programs.DateFormat = None,
+    allow_python: programs.AllowPython = False,
     output: options.Output = None,
     timeout: options.Timeout = None,
 ) -> None:
     """Learn probabilities from labelled answers, or from partial examples."""
     if (labels is None) == (examples is None):
         raise lc.Error("give either --labels or --examples")
-    inputs = [*programs.inputs(program, data), *filter(None, (labels, examples))]
+    inputs = [*programs.inputs(files, data), *filter(None, (labels, examples))]
     options.check_output(output, inputs)
     options.check_output(plot, inputs, table=False)
     given: dict[str, Any] = {
@@ -64,7 +65,7 @@ def command(
     }
     chosen = {option: value for option, value in given.items() if value is not None}
     with lc.limited(timeout=timeout) as limits:  # The values so far are shown even when time has run out.
-        database = programs.open_database(program, data, query, probability, text, date_format)
+        database = programs.open_database(files, data, query, probability, text, date_format, allow_python)
         learned = database.learn(
             labels, examples=examples, normalize=normalize, goal=query, tables=table or (), apply=False, **chosen
         )

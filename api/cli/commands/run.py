@@ -1,9 +1,8 @@
 """`lineagec run`"""
 
-from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 import lineagec as lc
 from lineagec.cli import options, programs, selecting
@@ -11,7 +10,7 @@ from lineagec.cli.console import note, show, showing_partial_results
 
 
 def command(
-    program: Annotated[Path, Argument(metavar="PROGRAM", help="A file of facts, rules and queries.")],
+    files: programs.Files,
     data: programs.Data = None,
     goals: Annotated[
         list[str] | None, Option("--query", metavar="GOAL", help="Answer this, and not the program's queries.")
@@ -19,6 +18,7 @@ def command(
     probability: programs.Probability = None,
     text: programs.Text = None,
     date_format: programs.DateFormat = None,
+    allow_python: programs.AllowPython = False,
     at: programs.At = None,
     sometime: programs.Sometime = None,
     throughout: programs.Throughout = None,
@@ -42,11 +42,11 @@ def command(
     if plot and (at or sometime or throughout):
         raise lc.Error("--plot draws probability over time; leave out --at, --sometime and --throughout")
     query = goals[0] if goals else None
-    options.check_output(output, programs.inputs(program, data))
-    options.check_output(plot, programs.inputs(program, data), table=False)
-    database = programs.open_database(program, data, query, probability, text, date_format)
+    options.check_output(output, programs.inputs(files, data))
+    options.check_output(plot, programs.inputs(files, data), table=False)
+    database = programs.open_database(files, data, query, probability, text, date_format, allow_python)
     if query is None and not database.program.has_queries:
-        raise lc.Error(f"{program} asks nothing; add a line such as query(p(_)). or pass --query")
+        raise lc.Error(f"{files[-1]} asks nothing; add a line such as query(p(_)). or pass --query")
     if plan:
         plans = database.plan(top=top, above=above) if query is None else [database.plan(query, top=top, above=above)]
         programs.show_plans(plans, output)

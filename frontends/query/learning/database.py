@@ -19,9 +19,9 @@ from lineagec.frontends.analysis.learning.labels import Labels
 from lineagec.frontends.analysis.learning.learn import learn_parameters, training_data
 from lineagec.frontends.analysis.learning.result import Learned
 from lineagec.frontends.analysis.learning.settings import Settings
-from lineagec.frontends.ground.pipeline import ground
 from lineagec.frontends.language.program import Program
 from lineagec.frontends.language.targets import read_asked
+from lineagec.frontends.prolog import ground
 from lineagec.frontends.store import Store
 
 from .unknowns import ANY_START, Unknowns
@@ -60,7 +60,7 @@ def _learn_in(store: Store, program: Program, task: Task, data: Labels | Example
     if store.in_transaction:
         raise Error("learning cannot run inside a transaction, and is one itself; end the transaction first")
     names = data.answers if isinstance(data, Labels) else data.observables
-    program, asked = _as_atoms(store, program, names) if goal is None else (program, goal)
+    program, asked = _as_atoms(program, names) if goal is None else (program, goal)
     grounding = ground(program, store, read_asked(asked), start=ANY_START if declared else None)
     if goal is None and _VALID[0] in grounding.lineage.answers.columns:
         raise Error("a label needs one time, as in ATOM@TIME; or give a goal, and labels with valid_from and valid_to")
@@ -80,7 +80,7 @@ def _learn_in(store: Store, program: Program, task: Task, data: Labels | Example
     return replace(learned, dropped=dropped, made_certain=settled)
 
 
-def _as_atoms(store: Store, program: Program, names: Names) -> tuple[Program, Sequence[str]]:
+def _as_atoms(program: Program, names: Names) -> tuple[Program, Sequence[str]]:
     """The atoms that the labels name. A labelled constraint becomes a rule for a new atom, in a copy of the program."""
     if list(names.columns) != ["answer"]:
         raise Error(
@@ -89,9 +89,7 @@ def _as_atoms(store: Store, program: Program, names: Names) -> tuple[Program, Se
         )
     atoms = list(names)
     if len(constraints := np.flatnonzero(np.strings.startswith(np.strings.lstrip(as_text(names.text)), ":-"))):
-        program = Program()
-        for origin, text in store.rules:
-            program.read(text, origin)
+        program = program.copy()
         for i in constraints.tolist():
             program.read(f"'label {i}' {atoms[i].strip().removesuffix('.')} .", f"the label {atoms[i]!r}")
             atoms[i] = f"\\+'label {i}'"

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,17 +16,13 @@ from lineagec.compiler.model.tuples import INDEPENDENT, Tuples
 from lineagec.frontends.analysis.learning.parameters import FIXED, Parameters
 from lineagec.frontends.ground.grounding import Grounding
 from lineagec.frontends.ground.leaves import Leaves, distinct
-from lineagec.frontends.language.listing import ALONE
+from lineagec.frontends.language.marks import Mark, rewritten
 from lineagec.frontends.language.program import Program
-from lineagec.frontends.language.syntax import Clause, Constant, Head, Source
+from lineagec.frontends.language.syntax import Place, Source
+from lineagec.frontends.prolog import learnable_marks
 from lineagec.frontends.store import Store
 
-ANY_START = 0.5  # what grounding gives to the tuples that have no probability yet
-
-_QUOTED_OR_COMMENT = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|%[^\n]*+|/\*.*?\*/"""
-_MARK = re.compile(
-    rf"{_QUOTED_OR_COMMENT}|\bt\s*\(((?:[^()]|\([^()]*+\))*+)\)(?=(?:\s|{_QUOTED_OR_COMMENT})*+::)", re.S
-)
+ANY_START = 0.5  # Grounding gives this to the tuples that have no probability yet. Learning never uses it.
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,21 +34,17 @@ class Rows:
     parameters: Parameters
 
 
-@dataclass(frozen=True)
-class Mark:
-    """A learnable head, at `offset` in the clause that starts at `clause`. `alternative` orders those of one offset."""
+class Slot(NamedTuple):
+    """One parameter of the mark that has this `number`. A mark with keys has one for each `key` that was grounded."""
 
-    source: Source
-    offset: int
-    alternative: int
-    clause: int
+    number: int
+    mark: Mark
+    key: str | None
     name: str
-    start: float
-    taken: float  # by the fixed heads of the clause
 
 
 class Unknowns:
-    """The parameters are those of `rows` and then `marks`, whether or not the grounding has their tuples.
+    """The parameters are those of `rows` and then `slots`, whether or not the grounding has their tuples.
 
     They are the rows that came without a probability, the uncertain rows of `tables` that the grounding has, and the
     learnable heads. Without `declared`, they are only those rows of `tables`. With `normalize`, the learnable
@@ -70,8 +63,9 @@ class Unknowns:
         used = {leaves.table: leaves.ids for leaves in grounding.leaves if leaves.table in tables}
         names = [name for name, table in store.relations.items() if name in used or (declared and table.learnable)]
         self.rows = [_rows(store, name, used.get(name, as_ints([])), declared) for name in names]
-        self.marks = _marks(program) if declared else []
-        parts = [*(rows.parameters for rows in self.rows), _of_marks(self.marks)]
+        self.marks = learnable_marks(program, grounding) if declared else []
+        self.slots = _slots(self.marks, grounding.leaves)
+        parts = [*(rows.parameters for rows in self.rows), _of_slots(self.slots)]
         self._first = np.cumsum([0, *map(len, parts)])
         first_family = np.cumsum([0, *(len(part.room) for part in parts)])
         self.parameters = Parameters(
@@ -98,25 +92,43 @@ class Unknowns:
                     dropped, settled = dropped + len(false), settled + len(true)
             first = self._first[-2]
             if touched[first:].any():
-                rules = _rewritten(store.rules, self.marks, values[first:].tolist(), touched[first:].tolist())
+                rules = self._rewritten(store.rules, values[first:].tolist(), touched[first:].tolist())
                 store.clear_rules()
                 for origin, text in rules:
                     Store.add_rules(store, text, origin)
         return dropped, settled
+
+    def _rewritten(
+        self, rules: Sequence[tuple[str, str]], values: list[float], touched: list[bool]
+    ) -> list[tuple[str, str]]:
+        """The texts with the learned values in their marks, so that they are used and can be learned again."""
+        learned = defaultdict[int, dict[str, float]](dict)
+        for slot, value in compress(zip(self.slots, values, strict=True), touched):
+            learned[slot.number][slot.key or ""] = value
+        by_source = defaultdict[Source, list[Mark | None]](list)
+        for number, mark in enumerate(self.marks):
+            new = None
+            if number in learned and mark.learned is None:
+                new = mark._replace(start=learned[number][""])
+            elif number in learned:
+                new = mark._replace(learned={**(mark.learned or {}), **learned[number]})
+            by_source[mark.place.source].append(new)
+        result = list(rules)
+        for source, marks in by_source.items():
+            result[result.index((source.origin, source.text))] = source.origin, rewritten(source, marks)
+        return result
 
     def _owners(self, leaves: Leaves) -> Ints:
         for rows, first in zip(self.rows, self._first, strict=False):
             if rows.table == leaves.table and len(rows.ids):
                 found = np.searchsorted(rows.ids, leaves.ids).clip(max=len(rows.ids) - 1)
                 return as_ints(np.where(rows.ids[found] == leaves.ids, first + found, FIXED))
-        if not (leaves.places and self.marks):
+        if not (leaves.parameters and self.slots):
             return np.full(len(leaves.ids), FIXED, np.int32)
         numbers = defaultdict(list)
-        for number, mark in reversed(list(enumerate(self.marks, self._first[-2]))):
-            numbers[mark.source, mark.offset].append(number)
-        return as_ints([*(numbers[place.source, place.offset].pop() for place in leaves.places), FIXED])[
-            leaves.parameter
-        ]
+        for number, slot in reversed(list(enumerate(self.slots, self._first[-2]))):
+            numbers[slot.mark.place, slot.key].append(number)  # The heads of a ground clause share its place.
+        return as_ints([*(numbers[each.place, each.key].pop() for each in leaves.parameters), FIXED])[leaves.parameter]
 
 
 def _rows(store: Store, name: str, used: Ints, declared: bool) -> Rows:
@@ -135,56 +147,22 @@ def _rows(store: Store, name: str, used: Ints, declared: bool) -> Rows:
     return Rows(name, as_ints(ids[chosen]), Parameters.of(table, names, p[chosen], of_row))
 
 
-def _marks(program: Program) -> list[Mark]:
-    """Those of one text in its order."""
-    listing, marks = program.listing, list[Mark]()
-    learnable, taken = set(listing.learnable), defaultdict[int, float](float)
-    for rule, group in enumerate(listing.groups if learnable else ()):
-        if group != ALONE and rule not in learnable and isinstance(p := listing.probabilities[rule], float):
-            taken[group] += p
-    for rule in listing.learnable:
-        (source, offset), start = listing.places[rule], listing.probabilities[rule]
-        body = ", ".join("\\+" * (signed & 1) + listing.atoms[signed >> 1] for signed in listing.bodies[rule])
-        name = listing.atoms[listing.heads[rule]] + (body and f" :- {body}")
-        start = start if isinstance(start, float) else np.nan
-        marks.append(Mark(source, offset, rule, offset, name, start, taken[listing.groups[rule]]))
-    for clause in program.statements:
-        if isinstance(clause, Clause):
-            fixed = float(np.nansum([_written(head) for head in clause.heads if not head.learnable]))
-            for head in (head for head in clause.heads if head.learnable):
-                place, name = head.atom.place, f"{head.atom} [line {clause.place.line}]"
-                marks.append(Mark(place.source, place.offset, 0, clause.place.offset, name, _written(head), fixed))
-    order = {source: number for number, source in enumerate(dict.fromkeys(mark.source for mark in marks))}
-    return sorted(marks, key=lambda mark: (order[mark.source], mark.offset, mark.alternative))
+def _slots(marks: Sequence[Mark], leaves: Sequence[Leaves]) -> list[Slot]:
+    keyed = defaultdict[Place, dict[str | None, str]](dict)
+    for parameter in (parameter for each in leaves for parameter in each.parameters):
+        keyed[parameter.place][parameter.key] = parameter.name
+    return [
+        Slot(number, mark, key, name)
+        for number, mark in enumerate(marks)
+        for key, name in ({None: mark.name} if mark.learned is None else keyed[mark.place]).items()
+    ]
 
 
-def _written(head: Head) -> float:
-    plain = isinstance(head.probability, Constant) and head.probability.kind in ("integer", "float")
-    return float(str(head.probability)) if plain else np.nan
-
-
-def _of_marks(marks: Sequence[Mark]) -> Parameters:
-    room = {(mark.source, mark.clause): max(1 - mark.taken, 0) for mark in marks}
+def _of_slots(slots: Sequence[Slot]) -> Parameters:
+    clauses = [(slot.mark.place.source, slot.mark.clause, slot.key) for slot in slots]
+    room = {clause: max(1 - slot.mark.taken, 0) for clause, slot in zip(clauses, slots, strict=True)}
     number = {clause: position for position, clause in enumerate(room)}
-    family = as_ints([number[mark.source, mark.clause] for mark in marks])
-    names, start = Names.of("fact", (mark.name for mark in marks)), np.array([mark.start for mark in marks], float)
+    family, names = as_ints([number[clause] for clause in clauses]), Names.of("fact", (slot.name for slot in slots))
+    start = np.array([(slot.mark.learned or {}).get(slot.key or "", slot.mark.start) for slot in slots], float)
     rooms, several = np.array(list(room.values()), float), np.bincount(family) > 1
     return Parameters(distinct(names), start, as_ints([]), family, rooms, several)
-
-
-def _rewritten(
-    rules: Sequence[tuple[str, str]], marks: Sequence[Mark], values: Sequence[float], touched: Sequence[bool]
-) -> list[tuple[str, str]]:
-    """The texts with each learned value in its t(...), so that it is used from now on and can be learned again."""
-    new: dict[Source, list[float | None]] = defaultdict(list)
-    for mark, value, moved in zip(marks, values, touched, strict=True):
-        new[mark.source].append(value if moved else None)
-    result = list(rules)
-    for source, numbers in new.items():
-        spans = [found.span(1) for found in _MARK.finditer(source.text) if found[1] is not None]
-        pieces, end = list[str](), 0
-        for (start, stop), number in zip(spans, numbers, strict=True):
-            pieces += source.text[end:start], source.text[start:stop] if number is None else repr(number)
-            end = stop
-        result[result.index((source.origin, source.text))] = source.origin, "".join(pieces) + source.text[end:]
-    return result

@@ -1,0 +1,11 @@
+"""The refusals of our own grounder that ProbLog's engine may be able to lift."""
+
+from lineagec.compiler.errors import Error
+
+
+class MayNeedProlog(Error):
+    """The program may be wrong, or may rely on how Prolog runs it. If ProbLog refuses it too, this error stands."""
+
+
+class NeedsProlog(MayNeedProlog):
+    """The program has a construct that only Prolog has, such as a list."""
