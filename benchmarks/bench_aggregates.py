@@ -49,7 +49,7 @@ class SharedTuples:
 
 
 class Histograms:
-    params = ("squared", "hellinger", "kl", "variation", "max")
+    params = ("squared", "hellinger", "kl", "variation", "max", "emd")
     param_names = ("metric",)
 
     def setup(self, metric):

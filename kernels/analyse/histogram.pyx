@@ -25,8 +25,9 @@ cdef enum:
     ENTROPY = 1
     DEVIATIONS = 2
     SPREAD = 3  # the only one whose costs combine by maximum
+    TRANSPORT = 4
 
-COSTS = {"squares": SQUARES, "entropy": ENTROPY, "deviations": DEVIATIONS, "spread": SPREAD}
+COSTS = {"squares": SQUARES, "entropy": ENTROPY, "deviations": DEVIATIONS, "spread": SPREAD, "transport": TRANSPORT}
 
 
 cdef inline void relax(double* best, const double* before, double cost, Py_ssize_t count, bint worst) noexcept nogil:
@@ -133,6 +134,59 @@ cdef class _Medians:
 
 
 @cython.final
+cdef class _Transport:
+    """The earth mover's distance, which on a line is the area between two cumulative distributions.
+
+    Every term keeps its mass. So the summary's cumulative distribution meets the mean of the items' at the ends of each
+    term and is straight in between, and the area over a term does not depend on the other terms.
+    """
+    cdef Py_ssize_t width, items
+    cdef const double[::1] gaps  # from each value to the next
+    cdef Floats ordered, sums  # For each value: the items' cumulative probabilities in order, and their running sums.
+    cdef Ints below  # For each term and value: how many of those were below the summary's when last asked.
+
+    def __cinit__(self, cells, gaps, Budget budget):
+        self.items, self.width, self.gaps = cells.shape[0], cells.shape[1], gaps
+        budget.afford(4 * self.width ** 3 + 32 * cells.size)
+        self.ordered.resize(self.width * (self.items + 1))
+        self.sums.resize(self.width * (self.items + 1))
+        self.below.resize(self.width ** 3)
+
+    cdef void add(self, const double* cells, Py_ssize_t size) noexcept nogil:
+        """`size` counts the items with this one."""
+        cdef Py_ssize_t value, place
+        cdef double cumulative = 0
+        cdef double* ordered
+        cdef double* sums
+        for value in range(self.width):
+            ordered, sums = &self.ordered[value * (self.items + 1)], &self.sums[value * (self.items + 1)]
+            cumulative += cells[value]
+            place = size - 1
+            while place and ordered[place - 1] > cumulative:
+                ordered[place], sums[place + 1] = ordered[place - 1], sums[place] + cumulative
+                place -= 1
+            ordered[place], sums[place + 1] = cumulative, sums[place] + cumulative
+
+    cdef double area(self, Py_ssize_t start, Py_ssize_t stop, const double* totals, Py_ssize_t size) noexcept nogil:
+        cdef double level = totals[start] / size, height = (totals[stop] - totals[start]) / (size * (stop - start))
+        cdef double area = 0
+        cdef int32_t* below = &self.below[(stop - 1) * self.width * self.width + start * self.width]
+        cdef const double* ordered
+        cdef const double* sums
+        cdef Py_ssize_t value, count
+        for value in range(start, stop):
+            ordered, sums = &self.ordered[value * (self.items + 1)], &self.sums[value * (self.items + 1)]
+            level, count = level + height, min(below[value], size)
+            while count and ordered[count - 1] > level:
+                count -= 1
+            while count < size and ordered[count] < level:
+                count += 1
+            below[value] = count
+            area += self.gaps[value] * (sums[size] - 2 * sums[count] + (2 * count - size) * level)
+        return area
+
+
+@cython.final
 cdef class _Bucket:
     """A set of items, and the best ways to cut their values into terms."""
     cdef const double[:, ::1] cells
@@ -142,8 +196,9 @@ cdef class _Bucket:
     cdef Floats least  # least[v * (most_terms + 1) + t]: the first v values in t terms
     cdef Floats costs
     cdef _Medians medians
+    cdef _Transport transport
 
-    def __cinit__(self, cells, int kind, Py_ssize_t terms, Budget budget):
+    def __cinit__(self, cells, gaps, int kind, Py_ssize_t terms, Budget budget):
         self.cells, self.kind, self.width = cells, kind, cells.shape[1]
         self.most_terms = min(terms, self.width)
         self.least.assign((self.width + 1) * (self.most_terms + 1), INFINITY)
@@ -151,6 +206,8 @@ cdef class _Bucket:
         self.costs.resize(self.width)
         if kind == DEVIATIONS:
             self.medians = _Medians(cells, budget)
+        elif kind == TRANSPORT:
+            self.transport = _Transport(cells, gaps, budget)
 
     cdef int clear(self) except -1 nogil:
         self.size = 0
@@ -172,6 +229,8 @@ cdef class _Bucket:
             self.lows[value], self.highs[value] = min(self.lows[value], cell), max(self.highs[value], cell)
         if self.kind == DEVIATIONS:
             self.medians.add(item, self.size)
+        elif self.kind == TRANSPORT:
+            self.transport.add(&self.cells[item, 0], self.size)
 
     cdef void price(self, Py_ssize_t stop, double* costs) noexcept nogil:
         """The cost of the term from each earlier value up to `stop`."""
@@ -189,6 +248,9 @@ cdef class _Bucket:
             for start in range(stop - 1, -1, -1):
                 low, high = min(low, self.lows[start]), max(high, self.highs[start])
                 costs[start] = high - low
+        elif self.kind == TRANSPORT:
+            for start in range(stop):
+                costs[start] = self.transport.area(start, stop, self.totals.data(), self.size)
         else:
             for start in range(stop):
                 costs[start] = self.totals[stop] - self.totals[start] - self.medians.discount(start, stop, self.size)
@@ -223,16 +285,19 @@ cdef class _Bucket:
         return cut
 
 
-def best_terms(cells, str cost, Py_ssize_t terms, Budget budget):
-    """At most this many rectangles that cover the matrix at least cost: rows (item, item stop, value, value stop)."""
+def best_terms(cells, gaps, str cost, Py_ssize_t terms, Budget budget):
+    """At most this many rectangles that cover the matrix at least cost: rows (item, item stop, value, value stop).
+
+    `gaps` has the distance from each value to the next.
+    """
     cdef Py_ssize_t items = cells.shape[0], stride = terms + 1, start, stop, used, left, cut = 0, share = 0
     budget.afford(8 * (items + cells.shape[1] + 2) * stride)
-    cdef _Bucket bucket = _Bucket(cells, COSTS[cost], terms, budget)
+    cdef _Bucket bucket = _Bucket(cells, gaps, COSTS[cost], terms, budget)
     cdef Floats least  # least[i * stride + t]: the first i items in at most t terms
     cdef Ints found
     cdef const double* costs
     cdef double best, total
-    cdef int64_t since_poll = 0, work = bucket.most_terms * (bucket.width * bucket.width + terms)
+    cdef int64_t since_poll = 0, work = bucket.width ** 3 + bucket.most_terms * terms
     with nogil:
         least.assign((items + 1) * stride, INFINITY)
         overwrite(least.data(), least.data() + stride, 0.0)

@@ -6,6 +6,7 @@ import pandas
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.stats import wasserstein_distance
 
 import lineagec as lc
 from lineagec.frontends.analysis.histograms import histogram
@@ -65,6 +66,27 @@ def test_no_histogram_is_better(metric, cells, terms):
     assert summary.count().expectation()[0] == pytest.approx(cells.sum())
 
 
+@settings(max_examples=settings().max_examples // 2)
+@given(matrices(), st.integers(1, 7))
+def test_no_histogram_that_keeps_the_mass_of_each_term_moves_less_earth(cells, terms):
+    values = np.array([0, 1, 5, 6])[: cells.shape[1]]
+    places = np.append(values, values[-1] + (np.diff(values).mean() if len(values) > 1 else 1))
+
+    @cache
+    def moved(a, b, pieces):
+        summary = np.concatenate([[cells[a:b, c:d].mean()] * (d - c) for c, d in pieces])
+        whole = lambda row: np.append(row, max(0, 1 - row.sum()))  # noqa: E731
+        return sum(wasserstein_distance(places, places, whole(row), whole(summary)) for row in cells[a:b])
+
+    @cache
+    def least(a, left):
+        options = product(range(a + 1, len(cells) + 1), map(tuple, runs(cells.shape[1])))
+        errors = (moved(a, b, cut) + least(b, left - len(cut)) for b, cut in options if len(cut) <= left)
+        return min(errors, default=np.inf if a < len(cells) else 0)
+
+    assert histogram(cells, terms, "emd", values=values).error == pytest.approx(least(0, terms), abs=1e-12)
+
+
 STEPS = np.array([[0.5, 0.5, 0, 0]] * 3 + [[0.1, 0.1, 0.4, 0.4]] * 2)
 
 
@@ -109,12 +131,12 @@ def test_the_picture_has_a_rectangle_for_each_term(tmp_path):
     ("arguments", "options", "message"),
     [
         ((STEPS, 0), {}, "from 1 up"),
-        ((STEPS, 2, "emd"), {}, "hellinger"),
+        ((STEPS, 2, "cosine"), {}, "hellinger"),
         ((STEPS * 2, 2), {}, "row 0 sum to 2"),
         (([[0.5, np.nan]], 2), {}, "row 0, column 1"),
         (([0.5, 0.5], 2), {}, "shape"),
         ((STEPS, 2), {"values": [4, 3, 2, 1]}, "rising"),
-        ((np.full((3000, 20), 0.05), 50), {"timeout": 0}, "out of time"),
+        ((np.full((3000, 20), 0.05), 50), {"timeout": 0}, "time ran out"),
     ],
 )
 def test_refusals(arguments, options, message):

@@ -5,18 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lineagec.compiler.errors import BudgetError, Error
-from lineagec.compiler.limits import make_budget
+from lineagec.compiler.errors import Error
+from lineagec.compiler.limits import LimitOptions, current, limited
 from lineagec.compiler.model.literals import Column, Floats
 from lineagec.compiler.model.names import Names
 from lineagec.frontends.analysis.aggregates import Distributions
 from lineagec.kernels.analyse.histogram import best_terms
-from lineagec.kernels.base.budget import Budget
 
 from .summary import Histogram
 
@@ -26,7 +25,7 @@ _ROUNDING = 1e-6
 class _Metric(NamedTuple):
     cost: str
     height: Callable[[Floats], Any]  # the best one for a rectangle
-    error: Callable[[Floats, Floats], Any]
+    error: Callable[[Floats, Floats], Any]  # in all, or for each unit of distance after each value
     prepare: Callable[[Floats], Floats] = np.ascontiguousarray
 
 
@@ -43,6 +42,7 @@ _METRICS = {
     "kl": _Metric("entropy", np.mean, _divergence),
     "variation": _Metric("deviations", np.median, lambda p, q: np.abs(p - q).sum()),
     "max": _Metric("spread", lambda p: (p.min() + p.max()) / 2, lambda p, q: np.abs(p - q).max()),
+    "emd": _Metric("transport", np.mean, lambda p, q: np.abs(np.cumsum(p - q, axis=1)).sum(axis=0)),
 }
 
 
@@ -53,21 +53,21 @@ def histogram(
     *,
     items: ArrayLike | None = None,
     values: ArrayLike | None = None,
-    timeout: float | None = None,
-    memory: int | str | None = None,
+    **limits: Unpack[LimitOptions],
 ) -> Histogram:
     """The summary of least error with at most `terms` terms.
 
     `distributions` is an aggregate, or a matrix with a row of probabilities for each item. The rows of a matrix are
     named by `items` and its columns by `values`; both rise, and are a pandas frame's own, or else count from 0.
-    A row that sums to less than 1 may be absent. `metric` is "squared", "hellinger", "kl", "variation" or "max".
+    A row that sums to less than 1 may be absent. `metric` is "squared", "hellinger", "kl", "variation", "max"
+    or "emd".
     """
     if metric not in _METRICS:
         raise Error(f"there is no metric {metric!r}; choose from {', '.join(map(repr, _METRICS))}")
     if not isinstance(terms, Integral) or terms < 1:
         raise Error(f"terms must be a whole number from 1 up, not {terms!r}")
-    chosen, budget = _METRICS[metric], make_budget(timeout, memory)
-    try:
+    chosen = _METRICS[metric]
+    with limited("building the histogram", **limits) as allowed:
         if not isinstance(distributions, Distributions):
             cells = _checked(distributions)
             if hasattr(distributions, "index") and hasattr(distributions, "columns"):  # a pandas frame has its labels
@@ -75,19 +75,24 @@ def histogram(
                 values = distributions.columns if values is None else values
             names, labels = Names({"item": _axis(items, len(cells), "items")}), _axis(values, cells.shape[1], "values")
         elif items is None and values is None:
-            names, (labels, cells) = distributions.groups, _matrix(distributions, budget)
+            names, (labels, cells) = distributions.groups, _matrix(distributions)
         else:
             raise Error("an aggregate has its own items and values; give `items` and `values` only with a matrix")
-        rectangles = best_terms(chosen.prepare(cells), chosen.cost, min(int(terms), cells.size), budget)
-    except (TimeoutError, MemoryError) as error:
-        resource = "time" if isinstance(error, TimeoutError) else "memory"
-        raise BudgetError(f"the histogram ran out of {resource}; allow more, or use fewer items or values") from None
+        gaps = _gaps(labels)
+        rectangles = best_terms(chosen.prepare(cells), gaps, chosen.cost, min(int(terms), cells.size), allowed.budget())
 
     heights = np.array([chosen.height(cells[a:b, c:d]) for a, b, c, d in rectangles])
     starts, stops = np.unique(rectangles[:, 0]), np.unique(rectangles[:, 1])
     presence = np.minimum(1, np.add.reduceat(cells.sum(axis=1), starts) / (stops - starts))
     summary = Histogram(names, labels, rectangles, heights, presence)
-    return replace(summary, metric=metric, error=float(chosen.error(cells, summary.matrix())))
+    error = chosen.error(cells, summary.matrix())
+    return replace(summary, metric=metric, error=float(error @ gaps if np.ndim(error) else error))
+
+
+def _gaps(values: Column) -> Floats:
+    """The distance from each value to the next. "Absent" comes last, as far on as the values are apart on average."""
+    gaps = np.diff(values.astype(float) if values.dtype.kind in "iuf" else np.arange(len(values), dtype=float))
+    return np.append(gaps, gaps.mean() if len(gaps) else 1)
 
 
 def _checked(matrix: ArrayLike) -> Floats:
@@ -113,12 +118,11 @@ def _axis(labels: ArrayLike | None, count: int, name: str) -> Column:
     return axis
 
 
-def _matrix(distributions: Distributions, budget: Budget) -> tuple[Column, Floats]:
+def _matrix(distributions: Distributions) -> tuple[Column, Floats]:
     values, column = np.unique(distributions.values, return_inverse=True)
     if not len(values):
         raise Error("this aggregate has no values to summarise")
-    if 32 * len(distributions) * len(values) > budget.memory:
-        raise MemoryError
+    current().reserve(32 * len(distributions) * len(values))
     cells = np.zeros((len(distributions), len(values)))
     cells[distributions.group, column] = distributions.probabilities
     return values, cells

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from lineagec.compiler.errors import Error
-from lineagec.compiler.limits import make_budget
+from lineagec.compiler.limits import current
 from lineagec.compiler.model.literals import Bools, Column, Floats, Ints, as_ints
 from lineagec.compiler.model.names import Names
 from lineagec.frontends.analysis.aggregates import Distributions, Outcomes
@@ -78,7 +78,7 @@ class Histogram:
         terms = np.arange(2 * len(present) + 1, dtype=np.int64)
         weights = np.column_stack([1 - present, present]).ravel()
         groups = np.array([0, len(present)], np.int64)
-        found = combine(groups, terms[::2].copy(), terms[:-1] % 2, weights, False, make_budget())
+        found = combine(groups, terms[::2].copy(), terms[:-1] % 2, weights, False, current().budget())
         return Distributions("count", Names({}, 1), Outcomes(*found, np.zeros(1)))
 
     def expected_sum(self) -> float:
