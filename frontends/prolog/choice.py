@@ -23,9 +23,9 @@ from lineagec.frontends.store import Store
 
 from .importing import EXTRA, is_installed, running_problog
 
-# A program that may simply be wrong goes to ProbLog with at most this many rows of tables, and with this limit on its
-# recursions. ProbLog takes about a second for either, so the error still comes quickly.
-_MOST_FOR_A_TRIAL = 10_000
+# A program that may simply be wrong gets a *trial* by ProbLog, with lower limits on the rows of its tables and on its
+# recursions. Within these, ProbLog gives up in about a second, so the error still comes quickly.
+_ROWS_IN_A_TRIAL, _ATOMS_IN_A_TRIAL = 10_000, 1_000
 _DATE = re.compile(rf"{QUOTED_OR_COMMENT}|(\b\d{{4}}-\d\d-\d\d\b)", re.DOTALL)
 
 
@@ -65,7 +65,7 @@ def ground(program: Program, store: Store, goal: Asked = None, **options: Any) -
         raise Error(f"{reason}; {obstacle} cannot be used with a program that needs Prolog")
     _require_problog(reason)
     try:
-        with limited("grounding", max_atoms=current().max_atoms or (_MOST_FOR_A_TRIAL if is_trial else None)):
+        with limited("grounding", max_atoms=min(current().max_atoms or _ATOMS_IN_A_TRIAL, _ATOMS_IN_A_TRIAL) if is_trial else None):
             return _by_problog(program, store, goal, reason, is_trial, options.get("among"), options.get("start"))
     except BudgetError:
         raise
@@ -125,7 +125,7 @@ def _is_worth_a_trial(program: Program, store: Store, goal: Asked) -> bool:
     )
     words = {word for text in texts for word in re.findall(r"\w+", text)}
     rows = sum(relation.row_count for name, relation in store.relations.items() if name in words)
-    return rows <= _MOST_FOR_A_TRIAL and not any(any(_DATE.findall(text)) for text in texts)
+    return rows <= _ROWS_IN_A_TRIAL and not any(any(_DATE.findall(text)) for text in texts)
 
 
 def _require_problog(reason: MayNeedProlog) -> None:

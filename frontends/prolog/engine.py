@@ -31,6 +31,7 @@ from .formula import GroundFormula, Node
 from .tables import ROW
 
 _OUR_SEMIRINGS = '"prob"', '"logprob"'  # Both give probabilities. A subquery in any other is left to ProbLog.
+_FRAMES_PER_CALL = 3  # A recursive call takes about this many entries of the engine's stack.
 _MOST_PRINTED = 9  # ProbLog defines its predicates for output with up to this many arguments.
 
 
@@ -83,14 +84,12 @@ class Engine(StackBasedEngine):
                 self.add_builtin(name, arity, _printer(end))
 
     def eval_define(self, **call: Any) -> Any:
-        if self.pointer > self._most:
+        if self.pointer > self._most * _FRAMES_PER_CALL:
             raise self._endless(call["node"], call["database"], "nested calls")
         return super().eval_define(**call)
 
     def eval_builtin(self, **call: Any) -> Any:
         self._limits.check()  # The watchdog stops the engine too, but try_call swallows its exception.
-        if self.cycle_root is not None and len(self.cycle_root.results) > self._most:
-            raise self._endless(self.cycle_root.node, call["database"], "atoms")
         try:
             return super().eval_builtin(**call)
         except (ProbLogError, ArithmeticError, TypeError, ValueError) as error:
@@ -98,6 +97,12 @@ class Engine(StackBasedEngine):
                 raise
             message = error.base_message if isinstance(error, ProbLogError) else f"{call['call_origin'][0]}: {error}"
             raise GroundingError(message, call["database"].lineno(call["call_origin"][1])) from None
+
+    def _clone_context(self, *arguments: Any, **options: Any) -> Any:
+        """The engine calls this whenever a call returns a result."""
+        if self.cycle_root is not None and len(self.cycle_root.results) > self._most:
+            raise self._endless(self.cycle_root.node, self.cycle_root.database, "atoms")
+        return super()._clone_context(*arguments, **options)
 
     def _endless(self, predicate: Any, clauses: Clauses, counted: str) -> Exception:
         return GroundingError(  # type: ignore[no-any-return]
