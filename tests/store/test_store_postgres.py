@@ -20,7 +20,13 @@ TABLES = """
     CREATE TABLE "Lives In" (who uuid, here boolean, valid_from date, valid_to date);
     INSERT INTO "Lives In" VALUES ('00000000-0000-0000-0000-000000000001', true, '2020-01-31', 'infinity');
     CREATE SCHEMA other;
-    CREATE VIEW other.big AS SELECT units, p FROM sold WHERE units > 20"""
+    CREATE VIEW other.big AS SELECT units, p FROM sold WHERE units > 20;
+    CREATE TYPE mood AS ENUM ('calm', 'cross');
+    CREATE MATERIALIZED VIEW moods AS SELECT 'calm'::mood AS mood, 'infinity'::timestamptz AS due, 1e20 + 0.01 AS debt,
+        0.99999999999999999999 AS p;
+    CREATE VIEW other.never AS SELECT 'infinity'::date AS valid_from;
+    CREATE VIEW other.broken AS SELECT 1 / (100000 - n) AS x FROM generate_series(1, 100000) AS n;
+    CREATE DATABASE western ENCODING 'LATIN1' TEMPLATE template0"""
 
 
 @pytest.fixture(scope="module")
@@ -65,11 +71,34 @@ def test_one_table(address):
 
 def test_all_tables(address):
     store = Store()
-    assert store.add_folder(address) == ["lives_in", "sold"]
+    assert store.add_folder(address) == ["lives_in", "moods", "sold"]
     assert list(facts(store, "lives_in")) == ["lives_in('00000000-0000-0000-0000-000000000001',true)@[2020-01-31,tmax)"]
 
 
+def test_values_are_kept(address):
+    store = Store()
+    assert (
+        store.add_table("sold", address.replace("postgresql:", "postgresql+psycopg:")).columns[2].type == "DECIMAL(5,2)"
+    )
+    store.add_table("moods", address)
+    assert list(facts(store, "moods")) == ["moods(calm,tmax,100000000000000000000.01)"]
+    assert store.tuples("moods", [0]).complement == pytest.approx([1e-20], abs=0)
+
+
+def test_another_encoding(address):
+    from adbc_driver_postgresql import dbapi
+
+    western, store = address.removesuffix("postgres") + "western", Store()
+    with dbapi.connect(western, autocommit=True) as connection, connection.cursor() as cursor:
+        cursor.execute("CREATE TABLE t AS SELECT 'Zo' || chr(235) AS name")
+    store.add_folder(western)
+    assert list(facts(store, "t")) == ["t('Zoë')"]
+
+
 def test_refusals(address):
+    for table, cause in [("other.never", "'infinity', which is not a start"), ("other.broken", "division by zero")]:
+        with pytest.raises(Error, match=cause):
+            Store().add_table("t", address, table=table)
     with pytest.raises(Error, match='no table "absent"'):
         Store().add_table("absent", address)
     with pytest.raises(Error, match="authentication failed") as refusal:

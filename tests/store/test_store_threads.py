@@ -1,0 +1,67 @@
+"""One Database serves several threads."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from pytest import approx
+
+import lineagec as lc
+
+
+@pytest.fixture(params=["memory", "file"])
+def db(request, tmp_path):
+    with lc.Database(tmp_path / "kb.duckdb" if request.param == "file" else None) as db:
+        db.add_table("t", {"k": [0, 1], "v": [0, 0], "p": [0.5, 0.5]})
+        yield db
+
+
+def test_queries_see_whole_transactions(db):
+    def replace_rows(step):
+        with db.transaction():
+            db.delete("t", {"k": [0, 1]})
+            db.insert("t", [(0, step, 0.5), (1, step, 0.5)])
+
+    def ask(_):
+        answers = db.query("t(0, V), t(1, V)")
+        (value,) = answers["V"]
+        assert sorted(answers.circuit.variables) == [f"t(0,{value})", f"t(1,{value})"]
+        return answers.probability.item()
+
+    with ThreadPoolExecutor(4) as pool:
+        results = [pool.submit(ask if step % 3 else replace_rows, step) for step in range(45)]
+    assert {result.result() for result in results} == {None, 0.25}
+
+
+def test_no_change_is_lost(db):
+    def change(step):
+        db.insert("t", (2, step, 0.5))
+        db.add_rules(f"rule({step}).")
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(change, range(20)))
+    assert db.query("t(2, V), rule(V)")["V"].tolist() == list(range(20))
+
+
+def test_a_transaction_is_private_to_its_thread(db):
+    writer = threading.Thread(target=db.insert, args=("t", (3, 0, 0.25)))
+    with pytest.raises(KeyError), db.transaction(), ThreadPoolExecutor(1) as pool:
+        db.delete("t", {"k": 0})
+        writer.start()
+        assert pool.submit(db.query, "t(K, _)").result()["K"].tolist() == [0, 1]
+        raise KeyError
+    writer.join()
+    assert db.query("t(K, _)").probability == approx([0.5, 0.5, 0.25])
+
+
+def test_each_relation_has_its_own_versions(db):
+    def versions():
+        return db.relations["t"].rows_version, db.relations["t"].probability_version
+
+    rows, probabilities = versions()
+    db.add_table("u", {"x": [1]})
+    assert versions() == (rows, probabilities)
+    db.set_probability("t", {"k": 0}, 0.25)
+    assert versions()[0] == rows and versions()[1] != probabilities
+    db.insert("t", (5, 5, 1))
+    assert versions()[0] != rows
