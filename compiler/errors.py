@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -9,9 +10,26 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .model.circuit import Circuit
 
+# What comes before a password, and the password: in a URL, in one without a scheme, and after a keyword.
+_PASSWORDS = (
+    r"(\w\w:/+[^\s:/@]*:)(?:\S*|[^@\n]*)(?=@)",
+    r"((?<![\w.:-])[\w.-]++:(?![/*]))\S+(?=@[\w.-]+[:/])",
+    r"(?i)(\b(?:password|pwd) *= *)(?:'[^'\n]*'|.+?(?=[ ;&]+\w+ *=|; |\n|$))",
+)
+
 
 class Error(Exception):
     """Bad input. The message names the cause and, where there is one, the remedy."""
+
+    def __init__(self, message: str = "") -> None:
+        super().__init__(without_passwords(message))
+
+
+def without_passwords(message: str) -> str:
+    """A database's address may be given wherever a file is expected, and so may turn up in any message."""
+    for pattern in _PASSWORDS if "@" in message or "=" in message else ():
+        message = re.sub(pattern, r"\1***", message)
+    return message
 
 
 class ImpossibleError(Error):

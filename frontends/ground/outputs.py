@@ -83,7 +83,8 @@ def output_column(cells: Column, value: Value) -> Column:
         times = time_column(np.ma.filled(cells, 0), value.kind)
         return _with_none(np.ma.array(times, mask=np.ma.getmask(cells)))
     if value.kind in ("date", "timestamp"):
-        return np.ma.filled(cells.astype("datetime64[D]" if value.kind == "date" else "datetime64[us]"), "NaT")
+        times = cells.astype("datetime64[D]" if value.kind == "date" else "datetime64[us]")
+        return np.ma.filled(times, np.array("NaT", times.dtype))
     return as_text(cells) if cells.dtype == object and not np.ma.is_masked(cells) else _with_none(cells)
 
 

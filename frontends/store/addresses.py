@@ -30,7 +30,7 @@ def for_libpq(address: str | os.PathLike[str]) -> str:
     return "postgresql://" + text[url.end() :]
 
 
-def without_password(message: str, address: str | os.PathLike[str]) -> str:
+def without_pieces_of_password(message: str, address: str | os.PathLike[str]) -> str:
     """A password with an unescaped @, / or space is misread, and its pieces come back as a host, port or option."""
     secrets = [found for pattern in _SECRETS for found in re.findall(pattern, os.fspath(address), re.I | re.S)]
     secrets += list(map(unquote, secrets))

@@ -39,8 +39,11 @@ def inferred(table: Table, names: Sequence[str], date_format: str | None) -> dic
     return {name: _argument(table, name, types[name], date_format) for name in filled}
 
 
-def fitted(table: Table, name: str, column: Column, date_format: str | None) -> Argument:
-    """New cells for a column of a known kind. If its type is too narrow for them, it gets the widest of that kind."""
+def fitted(table: Table, name: str, column: Column, date_format: str | None, declared: bool) -> Argument:
+    """New cells for a column of a known kind. If its type is too narrow for them, it gets the widest of that kind.
+
+    Numbers are rounded to floats only for a column that is being `declared` so.
+    """
     cell, text, kind = identifier(name), table.text(name), column.kind
     remedy = f"correct it, or add the table with other types=, such as {{{name!r}: 'text'}}"
     if column.exact:
@@ -56,15 +59,24 @@ def fitted(table: Table, name: str, column: Column, date_format: str | None) -> 
         value = number if kind == "float" else f"TRY_CAST({cell} AS BIGINT)"
         fits = f"{value}::DOUBLE = {number}"
         if kind == "float":
-            fits = f"coalesce(TRY_CAST({number} AS HUGEINT) = TRY_CAST({text} AS HUGEINT), true)"
-            fits = f"abs({number}) < {LARGEST_EXACT} OR {fits if table.types[name] != 'DOUBLE' else 'true'}"
-            fits = f"{number} IS NOT NULL AND ({fits})"
+            fits = f"{number} IS NOT NULL AND ({'true' if declared else _is_double(table, name, number)})"
         checks = [is_not(table, name, f"({fits}) IS NOT TRUE AND {text} IS NOT NULL", f"of type {kind}; {remedy}")]
     if column.type != SQL_TYPES[kind]:
         narrow = f"TRY_CAST(({value})::VARCHAR AS {column.type})"
         if not table.first(f"{column.as_kind(narrow)} IS DISTINCT FROM {value}"):
             return Argument(column, narrow, checks)
     return Argument(replace(column, type=SQL_TYPES[kind]), value, checks)
+
+
+def _is_double(table: Table, name: str, number: str) -> str:
+    """The condition that a cell is the double `number`. Text with a fraction may have been printed from it."""
+    text, type = table.text(name), table.types[name]
+    if type in ("FLOAT", "DOUBLE"):
+        return "true"
+    if decimal_width(type):
+        return f"TRY_CAST({number}::VARCHAR AS {type}) = {identifier(name)}"
+    whole = rf"regexp_full_match({text}, '[-+]?\d+')"
+    return f"NOT {whole} OR TRY_CAST({number} AS HUGEINT) = TRY_CAST({text} AS HUGEINT)"
 
 
 def _digits(text: str) -> str:

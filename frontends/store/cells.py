@@ -92,9 +92,10 @@ def read_cells(table: Table, relation: Relation, *, storing: bool) -> Cells:
     roles, cells, columns, checks = relation.roles, {}, list(relation.columns), list[Check]()
     present = {i: name for i, column in enumerate(columns) if (name := find(column.name))}
     new = inferred(table, [name for i, name in present.items() if not columns[i].settled], roles.date_format)
+    declared = storing and not relation.id_end
     for i, name in present.items():
         is_new = name in new and not columns[i].settled
-        column, cell, own = new[name] if is_new else fitted(table, name, columns[i], roles.date_format)
+        column, cell, own = new[name] if is_new else fitted(table, name, columns[i], roles.date_format, declared)
         columns[i], cells[f"a{i}"] = replace(column, name=columns[i].name), f"TRY_CAST({cell} AS {column.type})"
         cells[f"a{i}"] = cells[f"a{i}"] if storing else column.as_kind(cells[f"a{i}"])
         checks += own

@@ -13,7 +13,7 @@ from lineagec.compiler.errors import Error
 from lineagec.frontends.tables import Table, identifier, open_table
 from lineagec.frontends.tables.inference import decimal_type
 
-from .addresses import for_libpq, without_password
+from .addresses import for_libpq, without_pieces_of_password
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -62,7 +62,7 @@ def open_rows(address: Address, table: str, connection: DuckDBPyConnection, labe
         try:
             rows = open_table(cursor.fetch_record_batch(), connection, label=label)
         except Error as error:
-            raise Error(without_password(str(error), address)) from None
+            raise Error(without_pieces_of_password(str(error), address)) from None
     types = {column: type for column, type in types.items() if type}
     cells = [
         f"{_spelt_for_duckdb(identifier(column))}::{type} AS {identifier(column)}" for column, type in types.items()
@@ -101,5 +101,5 @@ def _cursor(address: Address) -> Iterator[Any]:
                 cursor.execute(f"SET {setting}")
             yield cursor
     except (dbapi.Error, OSError, UnicodeError) as error:
-        cause = " ".join(without_password(str(error), address).split())
+        cause = " ".join(without_pieces_of_password(str(error), address).split())
         raise Error(f"cannot read from PostgreSQL: {cause}") from None

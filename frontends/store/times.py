@@ -201,6 +201,8 @@ def _unread(table: Table, columns: Sequence[str], cells: Sequence[str], wanted: 
 
 def has_nanoseconds(table: Table, column: str) -> str:
     cell = identifier(column)
-    if table.types[column].endswith("_NS"):
+    if table.types[column] == "TIMESTAMP_NS":
         return f"CASE WHEN isfinite({cell}) THEN epoch_ns({cell}) % 1000 <> 0 END"
-    return rf"CASE WHEN strlen({cell}) > 24 THEN regexp_matches({cell}, ':\d\d[.,]\d{{6}}0*[1-9]') END"
+    return (
+        rf"CASE WHEN strlen({cell}::VARCHAR) > 24 THEN regexp_matches({cell}::VARCHAR, ':\d\d[.,]\d{{6}}0*[1-9]') END"
+    )

@@ -9,6 +9,7 @@ from __future__ import annotations
 import datetime
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from decimal import Decimal
 from itertools import count
 from numbers import Integral, Real
@@ -90,7 +91,8 @@ def _copy(source: Any, connection: DuckDBPyConnection, name: str) -> None:
     try:
         connection.execute(f"CREATE TEMPORARY TABLE {name} AS FROM {name}_once")
     finally:
-        connection.unregister(f"{name}_once")
+        with suppress(duckdb.Error):  # After a failure, this error would hide the real one.
+            connection.unregister(f"{name}_once")
 
 
 def _from_mapping(columns: Mapping[Any, Any], label: str) -> tuple[dict[str, Column], dict[str, str]]:

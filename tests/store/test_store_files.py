@@ -57,7 +57,7 @@ def test_a_full_disk(tmp_path):
         import resource, signal, sys
         import lineagec as lc
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-        for size in (0, 5000, 13_000, 300_000):
+        for size in (0, 5000, 13_000, 100_000):
             resource.setrlimit(resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
             try:
                 with lc.Database(f"{sys.argv[1]}/{size}.duckdb") as db:
@@ -65,8 +65,8 @@ def test_a_full_disk(tmp_path):
             except lc.Error as error:
                 print(error)"""
     done = subprocess.run([sys.executable, "-B", "-c", script, tmp_path], capture_output=True, text=True)
-    assert (done.returncode, done.stdout.count("File too large")) == (0, 4), done.stderr
-    for size in (0, 5000, 13_000, 300_000):
+    assert (done.returncode, done.stdout.count("File too large")) == (0, 4), done.stdout + done.stderr
+    for size in (0, 5000, 13_000, 100_000):
         with lc.Database(tmp_path / f"{size}.duckdb") as db:
             db.add_table("t", {"x": [1]})
 

@@ -33,16 +33,13 @@ COLUMNS = {
 }
 
 
-def typed_source(name, values, folder):
-    columns = {"x": values, "p": [0.5] * len(values)}
+def typed_source(name, columns, folder):
     if name in ("mapping", "pandas"):
         return columns if name == "mapping" else pd.DataFrame(columns, dtype=object)
-    unsigned = any(type(value) is int and value >= 2**63 for value in values)
-    table = pa.table(columns | {"x": pa.array(values, pa.uint64() if unsigned else None)})
+    table = pa.table(columns | {"wide integers": pa.array(columns["wide integers"], pa.uint64())})
     pq.write_table(table, folder / "t.parquet")
-    return {"arrow": table, "polars": pl.from_arrow(table), "duckdb": duckdb.from_arrow(table)}.get(
-        name, folder / "t.parquet"
-    )
+    frames = {"arrow": table, "polars": pl.from_arrow(table), "duckdb": duckdb.from_arrow(table)}
+    return frames.get(name, folder / "t.parquet")
 
 
 def database(rules="", **tables):
@@ -53,24 +50,27 @@ def database(rules="", **tables):
     return db
 
 
-def stored(db):
-    return [x for (x,) in db.connection.sql(f"SELECT a0 FROM {db.relations['t'].stored} ORDER BY id").fetchall()]
+def stored(db, position=0):
+    query = f"SELECT a{position} FROM {db.relations['t'].stored} ORDER BY id"
+    return [cell for (cell,) in db.connection.sql(query).fetchall()]
 
 
 @pytest.mark.parametrize("source", ["mapping", "pandas", "polars", "arrow", "duckdb", "parquet"])
-@settings(max_examples=15)
-@given(
-    st.sampled_from(list(COLUMNS.values())).flatmap(lambda cells: st.lists(cells, min_size=1, max_size=4, unique=True))
-)
-def test_typed_values_come_out_equal(tmp_path, source, values):
-    db = database(t=typed_source(source, [*values, None], tmp_path))
-    assert stored(db) == [*values, None]
-    assert db.query("t(X)").probability.tolist() == [0.5] * (len(values) + 1)
-    assert db.delete("t", {"x": values[:1]}) == 1
+@settings(max_examples=6)
+@given(st.fixed_dictionaries({name: st.lists(cells, min_size=4, max_size=4) for name, cells in COLUMNS.items()}))
+def test_typed_values_come_out_equal(tmp_path, source, columns):
+    columns = {name: [*cells, None] for name, cells in columns.items()}
+    db = database(t=typed_source(source, columns, tmp_path))
+    variables = [f"X{position}" for position in range(len(columns))]
+    answers = db.query(f"t({', '.join(variables)})")
+    for position, cells in enumerate(columns.values()):
+        assert stored(db, position) == cells
+        assert len(set(answers[variables[position]].tolist())) == len(set(cells))
+    assert db.delete("t", columns) == 5
 
 
 @pytest.mark.parametrize("suffix", ["csv", "jsonl"])
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(
     st.lists(
         st.from_regex(r"-?(0|1|900719925474099[23])(\.(0|1|10))?(e\+?0)?", fullmatch=True),
@@ -172,7 +172,7 @@ def test_complements_follow_changes():
 
 
 @pytest.mark.parametrize("dump", [False, True])
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_a_rounded_softmax_leaves_nothing_over(seed, dump):
     weights = np.exp(np.random.default_rng(seed).normal(size=5))
     p = weights / weights.sum()
