@@ -59,12 +59,12 @@ def append(table: Table, relation: Relation, *, create: bool = False, drop_bad_r
 def _report(table: Table, faults: list[Fault], bad: int, count: int, dropping: bool) -> None:
     lines, share = listed(table, faults), f"{bad:,} of {count:,} rows"
     if dropping:
-        warnings.warn("\n  ".join([f"dropped {share} of {table.label}:", *lines]), DroppedRows, stacklevel=5)
+        warnings.warn("\n  ".join([f"{table.label}: dropped {share}:", *lines]), DroppedRows, stacklevel=5)
     elif bad == len(lines) == 1:
         raise Error(lines[0])
     else:
         option = phrase(python="drop_bad_rows=True", command_line="--drop-bad-rows")
-        raise Error("\n  ".join([f"{share} of {table.label} are bad; correct them, or use {option}:", *lines]))
+        raise Error("\n  ".join([f"{table.label}: {share} are bad; correct them, or use {option}:", *lines]))
 
 
 def _retype(connection: DuckDBPyConnection, before: Relation, after: Relation) -> None:

@@ -170,4 +170,6 @@ def reading(label: str) -> Iterator[None]:
         cause = (getattr(error, "strerror", None) or str(error) or type(error).__name__).splitlines()[0]
         if "Out of Memory" in cause:
             raise MemoryError(cause) from None
+        if "Could not write" in cause:
+            raise Error(f"cannot store {label}: {cause}") from None
         raise Error(f"cannot read {label}: {cause}") from None

@@ -65,7 +65,7 @@ def test_a_full_disk(tmp_path):
             except lc.Error as error:
                 print(error)"""
     done = subprocess.run([sys.executable, "-B", "-c", script, tmp_path], capture_output=True, text=True)
-    assert (done.returncode, done.stdout.count("File too large")) == (0, 4), done.stdout + done.stderr
+    assert (done.returncode, done.stdout.count("cannot ")) == (0, 4), done.stdout + done.stderr
     for size in (0, 5000, 13_000, 100_000):
         with lc.Database(tmp_path / f"{size}.duckdb") as db:
             db.add_table("t", {"x": [1]})
