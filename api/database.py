@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from threading import Lock, get_ident
 from typing import TYPE_CHECKING, Any, Unpack, overload
 
 from numpy.typing import ArrayLike
@@ -29,6 +31,15 @@ if TYPE_CHECKING:
     from lineagec.frontends.analysis.learning import Learned
 
 
+@dataclass
+class _Parsed:
+    """A program, the rules that it was read from, and the threads that have been given it."""
+
+    program: Program
+    rules: tuple[tuple[str, str], ...] = ()
+    threads: set[int] = field(default_factory=set)
+
+
 class Database(Store, Explaining):
     """Tables and rules, in memory or in the DuckDB file at `path`. Each change is all or nothing.
 
@@ -38,7 +49,7 @@ class Database(Store, Explaining):
     def __init__(self, path: str | os.PathLike[str] | None = None, *, allow_python: bool = False) -> None:
         super().__init__(path)
         self._allows_python = allow_python
-        self._program, self._program_rules = Program(allow_python), tuple[tuple[str, str], ...]()
+        self._parsing, self._parsed = Lock(), _Parsed(Program(allow_python))
         self._planner = Planner(self)
 
     def add_rules(self, text: str | os.PathLike[str], origin: str = "the rules") -> None:
@@ -52,26 +63,40 @@ class Database(Store, Explaining):
             raise Error(f"rules are text or a pathlib.Path, not a {type(text).__name__}")
         if text.endswith(".pl") and "\n" not in text and "%" not in text:
             raise Error(f"{text} looks like the name of a file; pass pathlib.Path({text!r})")
-        program = self.program
-        self._program, self._program_rules = Program(self._allows_python), ()  # what is left if reading fails half-way
-        sources = with_consulted(Source(origin, text), program.sources)
-        for source in sources:
-            program.read(source.text, source.origin)
-        prolog.check_syntax(program)
         with self.transaction():
+            program = self._program_to_extend()
+            sources = with_consulted(Source(origin, text), program.sources)
+            for source in sources:
+                program.read(source.text, source.origin)
+            prolog.check_syntax(program)
             for source in sources:
                 super().add_rules(source.text, source.origin)
-        self._program, self._program_rules = program, self.rules
+            self._parsed = _Parsed(program, self.rules)
 
     @property
     def program(self) -> Program:
         """The rules, parsed."""
-        if self._program_rules != self.rules:
-            program = Program(self._allows_python)
-            for origin, text in self.rules:
-                program.read(text, origin)
-            self._program, self._program_rules = program, self.rules
-        return self._program
+        with self._parsing:
+            if (parsed := self._parsed).rules != (rules := self.rules):
+                self._parsed = parsed = _Parsed(self._parse(rules), rules)
+            parsed.threads.add(get_ident())
+            return parsed.program
+
+    def _program_to_extend(self) -> Program:
+        """Extending a program in place saves parsing it again, but another thread may be reading it."""
+        with self._parsing:
+            parsed, self._parsed = self._parsed, _Parsed(Program(self._allows_python))
+        return (
+            parsed.program
+            if parsed.rules == self.rules and parsed.threads <= {get_ident()}
+            else self._parse(self.rules)
+        )
+
+    def _parse(self, rules: Sequence[tuple[str, str]]) -> Program:
+        program = Program(self._allows_python)
+        for origin, text in rules:
+            program.read(text, origin)
+        return program
 
     def ground(
         self,

@@ -7,9 +7,10 @@ import pkgutil
 import sys
 import warnings
 from collections.abc import Callable, Sequence
+from dataclasses import is_dataclass
 from functools import wraps
 from importlib import import_module
-from inspect import Parameter, signature
+from inspect import Parameter, Signature, signature
 from typing import Annotated, Any
 
 import typer
@@ -53,8 +54,34 @@ def _application(arguments: list[str], owns_process: bool) -> typer.Typer:
     application.callback()(_root)
     names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
     for name in arguments[:1] if arguments and arguments[0] in names else names:
-        application.command(name)(_with_limits(import_module(f"{commands.__name__}.{name}").command, owns_process))
+        command = _with_groups(import_module(f"{commands.__name__}.{name}").command)
+        application.command(name)(_with_limits(command, owns_process))
     return application
+
+
+def _with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Turn each parameter that is a dataclass into a flag for each of its fields, so that commands can share them."""
+    own = signature(command, eval_str=True).parameters
+    groups = {
+        name: signature(each.annotation, eval_str=True).parameters
+        for name, each in own.items()
+        if isinstance(each.annotation, type) and is_dataclass(each.annotation)
+    }
+
+    @wraps(command)
+    def grouping(**given: Any) -> None:
+        for name, flags in groups.items():
+            given[name] = own[name].annotation(**{flag: given.pop(flag) for flag in flags})
+        command(**given)
+
+    return _taking(grouping, [flag for name, each in own.items() for flag in groups.get(name, {name: each}).values()])
+
+
+def _taking(command: Callable[..., None], parameters: list[Parameter]) -> Callable[..., None]:
+    """Make Typer see these parameters."""
+    command.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+    command.__annotations__ = {each.name: each.annotation for each in parameters}
+    return command
 
 
 def _with_limits(command: Callable[..., None], owns_process: bool) -> Callable[..., None]:
@@ -78,10 +105,7 @@ def _with_limits(command: Callable[..., None], owns_process: bool) -> Callable[.
         with lc.limited(**{flag.name: given.pop(flag.name) for flag in added}):
             command(**given)
 
-    parameters = [*own.parameters.values(), *added]
-    within_limits.__signature__ = own.replace(parameters=parameters)  # type: ignore[attr-defined]
-    within_limits.__annotations__ = {each.name: each.annotation for each in parameters}
-    return within_limits
+    return _taking(within_limits, [*own.parameters.values(), *added])
 
 
 def _print_version(wanted: bool) -> None:

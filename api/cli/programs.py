@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import sys
-from dataclasses import fields
+from collections.abc import Collection
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -26,6 +27,15 @@ Text = Annotated[list[str] | None, Option("--text", metavar="TABLE.COLUMN", help
 DateFormat = Annotated[
     str | None, Option("--date-format", metavar="FORMAT", help="How the tables spell dates, such as %d/%m/%Y.")
 ]
+Types = Annotated[
+    list[str] | None,
+    Option(
+        "--type", metavar="TABLE.COLUMN=KIND", help="Read a column as integer, float, date or timestamp. Repeatable."
+    ),
+]
+Inclusive = Annotated[bool, Option("--inclusive", help="The tables' intervals include their ends.")]
+Periods = Annotated[bool, Option("--periods", help="A year or a month in an interval stands for all its days.")]
+DropBadRows = Annotated[bool, Option("--drop-bad-rows", help="Leave out the tables' bad rows, and say how many.")]
 At = Annotated[str | None, Option("--at", metavar="TIME", help="Ask what holds at this instant.")]
 Sometime = Annotated[
     tuple[str, str] | None, Option("--sometime", metavar="START END", help="Ask what holds at some time in between.")
@@ -44,14 +54,24 @@ def inputs(files: list[Path], data: str | None) -> list[Path]:
     return files if data is None else [*files, Path(data), *Path(data).glob("*")]
 
 
+@dataclass(frozen=True)
+class Reading:
+    """How to read the tables of `--data`. A command that has a parameter of this type gets a flag for each field."""
+
+    probability: Probability = None
+    text: Text = None
+    types: Types = None
+    date_format: DateFormat = None
+    inclusive: Inclusive = False
+    periods: Periods = False
+    drop_bad_rows: DropBadRows = False
+
+
+AS_USUAL = Reading()
+
+
 def open_database(
-    files: list[Path],
-    data: str | None,
-    goal: str | None = None,
-    probability: str | None = None,
-    text: list[str] | None = None,
-    date_format: str | None = None,
-    allow_python: bool = False,
+    files: list[Path], data: str | None, goal: str | None, reading: Reading, allow_python: bool = False
 ) -> lc.Database:
     """A database in memory with the program in these files, and the tables that it or the goal mentions."""
     database = lc.Database(allow_python=allow_python)
@@ -59,14 +79,29 @@ def open_database(
         if not any(file.resolve() == Path(origin).resolve() for origin, _ in database.rules):  # It may be consulted.
             database.add_rules(file)
     if data is not None:
-        mentioned = database.program.names(goal)
-        found = database.add_folder(
-            data, probability=probability, text=text or (), date_format=date_format, only=mentioned
-        )
-        database.program.other_tables = found
-    elif probability or text or date_format:
-        raise lc.Error("--probability, --text and --date-format describe tables; name their folder with --data")
+        _add_stored_rules(database, data)
+        database.program.other_tables = add_tables(database, data, reading, database.program.names(goal))
+    elif reading != AS_USUAL:
+        raise lc.Error("--probability, --text and the like describe tables; name their folder with --data")
     return database
+
+
+def add_tables(database: lc.Database, data: str, reading: Reading, only: Collection[str] | None) -> list[str]:
+    types = {column: kind for column, _, kind in (entry.rpartition("=") for entry in reading.types or ())}
+    if "" in types:
+        raise lc.Error("--type takes TABLE.COLUMN=KIND, such as sold.price=float")
+    options: dict[str, Any] = asdict(reading) | {"text": reading.text or (), "types": types}
+    return database.add_folder(data, only=only, **options)
+
+
+def _add_stored_rules(database: lc.Database, data: str) -> None:
+    """The rules of a database file, but for those that the program has too, which would count twice."""
+    from lineagec.frontends.store.origins import catalog_in
+
+    names, texts = {Path(origin).name for origin, _ in database.rules}, {text.strip() for _, text in database.rules}
+    for origin, text in catalog_in(data, database.connection).rules:
+        if Path(origin).name not in names and text.strip() not in texts:
+            database.add_rules(text, origin)
 
 
 def show_plans(plans: list[lc.Plan], output: Path | None) -> None:

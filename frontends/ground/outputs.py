@@ -84,7 +84,7 @@ def output_column(cells: Column, value: Value) -> Column:
         return _with_none(np.ma.array(times, mask=np.ma.getmask(cells)))
     if value.kind in ("date", "timestamp"):
         times = cells.astype("datetime64[D]" if value.kind == "date" else "datetime64[us]")
-        return np.ma.filled(times, np.array("NaT", times.dtype))
+        return np.ma.filled(times, np.datetime64("NaT", "D"))
     return as_text(cells) if cells.dtype == object and not np.ma.is_masked(cells) else _with_none(cells)
 
 

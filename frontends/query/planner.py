@@ -55,20 +55,23 @@ class Planner:
 
     def answer(self, request: Request, question: Question) -> Answers:
         self._refuse_in_transaction()
-        key = request.goal, request.timing
-        if known := self._cache.recall(key):
-            grounding, circuit = known
-        else:
-            match self._shortcut(request, question):
-                case Answers() as best:
-                    return best
-                case grounding, lifted:
-                    circuit = compile_grounding(grounding, lifted)
-                case None if question:
-                    return answer_grounding(self.ground(request), question)
-                case None:
-                    circuit = compile_grounding(grounding := self.ground(request))
-        self._cache.remember(key, grounding, circuit)
+        store, circuit, lifted = self._store, None, None
+        key = request.goal, request.timing, len(request.program.sources)
+        with store.reading():  # Compiling reads no table, so other threads may commit meanwhile.
+            versions = store.shape_version, store.probability_version
+            if known := self._cache.recall(key):
+                grounding, circuit = known
+            elif isinstance(shortcut := self._shortcut(request, question), Answers):
+                return shortcut
+            else:
+                grounding, lifted = shortcut or (self.ground(request), None)
+        if circuit is None:
+            if question and not lifted:
+                return answer_grounding(grounding, question)
+            circuit = compile_grounding(grounding, lifted)
+        with store.reading():
+            if versions == (store.shape_version, store.probability_version):
+                self._cache.remember(key, grounding, circuit)
         return answer_grounding(grounding, question, circuit)
 
     def _shortcut(
@@ -87,7 +90,8 @@ class Planner:
     def ground(self, request: Request, grounder: Callable[..., Grounding] = prolog.ground, **options: Any) -> Grounding:
         """By default ProbLog's engine grounds what our own grounder cannot. The options are those of the grounder."""
         self._refuse_in_transaction()
-        grounding = grounder(request.program, self._store, request.goal, timing=request.timing, **options)
+        with self._store.reading():
+            grounding = grounder(request.program, self._store, request.goal, timing=request.timing, **options)
         for leaves in grounding.leaves:
             if leaves.table is None:  # Closing the file reads these names first.
                 self._store.keep_readable(leaves.tuples.names)
@@ -102,8 +106,10 @@ class Planner:
             reason = prolog.why_prolog(program, goal) or self.ground(request).why_prolog or error
             asked = goal.text if isinstance(goal, Target) else "the program's queries"
             return [Plan(asked, "outside", str(reason), "ground with ProbLog's engine, and compile")]
-        definitions = Definitions(program, relations, goal)
-        return plans_of(definitions, self._store, goal, question.selective and prunes(definitions, self._store, goal))
+        with self._store.reading():
+            definitions = Definitions(program, self._store.relations, goal)
+            pruned = question.selective and prunes(definitions, self._store, goal)
+            return plans_of(definitions, self._store, goal, pruned)
 
     def _ground_variant(
         self, request: Request, goal: Asked, program: Program | None = None, **options: Any

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 _FEW = 8  # Up to this many ids are listed in the statement, which lets DuckDB skip blocks of rows.
+_SMALL = 10_000  # Reading all of so few rows costs less than planning a filter.
 _MOST = 4  # When more than one row in this many is wanted, reading all of them is faster than a join.
 
 
@@ -30,10 +31,10 @@ def fetch(
     """The value of an expression in each of these rows. Unless it is `cheap`, no other row is looked at."""
     ids = np.ascontiguousarray(ids, np.int64)
     query = f"SELECT id, {cell} AS cell FROM {relation.stored}"
-    if len(ids) <= _FEW:
-        found = connection.execute(f"{query} WHERE id IN ({', '.join(map(str, ids.tolist())) or -1})").fetchnumpy()
-    elif cheap and len(ids) * _MOST >= relation.row_count:
+    if cheap and (relation.row_count <= _SMALL or len(ids) * _MOST >= relation.row_count):
         found = connection.execute(query).fetchnumpy()
+    elif len(ids) <= _FEW:
+        found = connection.execute(f"{query} WHERE id IN ({', '.join(map(str, ids.tolist())) or -1})").fetchnumpy()
     else:
         connection.register("lineagec_ids", {"id": ids})
         found = connection.execute(f"{query} SEMI JOIN lineagec_ids USING (id)").fetchnumpy()

@@ -14,7 +14,6 @@ from urllib.parse import unquote
 from lineagec.compiler.errors import Error
 
 from .parquet_parts import check_unversioned
-from .parquet_parts import parquet_files as parquet_files
 from .sql import file_name, identifier, string
 
 if TYPE_CHECKING:

@@ -12,6 +12,7 @@ from pytest import approx
 from test_store_tables import facts
 
 import lineagec as lc
+from lineagec.cli import main
 
 
 @pytest.fixture
@@ -49,6 +50,16 @@ def test_a_database_file_is_a_source(format_1):
         kb.add_table("t", {"x": [Decimal("1.50")], "big": [2**70], "p": ["0." + "9" * 20]})
     assert db.add_table("u", format_1, table="t").columns == kb.relations["t"].columns
     assert db.query(rf"\+ u(1.5, '{2**70}')").probability == approx([1e-20], rel=1e-9, abs=0)
+
+
+def test_the_command_line_takes_its_rules_once(tmp_path, capsys):
+    (program := tmp_path / "q.pl").write_text("0.5::a. query(a). query(b).")
+    with lc.Database(tmp_path / "kb") as db:
+        db.add_table("t", {"x": [1], "p": [0.25]})
+        db.add_rules(program)
+        db.add_rules("b :- t(1).")
+    assert main(["run", str(program), "--data", str(tmp_path / "kb")]) == 0
+    assert capsys.readouterr().out.split()[1:] == ["a,0.5", "b,0.25"]
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on the size of files")

@@ -6,6 +6,7 @@ import pytest
 from test_store_tables import facts
 
 import lineagec as lc
+from lineagec.cli import main
 
 MESSY = """who,valid_from,valid_to,one_of,p
 ann,2020-01-01,2021-01-01,,0.5
@@ -79,3 +80,13 @@ def test_a_few_plain_rows_are_stored_as_a_table_of_them_is():
         db.insert("t", dict(zip(names, zip(*rows, strict=True), strict=True)) if as_table else rows)
         results.append((db.relations["t"], db.connection.table(db.relations["t"].stored).fetchall()))
     assert results[0] == results[1]
+
+
+@pytest.mark.filterwarnings("default")
+def test_the_flags(messy, capsys):
+    (program := messy.with_name("q.pl")).write_text("query(t(hal)).")
+    command = ["run", str(program), "--data", str(messy.parent), "--at", "2020-01-01", "--type", "t.who=text"]
+    assert main(command) != 0 and "--drop-bad-rows" in capsys.readouterr().err
+    assert main([*command, "--inclusive", "--periods", "--drop-bad-rows"]) == 0
+    printed = capsys.readouterr()
+    assert "t(hal),0.5" in printed.out and "dropped 6 of 8 rows" in printed.err

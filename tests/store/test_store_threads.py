@@ -43,6 +43,13 @@ def test_no_change_is_lost(db):
     assert db.query("t(2, V), rule(V)")["V"].tolist() == list(range(20))
 
 
+def test_queries_share_the_rules(db):
+    db.add_rules("0.5::f(1). 0.5::f(2). g(K) :- t(K, _), f(1).")
+    with ThreadPoolExecutor(4) as pool:
+        found = pool.map(lambda k: db.query([f"f({k})", f"g({k})"]).probability.tolist(), range(24))
+    assert list(found) == [[0.5 * (k in (1, 2)), 0.25 * (k < 2)] for k in range(24)]
+
+
 def test_a_transaction_is_private_to_its_thread(db):
     writer = threading.Thread(target=db.insert, args=("t", (3, 0, 0.25)))
     with pytest.raises(KeyError), db.transaction(), ThreadPoolExecutor(1) as pool:

@@ -28,9 +28,7 @@ def command(
     answer: options.AnswerColumns = None,
     given: options.Given = None,
     data: programs.Data = None,
-    probability: programs.Probability = None,
-    text: programs.Text = None,
-    date_format: programs.DateFormat = None,
+    reading: programs.Reading = programs.AS_USUAL,
     allow_python: programs.AllowPython = False,
     timeout: options.Timeout = None,
 ) -> None:
@@ -44,7 +42,7 @@ def command(
             drawn = dump_or_circuit(source, probs, answer, given)
         else:
             goals = ", ".join(query) if query else None
-            database = programs.open_database([source], data, goals, probability, text, date_format, allow_python)
+            database = programs.open_database([source], data, goals, reading, allow_python)
             drawn, query = database.ground(query[0] if query and len(query) == 1 else query or None).lineage, None
         if target is not None and isinstance(drawn, lc.Lineage):
             drawn = lc.compile(drawn.take(drawn.answers.positions(query, "answer")) if query else drawn, target=target)

@@ -35,9 +35,7 @@ def command(
     answer: options.AnswerColumns = None,
     given: options.Given = None,
     data: programs.Data = None,
-    probability: programs.Probability = None,
-    text: programs.Text = None,
-    date_format: programs.DateFormat = None,
+    reading: programs.Reading = programs.AS_USUAL,
     allow_python: programs.AllowPython = False,
     output: options.Output = None,
 ) -> None:
@@ -59,7 +57,7 @@ def command(
         if not is_program(source, probs, given, data):
             explained = dump_or_circuit(source, probs, answer, given)
         else:
-            database = programs.open_database([source], data, query, probability, text, date_format, allow_python)
+            database = programs.open_database([source], data, query, reading, allow_python)
             explained = stack.enter_context(database.asking(query))
 
         if samples is not None:

@@ -46,9 +46,7 @@ def command(
     ] = True,
     seed: Annotated[int | None, Option(metavar="N", help="For the random starts.")] = None,
     plot: Annotated[Path | None, Option(metavar="FILE", help="Draw the loss, as .png, .svg or .pdf.")] = None,
-    probability: programs.Probability = None,
-    text: programs.Text = None,
-    date_format: programs.DateFormat = None,
+    reading: programs.Reading = programs.AS_USUAL,
     allow_python: programs.AllowPython = False,
     output: options.Output = None,
     timeout: options.Timeout = None,
@@ -65,7 +63,7 @@ def command(
     }
     chosen = {option: value for option, value in given.items() if value is not None}
     with lc.limited(timeout=timeout) as limits:  # The values so far are shown even when time has run out.
-        database = programs.open_database(files, data, query, probability, text, date_format, allow_python)
+        database = programs.open_database(files, data, query, reading, allow_python)
         learned = database.learn(
             labels, examples=examples, normalize=normalize, goal=query, tables=table or (), apply=False, **chosen
         )

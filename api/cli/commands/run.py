@@ -15,9 +15,7 @@ def command(
     goals: Annotated[
         list[str] | None, Option("--query", metavar="GOAL", help="Answer this, and not the program's queries.")
     ] = None,
-    probability: programs.Probability = None,
-    text: programs.Text = None,
-    date_format: programs.DateFormat = None,
+    reading: programs.Reading = programs.AS_USUAL,
     allow_python: programs.AllowPython = False,
     at: programs.At = None,
     sometime: programs.Sometime = None,
@@ -44,7 +42,7 @@ def command(
     query = goals[0] if goals else None
     options.check_output(output, programs.inputs(files, data))
     options.check_output(plot, programs.inputs(files, data), table=False)
-    database = programs.open_database(files, data, query, probability, text, date_format, allow_python)
+    database = programs.open_database(files, data, query, reading, allow_python)
     if query is None and not database.program.has_queries:
         raise lc.Error(f"{files[-1]} asks nothing; add a line such as query(p(_)). or pass --query")
     if plan:
