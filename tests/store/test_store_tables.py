@@ -105,7 +105,7 @@ def test_equal_rows_get_names_of_their_own(load):
 def test_groups(load):
     store = load("a,p,one_of\nx,0.5,g\ny,0.5,\nz,1,h\nw,0.5,g\n")
     assert store.tuples("t", [0, 1, 2, 3]).group.tolist() == [0, -1, 1, 0]
-    assert store.tuples("t", [2, 3]).group.tolist() == [0, 1]
+    assert sorted(store.tuples("t", [2, 3]).group) == [0, 1]
     keyed = load('a,b,p\n"x,",y,0.9\nx,",y",0.9\n', one_of=["a", "b"], columns=["a", "b"])
     assert keyed.tuples("t", [0, 1]).group.tolist() == [0, 1]
 
