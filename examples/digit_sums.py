@@ -1,45 +1,44 @@
-"""Train a small network to read noisy seven-segment digits, when it is told only the sum of each pair."""
+"""Train a small network to read handwritten digits, when it is told only the sum of two numbers.
+
+It needs PyTorch, and scikit-learn for its copy of the digits of Alpaydin and Kaynak (1998), which are 8 by 8 pixels.
+"""
 
 import torch
+from sklearn.datasets import load_digits
 
-import lineagec as lc
-from lineagec.torch import CircuitLayer
+from lineagec.torch import ProgramLayer
 
-SEGMENTS = "1111110 0110000 1101101 1111001 0110011 1011011 1011111 1110000 1111111 1111011"
-SHAPES = torch.tensor([[float(lit) for lit in digit] for digit in SEGMENTS.split()])
-
-
-def pictures(digits: torch.Tensor) -> torch.Tensor:
-    return SHAPES[digits] + 0.2 * torch.randn(*digits.shape, 7)
-
-
-def sum_layer() -> torch.nn.Module:
-    """From the probabilities of two digits, [batch, 20], to the log-probabilities of their sum, [batch, 19]."""
-    db = lc.Database()
-    places = [place for place in ("left", "right") for _ in range(10)]
-    db.add_table("digit", {"place": places, "value": [*range(10)] * 2, "p": [0.1] * 20, "one_of": places})
-    db.add_rules("sum(S) :- digit(left, A), digit(right, B), S is A + B.")
-    inputs = [f"digit({place},{value})" for place in ("left", "right") for value in range(10)]
-    return CircuitLayer(db.query("sum(S)").circuit, inputs, log=True)
+# Addition as it is taught at school, from place 0, the units, upwards.
+ADDITION = """
+carry(0, 0).
+column(I, S) :- carry(I, C), digit(0, I, A), digit(1, I, B), S is A + B + C.
+carry(J, C) :- column(I, S), J is I + 1, C is S // 10.
+sum(I, D) :- column(I, S), D is S mod 10.
+sum({places}, C) :- carry({places}, C).
+"""
 
 
-def train(steps: int = 300) -> float:
-    """Return the share of single digits that the network then reads correctly."""
+def train(places: int = 2, steps: int = 1500) -> float:
+    """Return the share of held-out images that the network then reads correctly."""
     torch.manual_seed(0)
-    torch.set_num_threads(1)  # the tensors are tiny
-    network = torch.nn.Sequential(
-        torch.nn.Linear(7, 32), torch.nn.ReLU(), torch.nn.Linear(32, 10), torch.nn.Softmax(-1)
-    )
-    rules, optimiser = sum_layer(), torch.optim.Adam(network.parameters(), lr=0.02)
+    torch.set_num_threads(1)  # The tensors are too small to share among threads.
+    data = load_digits()
+    images, digits = torch.tensor(data.data / 16, dtype=torch.float32), torch.tensor(data.target)
+    held_out, seen = torch.randperm(len(images)).split([360, len(images) - 360])
+
+    network = torch.nn.Sequential(torch.nn.Linear(64, 128), torch.nn.ReLU(), torch.nn.Linear(128, 10))
+    rules = ADDITION.format(places=places)
+    addition = ProgramLayer(rules, "sum(I, D)", {"digit": [2, places, 10]}, one_of="digit", logits=True)
+    optimiser, powers = torch.optim.Adam(network.parameters(), lr=0.005), 10 ** torch.arange(places + 1)
     for _ in range(steps):
-        digits = torch.randint(10, (128, 2))
-        loss = torch.nn.functional.nll_loss(rules(network(pictures(digits)).flatten(1)), digits.sum(1))
+        chosen = seen[torch.randint(len(seen), (32, 2, places))]
+        sums = (digits[chosen] * powers[:-1]).sum((1, 2))
+        loss = -addition(digit=network(images[chosen]), labels=sums[:, None] // powers % 10).mean()
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()
-    digits = torch.randint(10, (2000,))
-    return (network(pictures(digits)).argmax(1) == digits).float().mean().item()
+    return (network(images[held_out]).argmax(1) == digits[held_out]).float().mean().item()
 
 
 if __name__ == "__main__":
-    print(f"{train():.1%} of digits are read correctly")
+    print(f"{train():.1%} of the held-out digits are read correctly")

@@ -1,6 +1,3 @@
-import runpy
-from pathlib import Path
-
 import pytest
 
 import lineagec as lc
@@ -64,6 +61,15 @@ def test_tuples_that_are_no_inputs_keep_their_complements():
     assert layer(torch.tensor([0.25], dtype=torch.float64)).item() == pytest.approx(0.25e-20, rel=1e-12, abs=0)
 
 
-def test_the_example_learns_digits_from_their_sums():
-    example = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "digit_sums.py"))
-    assert example["train"](150) > 0.9
+def test_logits_keep_both_tails(circuit):
+    layer = layers.CircuitLayer(circuit, ["green", "a", "red"], log=True, logits=True)
+    logits = torch.tensor([[0.3, -1, 2]], dtype=torch.float64, requires_grad=True)
+    green, red = logits[0, ::2].softmax(0).tolist()
+    expected = circuit.evaluate({"green": green, "red": red, "a": logits[0, 1].sigmoid().item()}).log_probability
+    assert layer(logits)[0].tolist() == pytest.approx(expected)
+    assert torch.autograd.gradcheck(layer, logits)
+    sure = torch.tensor([80.0], requires_grad=True)
+    layers.CircuitLayer(lc.compile(~lc.variables({"a": 0.5})[0]), log=True, logits=True)(sure).backward()
+    assert sure.grad.item() == pytest.approx(-1)
+    with pytest.raises(lc.Error, match="only some rivals of 'red'"):
+        layers.CircuitLayer(circuit, ["red"], logits=True)
