@@ -1,12 +1,8 @@
 """Learning, whole jobs from tables, at the sizes in Dylla 2014, chapter 5."""
 
-from importlib.util import find_spec
-
 import numpy as np
 
 import lineagec as lc
-
-from .families import band
 
 EXTRACTION = "fact(F) :- occurs(F, _)."
 OVERLAP = "fact(F) :- found(F, A, B), occurs(A), occurs(B)."
@@ -119,21 +115,6 @@ class Feedback:
 
     def time_two_labels_on_a_million_rows(self):
         self.db.feedback({"fact(1)": True, "fact(2)": False})
-
-
-class Layer:
-    def setup(self):
-        if not find_spec("torch"):
-            raise NotImplementedError("asv skips this where the extra is not installed")
-        import torch
-
-        from lineagec.torch import CircuitLayer
-
-        self.layer = CircuitLayer(lc.compile(band(200)))
-        self.p = torch.rand(1000, self.layer.width, requires_grad=True)
-
-    def time_forward_and_backward_on_1000_rows(self):
-        self.layer(self.p).sum().backward()
 
 
 class Completing:
