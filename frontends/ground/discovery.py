@@ -1,26 +1,24 @@
 """Finds the possible atoms of every predicate: those that the rules derive when every coin and negation succeeds.
 
-A predicate takes one statement. Predicates that depend on each other take one recursive statement together, however
-long the recursion runs. A superset of the possible atoms will do wherever lineage follows, since an atom that nothing
-derives gets the lineage false.
+Predicates that call each other take one recursive statement together, however long the recursion runs. A superset of
+the possible atoms will do wherever lineage follows, since an atom that nothing derives gets the lineage false.
 """
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Callable, Mapping, Set
+from collections.abc import Mapping, Set
 from dataclasses import replace
 from functools import reduce
 
 from lineagec.compiler.limits import current
 from lineagec.compiler.options import option
-from lineagec.compiler.progress import report
 from lineagec.frontends.language.errors import MayNeedProlog
 from lineagec.frontends.language.flat import Rule, missing
 from lineagec.frontends.language.graphs import components
 from lineagec.frontends.language.predicates import Predicate
 from lineagec.frontends.language.syntax import Atom, variables_in
 
+from .fetching import slots_for, union_all
 from .select import Extent, Select
 from .values import SQL_TYPES, Sort
 from .workspace import Workspace
@@ -31,27 +29,27 @@ _ATOMS_FOR_EACH_ROW = 20
 _NON_LINEAR_SHARE = 10  # every round of a non-linear recursion reads all of its atoms
 
 
-def discover(
-    space: Workspace,
-    rules: Mapping[Predicate, list[Rule]],
-    certain: Set[Predicate],
-    at_once: Callable[[Predicate, list[Rule]], bool],
-    possible: Callable[[Rule], Select],
-) -> None:
-    """Add an extent for each predicate of the rules that may have atoms.
+def levels(rules: Mapping[Predicate, list[Rule]]) -> list[list[list[Predicate]]]:
+    """The predicates in groups that call each other, and the groups in levels that need only earlier levels.
 
-    `at_once` is offered each uncertain predicate that is not recursive, and says whether it has made the extent.
-    `possible` joins the body of a rule that is not recursive.
+    Only a cycle through a negation can leave a negated predicate to the same level or a later one.
     """
-    uses = {key: [atom.predicate for rule in each for atom in rule.positives] for key, each in rules.items()}
-    for done, group in enumerate(components(uses)):
-        report("grounding", done, len(rules))
-        exact = {key for key in group if key in certain or key.is_demand}
-        if group[1:] or group[0] in uses[group[0]]:
-            _Recursion(space, [rule for key in group for rule in rules[key]], exact).run()
-        elif exact or not at_once(group[0], rules[group[0]]):
-            selects = [(rule, possible(rule)) for rule in rules[group[0]] if can_fire(rule, space.extents)]
-            _discover_one(space, group[0], selects, bool(exact))
+    uses = {key: [atom.predicate for rule in each for atom in rule.atoms] for key, each in rules.items()}
+    level_of: dict[Predicate, int] = {}
+    found: list[list[list[Predicate]]] = []
+    for cycle in components(uses):
+        calls = {key: [atom.predicate for rule in rules[key] for atom in rule.positives] for key in cycle}
+        for group in components(calls):
+            level = 1 + max((level_of.get(used, -1) for key in group for used in uses[key]), default=-1)
+            level_of |= dict.fromkeys(group, level)
+            found += [[]] * (level == len(found))
+            found[level].append(group)
+    return found
+
+
+def discover_recursion(space: Workspace, rules: list[Rule], certain: Set[Predicate]) -> None:
+    """Add the extents of predicates that call each other."""
+    _Recursion(space, rules, certain).run()
 
 
 def can_fire(rule: Rule, extents: Mapping[Predicate, Extent]) -> bool:
@@ -70,7 +68,8 @@ def _head_cells(rule: Rule, select: Select, sorts: tuple[Sort, ...]) -> list[str
     return [select.value(term).widened(sort) for term, sort in zip(rule.head.arguments, sorts, strict=True)]
 
 
-def _discover_one(space: Workspace, predicate: Predicate, selects: list[tuple[Rule, Select]], certain: bool) -> None:
+def discover(space: Workspace, predicate: Predicate, selects: list[tuple[Rule, Select]], certain: bool) -> None:
+    """Add the extent of a predicate that is not recursive, given the join of each rule that can fire."""
     if not selects:
         return
     sorts = reduce(union_of_sorts, (head_sorts(*each) for each in selects))
@@ -82,20 +81,9 @@ def _discover_one(space: Workspace, predicate: Predicate, selects: list[tuple[Ru
         for rule, select in selects
     )
     sql = f"SELECT DISTINCT * FROM ({union_all(list(branches))})"
-    if certain and not any(rule.body for rule, _ in selects):
-        space.extents[predicate] = Extent(f"({sql})", sorts, certain=True)
-        return
     name, count = space.create(sql if certain else f"{sql} ORDER BY ALL", selects[0][0].head.place)
     first = 0 if certain else space.reserve(count)
     space.extents[predicate] = Extent(f"(SELECT rowid AS id, * FROM {name})", sorts, first, count, certain)
-
-
-def union_all(branches: list[str]) -> str:
-    """Balanced, since DuckDB limits the depth of a statement."""
-    if len(branches) == 1:
-        return branches[0]
-    half = len(branches) // 2
-    return f"({union_all(branches[:half])}) UNION ALL ({union_all(branches[half:])})"
 
 
 class _Recursion:
@@ -122,9 +110,7 @@ class _Recursion:
                     self.sorts[rule.head.predicate] = union_of_sorts(self.sorts.get(rule.head.predicate, sorts), sorts)
 
     def _slots(self, predicate: Predicate) -> list[str]:
-        seen: Counter[str] = Counter()
-        types = [SQL_TYPES[sort.kind] for sort in self.sorts[predicate]]
-        return [f"{name}_{seen.update([name]) or seen[name]}" for name in types]
+        return slots_for(SQL_TYPES[sort.kind] for sort in self.sorts[predicate])
 
     def _extent(self, predicate: Predicate, part: int, table: str, number: str = "0") -> Extent:
         cells = "".join(f", {slot} AS a{position}" for position, slot in enumerate(self._slots(predicate)))

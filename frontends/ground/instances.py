@@ -1,15 +1,16 @@
-"""Ground rules: one statement for each flat rule gives all its groundings, as arrays of numbered atoms."""
+"""Finds the groundings of flat rules in SQL, and gathers them as arrays of numbered atoms."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Set
 from functools import reduce
 from itertools import chain
 
 import numpy as np
 
 from lineagec.compiler.model.literals import Ints, as_ints
+from lineagec.compiler.progress import report
 from lineagec.frontends.language.constants import spell_atom, split_atom
 from lineagec.frontends.language.flat import Coins, Rule
 from lineagec.frontends.language.functions import COMPARISONS
@@ -19,11 +20,13 @@ from lineagec.frontends.rewrite.ruleset import RuleSet
 
 from .arithmetic import as_float, evaluate, may_lack_value
 from .assembly import Batch, GroundProgram
-from .discovery import can_fire, head_sorts, union_of_sorts
+from .discovery import can_fire, discover, discover_recursion, head_sorts, levels, union_of_sorts
+from .fetching import Fetched, Request, fetch_all, is_small
 from .ladders import Ladders
 from .numbering import number_rows
 from .select import HOLDS, Select
 from .time.covers import add_pieces, check_pieces
+from .values import Value
 from .workspace import Workspace
 
 _FACTS, _GROUND_RULES = GOAL.helper("listed", 0), GOAL.helper("listed", 1)
@@ -81,73 +84,98 @@ class Instantiator:
             ruled = listing.predicates[atoms[0]] in ruleset.definitions.ground_rules
             self.program.add(key, [], [_GROUND_RULES if ruled else _FACTS])
 
-    def add_lookup(self, lookup: Rule) -> None:
-        """The body is the asked atoms of a predicate, then the predicate itself."""
-        if can_fire(lookup, self.space.extents):
-            select = Select(lookup.body, self.space.extents)
-            asked, found = self.space.numbers(select, select.signed, lookup.head.place)
-            self.program.add(lookup.atoms[0].predicate, [Batch(asked >> 1, [found])], [lookup.atoms[1].predicate])
-
     def add_rules(self, rules: Mapping[Predicate, list[Rule]]) -> None:
-        extents = self.space.extents
+        """Add an extent for each predicate that may have atoms, and the groundings of its rules and the lookups."""
+        extents, certain = self.space.extents, self.ruleset.certain() | {key for key in rules if key.is_demand}
+        unknown = set(rules)
+        for level in levels(rules):
+            report("grounding", len(rules) - len(unknown), len(rules))
+            self._add_level([{key: rules[key] for key in group} for group in level], certain, unknown)
+            unknown.difference_update(*level)
+        requests: list[Request] = []
         for predicate, each in rules.items():
-            if each and each[0].head.spread:
+            if each and each[0].head.spread and not predicate.is_demand:
                 check_pieces(each[0], extents.get(predicate), predicate in self._done)
             for rule in each:
-                if can_fire(rule, extents):
+                if can_fire(rule, extents) and not predicate.is_demand:
                     self.check_arithmetic(rule)
                     if not extents[predicate].certain and predicate not in self._done:
-                        self._add_rule(rule)
+                        requests += self._with_heads(rule)
+        for lookup in self.ruleset.lookups:
+            if can_fire(lookup, extents):
+                select = Select(lookup.body, extents)
+                requests.append(Request(lookup, select, (), [f"t0.id + {self.asked}", select.signed[1]]))
+        for request, (_, (heads, *body)) in zip(requests, fetch_all(self.space, requests), strict=True):
+            self._add_batch(request.rule, heads, body)
 
-    def add_at_once(self, predicate: Predicate, rules: list[Rule]) -> bool:
-        """Ground the rules and number their heads in one pass, which saves both a join and a repeat of every join.
+    def _add_level(
+        self, groups: list[dict[Predicate, list[Rule]]], certain: Set[Predicate], unknown: Set[Predicate]
+    ) -> None:
+        """Where possible, ground the rules and number their heads in one pass, which saves repeating each join."""
+        space, plans = self.space, dict[Predicate, list[Request]]()
+        for group in groups:
+            rules = [rule for each in group.values() for rule in each]
+            if any(atom.predicate in group for rule in rules for atom in rule.positives):
+                discover_recursion(space, rules, group.keys() & certain)
+                continue
+            (predicate,), rules = group, [rule for rule in rules if can_fire(rule, space.extents)]
+            if predicate.role in ("pieces", "gaps"):
+                self._done.add(predicate)
+                if rules:
+                    add_pieces(space, self.program, rules)
+            elif requests := self._with_head_values(rules, predicate in certain, unknown):
+                plans[predicate] = requests
+            else:
+                self._discover(predicate, rules, predicate in certain)
+        fetched = fetch_all(space, [request for requests in plans.values() for request in requests])
+        for predicate, requests in plans.items():
+            if not self._number_heads(requests, [next(fetched) for _ in requests], predicate in certain):
+                self._discover(predicate, [request.rule for request in requests], predicate in certain)
 
-        This needs heads of integers, which NumPy numbers quickly, and the atoms of the negated predicates.
-        """
-        space = self.space
-        rules = [rule for rule in rules if can_fire(rule, space.extents)]
-        if predicate.role in ("pieces", "gaps"):
-            if rules:
-                add_pieces(space, self.program, rules)
-            self._done.add(predicate)
-            return True
-        if any(rule.head.spread for rule in rules):  # NumPy cannot number intervals that have open ends
-            return False
-        if not rules or not all(atom.predicate in space.extents for rule in rules for atom in rule.atoms):
-            return False
-        selects = [Select(rule.body, space.extents) for rule in rules]
-        each_sorts = list(map(head_sorts, rules, selects))
-        if {sort.kind for sorts in each_sorts for sort in sorts} != {"integer"} or any(
-            map(self.ladders.crowd_in, rules)
-        ):
-            return False
-        sorts, fetched = reduce(union_of_sorts, each_sorts), []
+    def _discover(self, predicate: Predicate, rules: list[Rule], certain: bool) -> None:
+        discover(self.space, predicate, [(rule, self.ladders.possible(rule)) for rule in rules], certain)
+
+    def _with_head_values(self, rules: list[Rule], certain: bool, unknown: Set[Predicate]) -> list[Request]:
+        """Requests for the groundings with the arguments of their heads, or none if NumPy cannot number those well."""
+        waits = not certain and any(atom.predicate in unknown for rule in rules for atom in rule.atoms)
+        if waits or not rules or any(rule.head.spread or self.ladders.crowd_in(rule) for rule in rules):
+            return []
+        selects = [Select(rule.body, self.space.extents, negations=not certain) for rule in rules]
+        sorts, requests = reduce(union_of_sorts, map(head_sorts, rules, selects)), []
         for rule, select in zip(rules, selects, strict=True):
-            cells = [select.value(term).sql for term in rule.head.arguments]
-            cells += [f"CAST({signed} AS INTEGER)" for signed in select.uncertain]
-            fetched.append(space.columns(select.sql(f"{cell} c{i}" for i, cell in enumerate(cells)), rule.head.place))
-        keys = [[each[position] for each in fetched] for position in range(len(sorts))]
+            terms = zip(rule.head.arguments, sorts, strict=True)
+            values = [Value(select.value(term).widened(sort), sort) for term, sort in terms]
+            numbers = [] if certain else select.uncertain
+            requests.append(Request(rule, select, values, numbers if numbers or values else [HOLDS]))
+        integers = not certain and {sort.kind for sort in sorts} == {"integer"}
+        return requests if integers or all(is_small(self.space, request) for request in requests) else []
+
+    def _number_heads(self, requests: list[Request], fetched: list[Fetched], certain: bool) -> bool:
+        """Add the extent and the ground rules of one predicate, unless NumPy cannot number its atoms after all."""
+        keys = list(zip(*(values for values, _ in fetched), strict=True))
         if any(np.ma.is_masked(part) for parts in keys for part in parts):  # a missing value
             return False
-        if (numbered := number_rows([np.concatenate(parts) if parts[1:] else parts[0] for parts in keys])) is None:
+        lengths = [len((values or body)[0]) for values, body in fetched]
+        numbered = number_rows([np.concatenate(parts) if parts[1:] else parts[0] for parts in keys], sum(lengths))
+        if numbered is None:
             return False
-        heads, start = numbered[0], 0
-        heads += space.add_arrays(predicate, numbered[1], sorts)
-        for rule, columns in zip(rules, fetched, strict=True):
-            end = start + len(columns[0])
-            self._add_batch(rule, heads[start:end], list(map(as_ints, columns[len(sorts) :])))
-            start = end
+        (heads, columns), predicate, start = numbered, requests[0].rule.head.predicate, 0
+        count = len(columns[0]) if columns else min(len(heads), 1)
+        heads += self.space.add_arrays(predicate, count, columns, tuple(v.sort for v in requests[0].values), certain)
+        for request, (_, body), length in zip(requests, fetched, lengths, strict=True) if not certain else ():
+            self._add_batch(request.rule, heads[start : start + length], body)
+            start += length
         self._done.add(predicate)
         return True
 
-    def _add_rule(self, rule: Rule) -> None:
+    def _with_heads(self, rule: Rule) -> Iterator[Request]:
+        """Requests for the groundings of a rule with the numbers of their heads, which have an extent already."""
         extent = self.space.extents[rule.head.predicate]
         for select, signed in self.ladders.groundings(rule):
             select.add_source(f"{extent.sql} head")
             for term, cell in zip(rule.head.arguments, extent.values("head"), strict=True):
                 select.conditions.append(f"{cell.sql} IS NOT DISTINCT FROM {select.value(term).widened(cell.sort)}")
-            heads, *body = self.space.numbers(select, [f"head.id + {extent.first}", *signed], rule.head.place)
-            self._add_batch(rule, heads, body)
+            yield Request(rule, select, (), [f"head.id + {extent.first}", *signed])
 
     def _add_batch(self, rule: Rule, heads: Ints, body: list[Ints]) -> None:
         if rule.head.predicate in self.ruleset.possible:
@@ -159,7 +187,8 @@ class Instantiator:
                 self.first_coin[coins] = self.space.reserve(groundings.count * width)
             grounding = (body[0] >> 1) - groundings.first
             body.append(as_ints(2 * (self.first_coin[coins] + grounding * width + alternative)))
-        self.program.add(rule.head.predicate, [Batch(heads, body)], [atom.predicate for atom in rule.atoms])
+        uses = rule.atoms[1:] if rule.head.predicate.role == "asked" else rule.atoms  # A lookup starts with its head.
+        self.program.add(rule.head.predicate, [Batch(heads, body)], [atom.predicate for atom in uses])
 
     def check_arithmetic(self, rule: Rule) -> None:
         """Refuse an expression that has no value in a grounding for which the rest of the body may hold."""

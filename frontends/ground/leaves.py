@@ -19,7 +19,7 @@ from lineagec.frontends.language.constants import LongProbability, read_probabil
 from lineagec.frontends.language.flat import Coins
 from lineagec.frontends.language.listing import ALONE, Listing
 from lineagec.frontends.language.marks import Parameter, name_for_keys
-from lineagec.frontends.language.shapes import LINE, is_parameter
+from lineagec.frontends.language.shapes import LINE, MEMBER, is_parameter
 from lineagec.frontends.language.substitution import substituted
 from lineagec.frontends.language.syntax import Constant, Expression, Head, Place, Variable, variables_in
 from lineagec.frontends.store import Store
@@ -128,7 +128,10 @@ def coin_leaves(space: Workspace, coins: Coins, needed: Ints, start: float | Non
     if not learned:
         return Leaves(checked_tuples(names, given, group, lambda _: place, start), ids)
     parameters, of_grounding = [Parameter(head.atom.place) for head in learned], np.zeros(len(groundings), int)
-    if keys := learned[0].keys:
+    if members := coins.clause.members:
+        parameters = [Parameter(head.atom.place) for member in members for head in member.heads if head.learnable]
+        of_grounding = fetched([select.values[MEMBER].sql])
+    elif keys := learned[0].keys:
         cells = as_text(fetched([select.value(key).spelling for key in keys])).reshape(-1, len(keys)).tolist()
         rows: dict[tuple[str, ...], int] = {}
         of_grounding = np.array([rows.setdefault(tuple(row), len(rows)) for row in cells], int)

@@ -28,7 +28,7 @@ from lineagec.frontends.store import Store
 
 from .assembly import CyclicNegation, Slice
 from .conditions import Conditions
-from .discovery import can_fire, discover
+from .discovery import can_fire
 from .grounding import Grounding
 from .instances import Instantiator
 from .leaves import Leaves, coin_leaves, distinct, listed_leaves, table_leaves
@@ -79,11 +79,8 @@ def _ground(instances: Instantiator, store: Store, goal: Asked, start: float | N
     space, ruleset = instances.space, instances.ruleset
     rules = restrict(ruleset)
     _add_given(instances)
-    discover(space, rules, ruleset.certain(), instances.add_at_once, instances.ladders.possible)
     instances.add_listing()
-    instances.add_rules({key: each for key, each in rules.items() if key in ruleset.rules})
-    for lookup in ruleset.lookups:
-        instances.add_lookup(lookup)
+    instances.add_rules(rules)
     for rule in ruleset.violations:
         if can_fire(rule, space.extents):
             instances.check_arithmetic(rule)

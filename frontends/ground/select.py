@@ -51,7 +51,13 @@ class Extent:
     def signed(self, alias: str) -> str:
         """The signed atom, 2 * number, for a row."""
         signed = f"2 * ({alias}.id + {self.first})"
-        return HOLDS if self.certain else f"if({alias}.certain, {HOLDS}, {signed})" if self.stored else signed
+        return (
+            HOLDS
+            if self.certain
+            else f"CASE WHEN {alias}.certain THEN {HOLDS} ELSE {signed} END"
+            if self.stored
+            else signed
+        )
 
 
 class Select:

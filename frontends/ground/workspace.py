@@ -20,13 +20,18 @@ from lineagec.frontends.tables import string
 from lineagec.frontends.tables.sql import scannable
 
 from .select import Extent, Select
-from .values import ENDS, MIXED, SQL_TYPES, Sort, spelt_atom
+from .values import ENDS, MIXED, NUMBERS, SQL_TYPES, Sort, spelt_atom
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 _KINDS: dict[str, Kind] = {"i": "integer", "u": "integer", "f": "float", "M": "timestamp"}
-_MAX_ATOMS = 1 << 30
+_MAX_ATOMS = 1 << 30  # so that a signed atom fits in 32 bits
+# With inputs of up to this many rows, a statement spends most of its time on planning and not on the rows.
+FEW_ROWS = 10_000
+# Up to this many rows are written into each statement that reads them, which is quicker than making a table of them.
+_INLINE_ROWS = 200
+_DTYPES = {"BIGINT": np.int64, "DOUBLE": np.float64, "VARCHAR": object}
 
 
 class Workspace:
@@ -34,9 +39,10 @@ class Workspace:
 
     def __init__(self, connection: DuckDBPyConnection) -> None:
         self.extents: dict[Predicate, Extent] = {}
+        self.arrays: dict[str, Sequence[Column]] = {}  # the ids and the arguments of some extents, by their SQL
         self.atom_count = 1
         self._cursor = connection.cursor()
-        self._tables = 0
+        self._tables = self._most_rows = 0
 
     def reserve(self, count: int) -> int:
         """The first of `count` new numbers for atoms."""
@@ -49,15 +55,19 @@ class Workspace:
         """The name and the length of a new table."""
         self._tables += 1
         name = f"ground_{self._tables}"
-        return name, self.rows(f"CREATE TEMP TABLE {name} AS {sql}", place)[0][0]
+        ((count,),) = self.rows(f"CREATE TEMP TABLE {name} AS {sql}", place)
+        self._most_rows = max(self._most_rows, count)
+        return name, count
 
     def rows(self, sql: str, place: Place | None = None) -> list[tuple[Any, ...]]:
         with _translated(place):
             return self._cursor.execute(sql).fetchall()
 
     def columns(self, sql: str, place: Place | None = None) -> list[Column]:
+        # `execute` starts sooner, and `sql` delivers many rows faster.
+        run: Any = self._cursor.execute if self.extents and self._most_rows <= FEW_ROWS else self._cursor.sql
         with _translated(place):
-            return list(self._cursor.sql(sql).fetchnumpy().values())
+            return list(run(sql).fetchnumpy().values())
 
     def numbers(self, select: Select, expressions: Sequence[str], place: Place) -> list[Ints]:
         named = (f"CAST({sql} AS INTEGER) AS n{position}" for position, sql in enumerate(expressions))
@@ -80,22 +90,36 @@ class Workspace:
                 f"(SELECT *, {cells} FROM {sql})",
                 (*sorts, *[Sort(kind, f"the time of {table.name}", True)] * 2),
             )
+        self._most_rows = max(self._most_rows, table.row_count)
         first = self.reserve(table.id_end) if table.uncertain else 0
         self.extents[predicate] = Extent(sql, sorts, first, table.id_end, not table.uncertain, stored=True)
 
     def add_atoms(self, predicate: Predicate, atoms: list[str], ids: list[int], first: int, certain: bool) -> None:
-        """Make an extent of ground atoms. They travel as one string a column, which DuckDB splits."""
-        columns = list(zip(*map(split_atom, atoms), strict=True))[1:]
-        encoded = [_encode(column) for column in columns]
-        cells = [_unnested(list(map(str, ids)), "integer") + " AS id"]
-        cells += [f"{_unnested(texts, kind)} AS a{position}" for position, (texts, kind) in enumerate(encoded)]
-        name, _ = self.create(f"SELECT {', '.join(cells)}", None)
-        self.extents[predicate] = Extent(name, tuple(Sort(kind) for _, kind in encoded), first, len(ids), certain)
+        """Make an extent of ground atoms, which are given as text."""
+        encoded = [_encode(column) for column in list(zip(*map(split_atom, atoms), strict=True))[1:]]
+        sql = _literal_rows(ids, encoded)
+        sql = sql if len(ids) <= _INLINE_ROWS else self.create(f"FROM {sql}", None)[0]
+        self.extents[predicate] = Extent(sql, tuple(Sort(kind) for _, kind in encoded), first, len(ids), certain)
+        if len(ids) <= FEW_ROWS and all(SQL_TYPES[kind] in _DTYPES for _, kind in encoded):
+            self.arrays[sql] = [as_ints(ids), *(np.array(texts, _DTYPES[SQL_TYPES[kind]]) for texts, kind in encoded)]
 
-    def add_arrays(self, predicate: Predicate, columns: Sequence[Column], sorts: tuple[Sort, ...]) -> int:
+    def add_arrays(
+        self,
+        predicate: Predicate,
+        count: int,
+        columns: Sequence[Column],
+        sorts: tuple[Sort, ...],
+        certain: bool = False,
+    ) -> int:
         """Make an extent of atoms whose arguments are in arrays, and return the number of the first."""
-        count = len(columns[0])
-        self.extents[predicate] = Extent(self._registered(columns), sorts, self.reserve(count), count)
+        ids = np.arange(count)
+        if count <= _INLINE_ROWS:
+            texts = [([*map(str, cells.tolist())], sort.kind) for cells, sort in zip(columns, sorts, strict=True)]
+            sql = _literal_rows(range(count), texts)
+        else:
+            sql = self._registered(ids, columns)
+        self.arrays[sql] = [ids, *columns]
+        self.extents[predicate] = Extent(sql, sorts, 0 if certain else self.reserve(count), count, certain)
         return self.extents[predicate].first
 
     def bindings(self, columns: Sequence[Column]) -> Extent:
@@ -106,13 +130,14 @@ class Workspace:
             "date" if c.dtype == "datetime64[D]" else _KINDS.get(c.dtype.kind, "text") for c in columns
         ]
         cells = ", ".join(f"CAST(a{i} AS {SQL_TYPES[kind]}) AS a{i}" for i, kind in enumerate(kinds))
-        sql = f"(SELECT {cells} FROM {self._registered(columns)})"
+        sql = f"(SELECT {cells} FROM {self._registered(np.arange(len(columns[0])), columns)})"
         return Extent(sql, tuple(map(Sort, kinds)), count=len(columns[0]), certain=True)
 
-    def _registered(self, columns: Sequence[Column]) -> str:
+    def _registered(self, ids: Column, columns: Sequence[Column]) -> str:
         self._tables += 1
+        self._most_rows = max(self._most_rows, len(ids))
         name, named = f"ground_{self._tables}", {f"a{i}": cells for i, cells in enumerate(columns)}
-        self._cursor.register(name, scannable({"id": np.arange(len(columns[0]))} | named))
+        self._cursor.register(name, scannable({"id": ids} | named))
         return name
 
     def spell(self, number: int) -> tuple[Predicate, str]:
@@ -120,9 +145,8 @@ class Workspace:
         for predicate, extent in self.extents.items():
             if not extent.certain and extent.first <= number < extent.first + extent.count:
                 text = spelt_atom(predicate.name, extent.values("t"))
-                return predicate, self.rows(f"SELECT {text} FROM {extent.sql} t WHERE id = {number - extent.first}")[0][
-                    0
-                ]
+                ((spelt,),) = self.rows(f"SELECT {text} FROM {extent.sql} t WHERE id = {number - extent.first}")
+                return predicate, spelt
         raise KeyError(number)
 
 
@@ -133,7 +157,16 @@ def _encode(spellings: Sequence[str]) -> tuple[Sequence[str], Kind]:
     return list(map(text_of, spellings)) if kinds == {"text"} else spellings, kinds.pop()
 
 
+def _literal_rows(ids: Sequence[int], columns: Sequence[tuple[Sequence[str], Kind]]) -> str:
+    """SQL for the rows of an extent. Each column is one string, which DuckDB reads far faster than VALUES."""
+    cells = [f"{_unnested([*map(str, ids)], 'integer')} AS id"]
+    cells += [f"{_unnested(texts, kind)} AS a{position}" for position, (texts, kind) in enumerate(columns)]
+    return f"(SELECT {', '.join(cells)})"
+
+
 def _unnested(texts: Sequence[str], kind: Kind) -> str:
+    if kind in NUMBERS or not texts:
+        return f"unnest('[{','.join(texts)}]'::{SQL_TYPES[kind]}[])"
     joined = "".join(texts)
     separator = next(chr(code) for code in range(1, 0xD800) if chr(code) not in joined)
     return f"CAST(unnest(string_split({string(separator.join(texts))}, {string(separator)})) AS {SQL_TYPES[kind]})"

@@ -19,6 +19,7 @@ from .graphs import reachable, spread_from
 from .listing import ALONE
 from .predicates import Predicate
 from .program import Program
+from .shapes import MIN_ALIKE
 from .statements import BUILT_IN, FALSE
 from .substitution import unfolded
 from .syntax import And, Atom, Clause, Constraint, Evidence, Goal, Head, Not, Query, WorldWeight, atoms_in, variables_in
@@ -170,7 +171,11 @@ class Definitions:
     def rules(self, predicate: Predicate) -> list[tuple[Head, Goal]]:
         """The head and the body of each clause for the predicate, apart from its ground facts."""
         listing = self.listing
-        rules = [(clause.heads[position], clause.body) for clause, position in self.clauses.get(predicate, ())]
+        rules = [
+            (written.heads[position], written.body)
+            for clause, position in self.clauses.get(predicate, ())
+            for written in (clause.members if 0 < len(clause.members) < MIN_ALIKE else (clause,))
+        ]
         for rule in self.ground_rules.get(predicate, ()):
             # The analyses ask only whether the head is uncertain, so its probability is left out.
             head = Head(listing.atom(listing.heads[rule]), learnable=listing.probabilities[rule] is not None)

@@ -64,8 +64,8 @@ def marks_of(listing: Listing, statements: Sequence[Statement]) -> list[Mark]:
         place, start = Place(*listing.places[rule]), listing.probabilities[rule]
         start = start if isinstance(start, float) else math.nan
         marks.append(Mark(place, place.offset, listing.spell_rule(rule), start, taken[listing.groups[rule]]))
-    for clause in statements:
-        if isinstance(clause, Clause):
+    for statement in statements:
+        for clause in statement.members or (statement,) if isinstance(statement, Clause) else ():
             fixed = math.fsum(_number(head, 0) for head in clause.heads if not head.learnable)
             for head in (head for head in clause.heads if head.learnable):
                 name, learned = f"{head.atom} [line {clause.place.line}]", dict(head.learned) if head.keys else None

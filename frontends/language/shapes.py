@@ -21,24 +21,31 @@ from .syntax import (
     Variable,
 )
 
+# Clauses are merged if they would become this many flat rules. Fewer are cheap to ground, and their constants help
+# lifting and pruning. The value is an estimate.
 MIN_ALIKE = 12
-LINE = Variable("_#line")  # in a merged clause, the line of the clause that a grounding comes from
+MEMBER = Variable("_#clause")  # in a merged clause, the position of the member that a grounding comes from
+LINE = Variable("_#line")  # in a merged clause, the line of that member
 _HOLE = Variable("_#")
 _Change = Callable[[Constant], Term]
 
 
 def merge_alike(statements: list[Statement], listing: Listing) -> list[Statement]:
-    """The tables go into the listing, as facts."""
+    """The statements with each large group of clauses merged. The tables are added to the listing, as facts."""
     merged: list[Statement] = []
     alike: dict[object, list[tuple[Clause, list[Constant]]]] = defaultdict(list)
     for statement in statements:
-        if isinstance(statement, Clause) and not any(head.learnable for head in statement.heads):
+        if isinstance(statement, Clause) and not any(head.keys for head in statement.heads):
             shape, constants = _shape(statement)
             alike[shape].append((statement, constants))
         else:
             merged.append(statement)
     for group in alike.values():
-        merged += [_merged(group, listing)] if len(group) >= MIN_ALIKE else [clause for clause, _ in group]
+        heads = group[0][0].heads
+        flat_rules = len(group) * (1 + len(heads) * heads[0].uncertain)
+        merged += (
+            [_merged(group, listing)] if group[1:] and flat_rules >= MIN_ALIKE else [clause for clause, _ in group]
+        )
     return merged
 
 
@@ -64,14 +71,15 @@ def _merged(group: list[tuple[Clause, list[Constant]]], listing: Listing) -> Cla
     columns = list(zip(*(constants for _, constants in group), strict=True))
     terms: list[Term] = [Variable(f"_#c{i}") if len(set(column)) > 1 else column[0] for i, column in enumerate(columns)]
     varying = [index for index, term in enumerate(terms) if isinstance(term, Variable)]
-    arguments = Variable("_#clause"), LINE, *(terms[index] for index in varying)
+    arguments = MEMBER, LINE, *(terms[index] for index in varying)
     table = Predicate("", len(arguments)).helper("alike", len(listing.heads))
     for number, (clause, constants), line in zip(count(), group, _lines([clause for clause, _ in group])):
         row = [str(number), str(line), *(constants[index].spelling for index in varying)]
         listing.add_fact(table, row, (clause.place.source, clause.place.offset))
     remaining = iter(terms)
     general = _in_clause(first, lambda _: next(remaining))
-    return replace(general, body=And((Atom(table, arguments, first.place), general.body)))
+    body = And((Atom(table, arguments, first.place), general.body))
+    return replace(general, body=body, members=tuple(clause for clause, _ in group))
 
 
 def _lines(clauses: list[Clause]) -> Iterator[int]:

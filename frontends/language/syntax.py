@@ -167,6 +167,7 @@ class Clause:
     body: Goal
     place: Place = field(compare=False)
     conjoined: bool = False
+    members: tuple[Clause, ...] = ()  # the clauses as they were written, if this one merges several
 
     @property
     def unnamed(self) -> list[Variable]:

@@ -219,7 +219,7 @@ class _Planner:
     def _narrows(self, atom: Atom, narrow: Set[Variable], waiting: list[Literal]) -> bool:
         """Whether the atom is likely to allow far fewer values than the calls after it would find by themselves."""
         own = set(variables_in(atom))
-        if atom.predicate not in self.sizes:  # the bindings that the question itself gives
+        if atom.predicate.role in ("among", "asked", "alike"):  # These hold constants that the user wrote.
             return True
         tests = (each for each in waiting if isinstance(each, Builtin) and not each.implied)
         if _pattern(atom, narrow) or any(not missing(test, own) for test in tests):

@@ -52,7 +52,7 @@ def add_roots(
     for predicate, numbers in ruleset.asked.items():
         atom = Atom.general(predicate, Place(*listing.first_seen[numbers[0]]))
         asked = replace(atom, predicate=predicate.helper("asked"))
-        ruleset.lookups.append(Rule(Atom(GOAL, (), atom.place), (asked, atom)))
+        ruleset.lookups.append(Rule(asked, (asked, atom)))
 
 
 def _goal_rule(ruleset: RuleSet, target: Target, among: Sequence[Variable]) -> Rule:

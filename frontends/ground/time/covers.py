@@ -74,7 +74,7 @@ def add_pieces(space: Workspace, program: GroundProgram, rules: list[Rule]) -> N
     possible = ~cuts.covered(signed == TRUE)[:-1] & (cuts.facts[1:] == cuts.facts[:-1]) if negated else cuts.covered()
     pieces = as_ints(np.flatnonzero(possible))
     first = space.add_arrays(
-        predicate, [cuts.facts[pieces], cuts.points[pieces], cuts.points[pieces + 1]], (INTEGER,) * 3
+        predicate, len(pieces), [cuts.facts[pieces], cuts.points[pieces], cuts.points[pieces + 1]], (INTEGER,) * 3
     )
     arity, numbers = len(rows.keys.sorts), space.extents[predicate]
     cells = ["p.id", *(f"k.a{i}" for i in range(arity))]

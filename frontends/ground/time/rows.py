@@ -13,7 +13,8 @@ from lineagec.frontends.language.constants import Kind
 from lineagec.frontends.language.syntax import Atom
 
 from ..clocks import ticks
-from ..discovery import union_all, union_of_sorts
+from ..discovery import union_of_sorts
+from ..fetching import union_all
 from ..select import Extent, Select, in_order
 from ..values import CLOCKS, Sort, Value
 from ..workspace import Workspace

@@ -13,7 +13,7 @@ from functools import cache
 
 from lineagec.compiler.errors import Error
 from lineagec.compiler.model.literals import Column
-from lineagec.frontends.ground.discovery import union_all
+from lineagec.frontends.ground.fetching import union_all
 from lineagec.frontends.ground.select import Extent, Select
 from lineagec.frontends.ground.values import Sort, Value, equal
 from lineagec.frontends.ground.workspace import Workspace
