@@ -13,27 +13,25 @@ from lineagec.frontends.language.targets import Target
 from .assembly import Slice
 from .clocks import ticks, time_column
 from .discovery import can_fire
+from .fetching import Fetched, Request, in_memory
 from .instances import Instantiator
 from .select import Select, in_order
 from .values import Value, spelt_atom
-from .workspace import Workspace
 
 
 class GoalAnswers:
     """The bindings of a goal's variables, in order. A goal without variables has one answer, named as it is written."""
 
-    def __init__(self, rule: Rule, target: Target, space: Workspace) -> None:
+    def __init__(self, rule: Rule, target: Target, instances: Instantiator) -> None:
         self._text, headings = target.text, target.columns
         self._columns: Columns = {heading: as_text([]) for heading in headings}
         self.signed = [as_ints([])]
-        if can_fire(rule, space.extents):
-            select = Select(rule.body, space.extents)
+        if can_fire(rule, instances.space.extents):
+            select = Select(rule.body, instances.space.extents)
             values = [select.value(term) for term in rule.head.arguments]
-            cells = [select.signed[-1], *map(output_cell, values)]
-            sql = select.sql(f"{cell} AS c{position}" for position, cell in enumerate(cells))
-            signed, *columns = space.columns(sql + in_order(values), rule.head.place)
+            columns, signed = _in_order(instances, Request(rule, select, values, select.signed[-1:]))
             self._columns = dict(zip(headings, map(output_column, columns, values), strict=True))
-            self.signed = [as_ints(signed)]
+            self.signed = signed
 
     def finish(self, solved: Slice, builder: Builder) -> tuple[Names, Ints, Columns]:
         roots = solved.literals_of(self.signed[0])
@@ -71,6 +69,17 @@ class AtomAnswers:
             kept = kept[np.sort(np.unique(names[kept], return_index=True)[1])]
         columns = {"answer": names[kept]}
         return Names(columns), roots[kept], columns
+
+
+def _in_order(instances: Instantiator, request: Request) -> Fetched:
+    space, (rule, select, values, (signed,)) = instances.space, request
+    # A derived extent in memory has been sorted by its arguments, which is the order of the answers.
+    is_sorted = rule.head.arguments == rule.atoms[0].arguments and rule.atoms[0].predicate in instances.ruleset.rules
+    if is_sorted and all(output_cell(v) == v.sql for v in values) and (found := in_memory(space, request)):
+        return found
+    sql = select.sql(f"{cell} AS c{position}" for position, cell in enumerate([signed, *map(output_cell, values)]))
+    numbers, *columns = space.columns(sql + in_order(list(values)), rule.head.place)
+    return columns, [as_ints(numbers)]
 
 
 def output_cell(value: Value) -> str:

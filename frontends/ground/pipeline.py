@@ -116,7 +116,7 @@ def _answers(instances: Instantiator, goal: Asked) -> GoalAnswers | AtomAnswers 
     named_in_time = target is None and (instances.ruleset.timing or any(rule.head.interval for rule in rules))
     if named_in_time or any(map(has_pieces, rules)):
         return TimedAnswers(instances, target)
-    return AtomAnswers(instances, rules) if target is None else GoalAnswers(rules[0], target, instances.space)
+    return AtomAnswers(instances, rules) if target is None else GoalAnswers(rules[0], target, instances)
 
 
 def _add_given(instances: Instantiator) -> None:
