@@ -27,6 +27,8 @@ from .values import (
 )
 
 _NAMED_NUMBERS = {"pi": math.pi, "e": math.e, "inf": math.inf, "epsilon": 2.0**-52}
+# Some functions repeat the SQL of their operands, so nesting them makes it grow exponentially. This many characters is
+# far more than a sensible expression needs.
 _MAX_SQL = 200_000
 # An operand that is used twice is repeated up to this length. A longer one is bound by a lambda, which runs slower but
 # keeps nested expressions from doubling in size at each level.

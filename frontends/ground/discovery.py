@@ -25,8 +25,11 @@ from .workspace import Workspace
 
 # Only arithmetic can make a recursion endless. Such a recursion may derive this many atoms, and more with large inputs.
 MAX_COMPUTED_ATOMS = 100_000
+# How much the limit grows with the largest input. Both values are estimates: a higher limit admits longer recursions,
+# and takes longer to refuse an endless one.
 _ATOMS_FOR_EACH_ROW = 20
-_NON_LINEAR_SHARE = 10  # every round of a non-linear recursion reads all of its atoms
+# Every round of a non-linear recursion reads all its atoms, so its limit is lower by this factor.
+_NON_LINEAR_SHARE = 10
 
 
 def levels(rules: Mapping[Predicate, list[Rule]]) -> list[list[list[Predicate]]]:

@@ -52,7 +52,10 @@ class Leaves:
 
 
 def table_leaves(store: Store, table: str, ids: Ints, start: float | None) -> Leaves:
-    """These rows and their alternatives. Without those, "none" would seem one world with the probability of several."""
+    """The tuples of these rows, and of the other rows of their groups.
+
+    Without those, "none of the group" would look like one world that has the probability of several.
+    """
     ids = with_alternatives(store.connection, store.relations[table], ids)
     return Leaves(store.tuples(table, ids, start), ids, table)
 
@@ -90,7 +93,7 @@ def _constant_probabilities(space: Workspace, listing: Listing, rules: list[int]
 
 
 def _number_sql(probability: Expression, select: Select, place: Place) -> str:
-    """NaN stands for t(_), so a probability that has no value becomes one that is out of range."""
+    """SQL for a probability. One that has no value becomes infinity, which is refused later, since NaN means t(_)."""
     try:
         return f"coalesce(nullif({as_float(evaluate(probability, select.values, denoise=True))}, 'nan'), 'inf')"
     except Error as error:
@@ -98,7 +101,7 @@ def _number_sql(probability: Expression, select: Select, place: Place) -> str:
 
 
 def coin_leaves(space: Workspace, coins: Coins, needed: Ints, start: float | None) -> Leaves:
-    """All the alternatives of each grounding of which one is needed."""
+    """The tuples of the needed coins of a clause: one for each head of each such grounding."""
     heads, place = coins.clause.heads, coins.clause.place
     groundings = np.unique(needed // len(heads))
     ids = as_ints((groundings[:, None] * len(heads) + np.arange(len(heads))).ravel())
@@ -175,7 +178,10 @@ def as_written(probabilities: Sequence[float]) -> Written:
 def checked_tuples(
     names: Names, written: Written, group: Ints, place: Callable[[int], Place], start: float | None
 ) -> Tuples:
-    """Refuse what is no probability. NaN stands for t(_), which gets `start`, or a share of what its group leaves."""
+    """Refuse values outside 0 to 1, and give each t(_) the probability `start`.
+
+    In a disjunction, the t(_) heads share that fraction of what the other heads leave.
+    """
     probability, unknown = written.value, np.isnan(written.value)
     for position in np.flatnonzero((probability < 0) | (probability > 1))[:1].tolist():
         value = "has no value" if np.isinf(probability[position]) else f"is {probability[position]}"

@@ -24,6 +24,7 @@ from lineagec.frontends.language.syntax import (
 from .arithmetic import as_integer, compare, compare_terms, evaluate, rounded, type_test
 from .values import INTEGER, KindsDiffer, Sort, Value, constant, equal, is_named, unnamed_individual
 
+# This stops a mistaken bound before it fills the memory: so many values take about a gigabyte.
 MAX_BETWEEN = 100_000_000
 HOLDS = "1"  # atom 0 never holds, so this signed atom always does
 
@@ -130,7 +131,9 @@ class Select:
                 continue
             pair, matches = {atom, source.get(term, atom)}, self._matches(atom, term, value)
             by_time = pair & crowded and all(timed.intersection(each.arguments) for each in pair)
-            self.conditions.append(f"coalesce({matches}, false)" if by_time else matches)  # DuckDB cannot hash that
+            self.conditions.append(
+                f"coalesce({matches}, false)" if by_time else matches
+            )  # coalesce prevents a hash join
 
     def _matches(self, atom: Atom, term: Term, value: Value) -> str:
         try:

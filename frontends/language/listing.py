@@ -11,6 +11,7 @@ from .constants import respell, spell_atom, split_atom
 from .predicates import Predicate
 from .syntax import Atom, Constant, Expression, Not, Place, Source
 
+# The group of a rule that is not one of several alternatives.
 ALONE = -1
 _SPELT_FREELY = re.compile(r"""['".\x80-\U0010ffff]|\d[-eE]""")
 _predicate = lru_cache(Predicate)  # lets the many atoms of a predicate share one object

@@ -35,7 +35,7 @@ class Place:
 
     @contextmanager
     def blamed(self) -> Iterator[None]:
-        """An error in the block is said to be here."""
+        """Put this place in front of the message of any error that the block raises."""
         try:
             yield
         except Error as error:
@@ -213,7 +213,7 @@ Statement = Clause | Constraint | WorldWeight | Query | Evidence
 
 
 def variables_in(*parts: Goal | Expression | None) -> list[Variable]:
-    """Each once, in the order of first appearance."""
+    """The distinct variables of the parts, in the order of their first appearance."""
     return list(dict.fromkeys(_variables(parts)))
 
 
@@ -267,7 +267,7 @@ def atoms_in(goal: Goal) -> Iterator[Atom]:
 
 
 def goals_of(statement: Statement) -> list[Goal]:
-    """The body, and the atoms outside it."""
+    """The body of a statement, and its heads or the atom that it is about."""
     if isinstance(statement, Clause):
         return [*(head.atom for head in statement.heads), statement.body]
     return [statement.atom, statement.body] if isinstance(statement, Query | Evidence) else [statement.body]

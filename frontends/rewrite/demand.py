@@ -18,6 +18,8 @@ from lineagec.frontends.language.syntax import Atom, Builtin, Constant, Not, Pla
 from .ruleset import RuleSet
 
 _FREE: Pattern = frozenset()
+# An unfiltered atom restricts a call only if the callee has more than _LARGE rows, and _MUCH_SMALLER times as many as
+# the atom. Otherwise the demand relation costs more than it saves. Both values are estimates.
 _MUCH_SMALLER, _LARGE = 100, 10_000
 
 
@@ -118,7 +120,11 @@ class _Planner:
         return result
 
     def _plan_all(self, roots: list[Rule]) -> dict[tuple[Predicate, Pattern], list[tuple[Rule, list[_Call]]]] | None:
-        """Plans assume that a call is safe and early until it is known not to be. None says so: plan again."""
+        """Plan every call that the roots lead to.
+
+        Planning assumes that each call is safe and does not depend on a late atom. If it learns otherwise, the result
+        is None, and the caller plans again.
+        """
         plans: dict[tuple[Predicate, Pattern], list[tuple[Rule, list[_Call]]]] = {}
         pending, known = [(GOAL, _FREE)], (len(self.unsafe), len(self.called_late))
         while pending:
@@ -142,7 +148,8 @@ class _Planner:
     def _plan(self, rule: Rule, pattern: Pattern) -> list[_Call] | _Unsafe:
         """Order the body: tests as soon as they can be decided, then the atom that is most narrowly bound."""
         stratum = self.stratum.get(rule.head.predicate, frozenset())
-        # What is done so far; the same without recursive atoms; and that without the atoms that narrow nothing.
+        # `done` has the literals that are placed so far. `lower` leaves out the recursive atoms, and `narrow` also
+        # leaves out those that allow too many values to be worth passing on.
         guard = _guard(rule.head, pattern)
         early_guard = () if rule.head.predicate in self.called_late else guard
         done, lower, narrow = _Prefix(guard), _Prefix(early_guard), _Prefix(early_guard)
@@ -174,7 +181,7 @@ class _Planner:
         """Take the bindings of the first prefix that makes the call safe."""
         stratum = self.stratum.get(rule.head.predicate, frozenset())
         if atom.predicate not in stratum:
-            if atom.predicate in self.counting:  # it may end only because of what the call binds
+            if atom.predicate in self.counting:  # Its recursion may end only because of what the call binds.
                 prefixes = [max(prefixes, key=lambda prefix: len(_pattern(atom, prefix.known))), *prefixes]
             elif atom.predicate not in self.recursive and any(each.predicate in stratum for each in rule.atoms):
                 prefixes = [_Prefix(()), *prefixes]  # demand from the step of a recursion would make it non-linear
