@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import nullcontext
+from dataclasses import replace
+from functools import cache, partial
 from typing import Unpack
 
 import numpy as np
@@ -11,16 +13,20 @@ import numpy as np
 from lineagec.compiler.errors import BudgetError, Error
 from lineagec.compiler.limits import LimitOptions, limited, overtime, resource
 from lineagec.compiler.model.circuit import Circuit
+from lineagec.compiler.model.deferred import DeferredCircuit, Form, Zeros
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import FIRST_LEAF, TRUE, Ints, as_ints
 from lineagec.compiler.model.tuples import Tuples
 from lineagec.kernels.base.budget import Budget
-from lineagec.kernels.base.graph import graph_from_arrays
+from lineagec.kernels.base.graph import Graph, graph_from_arrays
 from lineagec.kernels.compile.assemble import assemble
 from lineagec.kernels.compile.conditions import condition
 from lineagec.kernels.compile.plan import Plan
+from lineagec.kernels.methods.draft import Draft
 
-from .schedule import Schedule
+from . import schedule
+from .networks import Networks
+from .schedule import Groups, Schedule, leaves_by_group
 
 TARGETS = ("dnnf", "obdd")
 
@@ -59,27 +65,54 @@ def compile_lineage(
 
 
 def _compile(lineage: Lineage, threads: int, budget: Budget, work: int | None) -> Circuit:
+    form, lacking = _form_of(lineage, cache(partial(Zeros.of, lineage.tuples)), threads, budget, work)
+    finished = (form.roots >= 0) & (form.condition >= 0)
+    if form.condition >= 0 and finished.all():
+        return DeferredCircuit.of(form, lineage.answers, lineage, _compile_again)
+    kept, circuit = as_ints(np.flatnonzero(finished)), None
+    if len(kept):
+        circuit = DeferredCircuit.of(form.take(kept), lineage.answers.take(kept), lineage.take(kept), _compile_again)
+    raise unfinished_error(lineage, lacking, as_ints(np.flatnonzero(~finished)), circuit)
+
+
+def _compile_again(lineage: Lineage, zeros: Zeros | None) -> Form:
+    with limited("compiling again for other probabilities, or for gradients") as allowed:
+        form, lacking = _form_of(lineage, lambda: zeros, allowed.threads, allowed.budget(), None)
+        if form.condition < 0 or (form.roots < 0).any():
+            raise TimeoutError if lacking == "time" else MemoryError
+        return form
+
+
+def _form_of(
+    lineage: Lineage, find_zeros: Callable[[], Zeros | None], threads: int, budget: Budget, work: int | None
+) -> tuple[Form, str]:
+    """The form, in which what is unfinished has a negative literal, and the resource that ran out for that."""
+    groups, networks = leaves_by_group(lineage.tuples), None
+    if "contraction" in schedule.METHODS:
+        networks = Networks.within(lineage, Draft(*groups, budget), find_zeros, work)
+    if networks is None:
+        return _gates_of(lineage, groups, threads, budget, work)
+    rest, lacking = _gates_of(networks.rest_of(lineage), groups, threads, budget, work)
+    return replace(networks.joined(rest), zeros=find_zeros()), lacking
+
+
+def _gates_of(lineage: Lineage, groups: Groups, threads: int, budget: Budget, work: int | None) -> tuple[Form, str]:
     tuples, graph, count = lineage.tuples, lineage.graph, len(lineage.roots)
     roots, first_numerator = as_ints(lineage.roots), graph.first_gate + len(graph)
+    if not count and not len(lineage.conditions):
+        return Form(tuples, Graph(graph.first_gate + tuples.group_count), roots, roots, TRUE, {}), ""
     if len(lineage.conditions):
         graph = graph_from_arrays(graph.first_gate, *graph.arrays())
         conditions, group = as_ints(lineage.conditions), as_ints(tuples.group)
         roots, divisors, whole, first_numerator = condition(graph, roots, conditions, group, budget)
         roots = as_ints(np.concatenate([roots, divisors, [whole]]))
     plan = Plan(graph, roots, _variables(tuples), first_numerator, tuples.group_count, budget)
-    schedule = Schedule(plan, tuples, threads, budget)
-    notes = schedule.run(work)
-    with overtime() if schedule.shortage() == "time" else nullcontext():
-        gates, roots = assemble(plan, schedule.results, schedule.new_draft())
+    jobs = Schedule(plan, groups, threads, budget)
+    notes = jobs.run(work)
+    with overtime() if jobs.shortage() == "time" else nullcontext():
+        gates, roots = assemble(plan, jobs.results, jobs.new_draft())
     roots = np.concatenate([roots, np.full(2 * count + 1 - len(roots), TRUE, np.int32)])
-    roots, divisors, whole = roots[:count], roots[count:-1], int(roots[-1])
-    finished = (roots >= 0) & (whole >= 0)
-    if whole >= 0 and finished.all():
-        return Circuit(tuples, gates, lineage.answers, roots, divisors, whole, notes)
-    kept, circuit = np.flatnonzero(finished), None
-    if len(kept):
-        circuit = Circuit(tuples, gates, lineage.answers.take(kept), roots[kept], divisors[kept], whole, notes)
-    raise unfinished_error(lineage, schedule.shortage(), as_ints(np.flatnonzero(~finished)), circuit)
+    return Form(tuples, gates, roots[:count], roots[count:-1], int(roots[-1]), notes), jobs.shortage()
 
 
 def _variables(tuples: Tuples) -> Ints:

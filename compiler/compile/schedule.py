@@ -17,18 +17,21 @@ from lineagec.kernels.compile.jobs import Outcome, Results, Worker
 from lineagec.kernels.compile.plan import Plan
 from lineagec.kernels.methods.draft import Draft
 
-METHODS = ("elimination", "search", "obdd", "frontier", "coverage")
+METHODS = ("contraction", "elimination", "search", "obdd", "frontier", "coverage")
 _UNLIMITED = 1 << 60
 _LIMITS_UNDER_A_DEADLINE = (1 << 20, 1 << 24, 1 << 28)
+_COPIES = 3  # The finished circuits need room again when they are assembled, and again when they are evaluated.
 _MOST_BATCHES = 256
 _LEAST_BATCH = 48  # edges: a batch with fewer is not worth a thread
 
+Groups = tuple[Ints, Ints, Ints]
+
 
 class Schedule:
-    def __init__(self, plan: Plan, tuples: Tuples, threads: int, budget: Budget) -> None:
+    def __init__(self, plan: Plan, groups: Groups, threads: int, budget: Budget) -> None:
         self.plan, self.threads, self.budget = plan, threads, budget
         self.results = Results(plan)
-        self._groups = _leaves_by_group(tuples)
+        self._groups = groups
         self._workers: list[Worker] = []
         self._idle: SimpleQueue[Worker] = SimpleQueue()
         offsets, self._efforts = plan.jobs()
@@ -95,7 +98,7 @@ class Schedule:
             except Empty:
                 self._workers.append(worker := Worker(self.plan, self.results, self.new_draft(), METHODS))
             span, graph = batch
-            allowance = (self.budget.memory - 2 * self.results.size_in_bytes) // threads  # assembly copies them
+            allowance = (self.budget.memory - _COPIES * self.results.size_in_bytes) // threads
             outcomes = worker.run(jobs[span], efforts[span], graph, limit, allowance)
             self._idle.put(worker)
             return outcomes
@@ -112,11 +115,13 @@ def _cuts(efforts: Floats) -> list[int]:
     return [0, *(np.flatnonzero(np.diff(batch)) + 1).tolist(), len(efforts)]
 
 
-def _leaves_by_group(tuples: Tuples) -> tuple[Ints, Ints, Ints]:
-    """(group by tuple, offsets, leaves), where each group's run of leaves ends with its leaf for none."""
+def leaves_by_group(tuples: Tuples) -> Groups:
+    """(group by tuple, offsets, leaves). A group's run of leaves ends with its leaf for none, unless it is complete."""
     if not tuples.group_count:
         return as_ints([]), as_ints([]), as_ints([])
     offsets, members = tuples.members
-    none = 2 * (FIRST_LEAF + len(tuples) + np.arange(tuples.group_count))
-    leaves = np.insert(tuple_literals(members), offsets[1:], none)
-    return as_ints(tuples.group), as_ints(offsets + np.arange(len(offsets))), leaves
+    # The methods tell a group from an independent tuple by its having two outcomes or more.
+    open_ended = (np.diff(offsets) < 2) | (True if tuples.complete is None else ~tuples.complete)
+    none = 2 * (FIRST_LEAF + len(tuples) + np.flatnonzero(open_ended))
+    leaves = np.insert(tuple_literals(members), offsets[1:][open_ended], none)
+    return tuples.group, as_ints(offsets + np.append(0, open_ended.cumsum())), leaves

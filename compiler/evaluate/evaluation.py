@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from lineagec.compiler.errors import Error, ImpossibleError
 from lineagec.compiler.limits import limited
 from lineagec.compiler.model.display import html_table, text_table
-from lineagec.compiler.model.literals import TRUE, Floats
+from lineagec.compiler.model.literals import Floats
 from lineagec.compiler.model.scaled import Scaled
 from lineagec.kernels.base.budget import Budget
 from lineagec.kernels.evaluate.evaluate import Tape
@@ -46,8 +46,9 @@ class Evaluation:
         self.circuit, self._prior = circuit, weights
         self._rows: Any = slice(None) if batched else 0
         self._evidence = None if evidence is None or not len(evidence) else Evidence(circuit.tuples, weights, evidence)
-        self._passes = Passes(circuit, weights if self._evidence is None else self._evidence.weights, threads)
-        if circuit.condition != TRUE and not (possible := self._passes.outputs.mantissa[:, -1]).all():
+        weights = weights if self._evidence is None else self._evidence.weights
+        self._passes = Passes(circuit.evaluator_for(weights), weights, threads)
+        if circuit.conditioned and not (possible := self._passes.outputs.mantissa[:, -1]).all():
             what = "the conditions" if self._evidence is None else "the conditions and the evidence together"
             where = f" in row {np.flatnonzero(possible == 0)[0]} of the batch" if batched else ""
             raise ImpossibleError(f"{what} are impossible{where}: they have probability 0")
@@ -84,7 +85,8 @@ class Evaluation:
     @cached_property
     def log_condition_gradient(self) -> Floats:
         """[variables]: the gradient of `log_condition_probability`."""
-        gradient = self._condition_gradient
+        same = self._differentiable is self._passes
+        gradient = self._condition_gradient if same else self._pull_back_conditions(self._differentiable)
         if self._evidence is not None:
             gradient = self._evidence.pull_back(gradient.copy()) + self._evidence.log_gradient()
         return np.array(gradient[self._rows])
@@ -99,7 +101,7 @@ class Evaluation:
             seeds[self._rows, :-1] = weights
         except (TypeError, ValueError):
             raise Error(f"weights must be numbers that fit the shape {self.probability.shape} of the answers") from None
-        gradient = self._passes.pull_back(seeds, log)
+        gradient = self._differentiable.pull_back(seeds, log)
         return np.asarray((gradient if self._evidence is None else self._evidence.pull_back(gradient))[self._rows])
 
     @cached_property
@@ -128,20 +130,31 @@ class Evaluation:
 
     @cached_property
     def _condition_gradient(self) -> Floats:
-        """Of the conditions' logarithm, by the probabilities given the evidence."""
-        if self.circuit.condition == TRUE:
+        """Of the conditions' logarithm, by the probabilities given the evidence, as far as posteriors need it."""
+        return self._pull_back_conditions(self._passes)
+
+    @cached_property
+    def _differentiable(self) -> Passes:
+        """Unlike a value, a derivative depends on the worlds of weight 0 too."""
+        evaluator, passes = self.circuit.evaluator_for(None), self._passes
+        return passes if evaluator is passes.evaluator else Passes(evaluator, passes.weights, passes.threads)
+
+    def _pull_back_conditions(self, passes: Passes) -> Floats:
+        if not self.circuit.conditioned:
             return np.zeros_like(self._prior.present)
         seeds = self._no_seeds()
         seeds[:, -1] = 1
-        return self._passes.pull_back(seeds, True)
+        return passes.pull_back(seeds, True)
 
     def _no_seeds(self) -> Floats:
-        return np.zeros((len(self._prior.present), len(self.circuit.roots) + 1))
+        return np.zeros((len(self._prior.present), len(self.circuit.answers) + 1))
 
     def _tape(self) -> Tape:
         if self._passes.tape is None or self._rows != 0:
             raise Error("a batch has a gradient for each row: use `evaluation[row].gradient`, or `evaluation.vjp()`")
-        return self._passes.tape
+        if self._passes.evaluator is self.circuit.evaluator:
+            return self._passes.tape
+        return Tape(self.circuit.evaluator, *self._passes.weights, Budget())
 
     def _jacobian(self, tape: Tape) -> tuple[csr_array[np.float64], Scaled | None]:
         """The matrix, and its entries unless some were lost to underflow."""

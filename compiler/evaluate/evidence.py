@@ -35,6 +35,7 @@ class Evidence:
                 raise Error(f"the evidence on {str(name)!r} must be True or False, not {value!r}")
         holds = np.array([value for _, value in observed.items()], bool)
         group = tuples.group if tuples.group_count else np.full(len(tuples), INDEPENDENT, np.int32)
+        self._complete, self._prior = tuples.complete, before.present
         self._group, self._present = group, positions[holds]
         self._absent = positions[~holds & (group[positions] == INDEPENDENT)]
         chosen, counts = np.unique(group[self._present][group[self._present] != INDEPENDENT], return_counts=True)
@@ -85,6 +86,11 @@ class Evidence:
         gradient[:, seen] = 1 / self._factors[:, : len(seen)]
         gradient[:, self._absent] *= -1
         gradient[:, self._ruled_out] = -1 / self._left_for(self._ruled_out)
+        if self._complete is not None:  # A tuple of a complete group gains what all of them lose in proportion.
+            members = np.flatnonzero(np.append(self._complete, False)[self._group])
+            means = np.zeros((len(self._complete), len(gradient)))
+            np.add.at(means, self._group[members], (gradient * self._prior)[:, members].T)
+            gradient[:, members] -= means[self._group[members]].T
         return gradient
 
     def pull_back(self, gradient: Floats) -> Floats:

@@ -2,21 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from lineagec.compiler.limits import Limits, current, limited, parallel_map
 from lineagec.compiler.model.literals import Floats
 from lineagec.compiler.model.scaled import Scaled
 from lineagec.kernels.base.budget import Budget
-from lineagec.kernels.evaluate.evaluate import Tape
+from lineagec.kernels.evaluate.evaluate import Evaluator, Tape
 
-from .stages import STEPS_WORTH_A_THREAD
+from .stages import STEPS_WORTH_A_THREAD, driver_of
 from .weights import Weights
-
-if TYPE_CHECKING:
-    from lineagec.compiler.model.circuit import Circuit
 
 _LANES = 4
 
@@ -28,12 +23,12 @@ class Passes:
     so it goes forward and back a few rows at a time, and not until a result is asked for.
     """
 
-    def __init__(self, circuit: Circuit, weights: Weights, threads: int | None = None) -> None:
-        self.evaluator, self.weights, self.tape = circuit.evaluator, weights, None
+    def __init__(self, evaluator: Evaluator, weights: Weights, threads: int | None = None) -> None:
+        self.evaluator, self.weights, self.tape = evaluator, weights, None
         self.threads = None if threads is None else Limits(threads=threads).threads
         if len(weights.present) == 1:
             budget = Budget()
-            self.tape = Tape(self.evaluator, *weights, budget, False, circuit.stages.driver(threads, budget))
+            self.tape = Tape(self.evaluator, *weights, budget, False, driver_of(evaluator, threads, budget))
         self._outputs = None if self.tape is None else Scaled(*self.tape.outputs())
 
     @property

@@ -68,6 +68,6 @@ def _without_subtraction(
             left = left[bits < np.log2(evaluator.size) + _SPARE_BITS - 64 * words]
     for i in left if beyond_double else ():  # a forward pass each
         evidence = Evidence(circuit.tuples, weights, {circuit.variables[tuples[i]]: True})
-        given = Passes(circuit, evidence.weights).outputs[:, -1]
+        given = Passes(evaluator, evidence.weights).outputs[:, -1]
         mantissa[i], exponent[i] = np.ravel((given * evidence.probability() / Scaled(*tape.outputs())[:, -1]).parts())
     return mantissa, exponent

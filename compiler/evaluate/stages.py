@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property
 
 import numpy as np
 
@@ -18,29 +17,36 @@ _EDGES_A_BLOCK = 1 << 17
 _LAST_STAGE = 8
 _GATES_A_RUN = 64  # on average; shorter runs cost more than threads gain
 
+Driver = Callable[[Callable[[Ints], bool]], bool]
+
+
+def driver_of(evaluator: Evaluator, threads: int | None, budget: Budget) -> Driver | None:
+    """What a `Tape` calls to have its runs of gates evaluated, or None if it should go through them itself."""
+    offsets = evaluator.offsets
+    if offsets is None or offsets[-1] < 2 * STEPS_WORTH_A_THREAD or (count := threads or current().threads) == 1:
+        return None
+    if evaluator.stages is None:  # Making the plan costs as much as a pass, so the first pass runs on one thread.
+        evaluator.stages = False
+        return None
+    if not evaluator.stages:
+        evaluator.stages = Stages(find_runs(evaluator, _EDGES_A_BLOCK, _LAST_STAGE), offsets)
+    if (plan := evaluator.stages.plan(count)) is None:
+        return None
+    return lambda work: sum(any(parallel_map(work, tasks, count, budget, "evaluating")) for tasks in plan) > 0
+
 
 class Stages:
-    """Making the plan costs as much as a pass, so the first pass runs on one thread."""
-
-    def __init__(self, evaluator: Evaluator, offsets: Ints) -> None:
-        self._evaluator, self._offsets, self._used = evaluator, offsets, False
+    def __init__(self, runs: Ints, offsets: Ints) -> None:
+        self._runs, self._offsets = runs, offsets
         self._plans: dict[int, list[list[Ints]]] = {}
 
-    def driver(self, threads: int | None, budget: Budget) -> Callable[[Callable[[Ints], bool]], bool] | None:
-        """What a `Tape` calls to have its runs of gates evaluated, or None if it should go through them itself."""
-        if self._offsets[-1] < 2 * STEPS_WORTH_A_THREAD:
+    def plan(self, threads: int) -> list[list[Ints]] | None:
+        """The tasks of each stage, or None if the runs are too short."""
+        if _GATES_A_RUN * len(self._runs) > len(self._offsets):
             return None
-        count, again, self._used = threads or current().threads, self._used, True
-        if count == 1 or not again or _GATES_A_RUN * len(self._runs) > len(self._offsets):
-            return None
-        if count not in self._plans:
-            self._plans[count] = [self._tasks(stage, count) for stage in np.unique(self._runs[:, 0])]
-        plan = self._plans[count]
-        return lambda work: sum(any(parallel_map(work, tasks, count, budget, "evaluating")) for tasks in plan) > 0
-
-    @cached_property
-    def _runs(self) -> Ints:
-        return find_runs(self._evaluator, _EDGES_A_BLOCK, _LAST_STAGE)
+        if threads not in self._plans:
+            self._plans[threads] = [self._tasks(stage, threads) for stage in np.unique(self._runs[:, 0])]
+        return self._plans[threads]
 
     def _tasks(self, stage: int, threads: int) -> list[Ints]:
         """Rows (first gate, end) for each thread. The runs of one block stay together."""

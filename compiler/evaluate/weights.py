@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Mapping
 from typing import Any, NamedTuple, TypeAlias
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -32,6 +33,16 @@ class Weights(NamedTuple):
     def rows(self, chosen: slice) -> Weights:
         absent, none = (None if matrix is None else matrix[chosen] for matrix in self[1:])
         return Weights(self.present[chosen], absent, none)
+
+
+_OWN_WEIGHTS: WeakKeyDictionary[Tuples, Weights] = WeakKeyDictionary()
+
+
+def own_weights(tuples: Tuples) -> Weights:
+    """Those of the tuples' own probabilities, which are checked only once."""
+    if (weights := _OWN_WEIGHTS.get(tuples)) is None:
+        weights = _OWN_WEIGHTS[tuples] = weights_of(tuples, None)[0]
+    return weights
 
 
 def weights_of(tuples: Tuples, p: Probabilities, copy: bool = False) -> tuple[Weights, bool]:

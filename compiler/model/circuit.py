@@ -13,8 +13,7 @@ from numpy.typing import ArrayLike
 
 from lineagec.compiler.evaluate.evaluation import Evaluation
 from lineagec.compiler.evaluate.indicators import Indicators
-from lineagec.compiler.evaluate.stages import Stages
-from lineagec.compiler.evaluate.weights import Probabilities, Weights, weights_of
+from lineagec.compiler.evaluate.weights import Probabilities, Weights, own_weights, weights_of
 from lineagec.kernels.base.budget import Budget
 from lineagec.kernels.base.graph import Graph
 from lineagec.kernels.evaluate.evaluate import Evaluator, Tape
@@ -26,7 +25,7 @@ from .names import Names
 from .tuples import Tuples
 
 _UNLIMITED = Budget()
-_STEPS_OF_A_SMALL_CIRCUIT = 1000
+_FEW_STEPS = 1000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,6 +48,10 @@ class Circuit(Drawn):
     def variables(self) -> Names:
         return self.tuples.names
 
+    @property
+    def conditioned(self) -> bool:
+        return self.condition != TRUE
+
     def probability(
         self, p: Probabilities = None, *, evidence: Mapping[Any, Any] | None = None, threads: int | None = None
     ) -> Floats:
@@ -57,12 +60,12 @@ class Circuit(Drawn):
         `p` is [variables], [batch, variables], or a mapping from names to new values; the default is what was read.
         `evidence` maps the names of tuples to whether they are present, or a network's variables to their states.
         """
-        weights, batched = (self._own_weights, False) if p is None else weights_of(self.tuples, p)
+        weights, batched = (own_weights(self.tuples), False) if p is None else weights_of(self.tuples, p)
         if evidence is not None and self._indicators:
             weights, evidence = self._indicators.observe(weights, evidence), None
-        if evidence is None and threads is None and not batched and self.evaluator.size < _STEPS_OF_A_SMALL_CIRCUIT:
+        if evidence is None and threads is None and not batched and self.evaluator_for(weights).size < _FEW_STEPS:
             # On a small circuit the pass takes less time than making an Evaluation.
-            mantissas, exponents = Tape(self.evaluator, *weights, _UNLIMITED).outputs()
+            mantissas, exponents = Tape(self.evaluator_for(weights), *weights, _UNLIMITED).outputs()
             if exponents is None and mantissas[0, -1]:
                 return mantissas[0, :-1]
         return Evaluation(self, weights, batched, evidence, threads).probability
@@ -71,7 +74,7 @@ class Circuit(Drawn):
         self, p: Probabilities = None, *, evidence: Mapping[Any, Any] | None = None, threads: int | None = None
     ) -> Evaluation:
         """Like `probability`, with logarithms, gradients and posteriors."""
-        weights, batched = (self._own_weights, False) if p is None else weights_of(self.tuples, p, copy=True)
+        weights, batched = (own_weights(self.tuples), False) if p is None else weights_of(self.tuples, p, copy=True)
         if evidence is not None and self._indicators:
             weights, evidence = self._indicators.observe(weights, evidence), None
         return Evaluation(self, weights, batched, evidence, threads)
@@ -98,6 +101,14 @@ class Circuit(Drawn):
             self, answers=self.answers.take(chosen), roots=self.roots[chosen], divisors=self.divisors[chosen]
         )
 
+    def revised(self, **changes: Any) -> Circuit:
+        """The same circuit with other `notes`, other names for its `answers`, or other probabilities in `tuples`."""
+        return replace(self, **changes)
+
+    def with_own_probabilities(self) -> Circuit:
+        """A circuit that need only be right at the probabilities in `tuples`, and so may have far fewer gates."""
+        return self
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a .lcc file or, if the name ends in .nnf, d-DNNF in c2d's format. `lineagec.load` reads both."""
         from lineagec.compiler.formats import write_nnf
@@ -111,24 +122,23 @@ class Circuit(Drawn):
         if self.graph.first_gate != FIRST_LEAF + len(self.tuples) + self.tuples.group_count:
             raise ValueError("a circuit's graph has a leaf for each tuple and for each group")
         roots, divisors = as_ints(np.append(self.roots, self.condition)), as_ints(np.append(self.divisors, TRUE))
-        return Evaluator(self.graph, roots, divisors, len(self.tuples), as_ints(self.tuples.group), self.tuples.scale)
+        tuples = self.tuples
+        return Evaluator(self.graph, roots, divisors, len(tuples), tuples.group, tuples.scale, tuples.complete)
 
-    @cached_property
-    def stages(self) -> Stages:
-        return Stages(self.evaluator, self.graph.arrays()[1])
+    def evaluator_for(self, weights: Weights | None) -> Evaluator:
+        """The fastest way to the answers at these weights, or with None to their gradients too."""
+        return self.evaluator
 
     @cached_property
     def _indicators(self) -> Indicators | None:
         return Indicators.of(self.tuples)
 
-    @cached_property
-    def _own_weights(self) -> Weights:
-        return weights_of(self.tuples, None)[0]
+    def size_in_words(self) -> str:
+        return f"{len(self.graph):,} gates, {len(self.graph.arrays()[2]):,} edges"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Circuit, tuple(getattr(self, part.name) for part in fields(self))
 
     def __repr__(self) -> str:
-        size = f"{len(self.graph):,} gates, {len(self.graph.arrays()[2]):,} edges"
-        conditioned = "" if self.condition == TRUE else ", conditioned"
+        size, conditioned = self.size_in_words(), ", conditioned" if self.conditioned else ""
         return f"<Circuit: {len(self.answers):,} answers, {len(self.tuples):,} tuples, {size}{conditioned}>"

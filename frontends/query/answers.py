@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from numpy.typing import ArrayLike
@@ -67,7 +66,7 @@ class Answers(ResultTable):
         at = bounds.positions
         keys = {heading: cells[at] for heading, cells in grounding.columns.items()}
         if circuit is not None:
-            circuit = replace(circuit, answers=bounds.answers, roots=circuit.roots[at], divisors=circuit.divisors[at])
+            circuit = circuit.take(at).revised(answers=bounds.answers)
         return cls(keys, bounds.values(), grounding.lineage.take(at), circuit)
 
     @property

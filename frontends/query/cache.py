@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from dataclasses import replace
 from threading import Lock
 
 from lineagec.compiler.model.circuit import Circuit
@@ -28,7 +27,7 @@ class Cache:
         if version == self._store.probability_version:
             return grounding, circuit
         grounding = grounding.refreshed(self._store)
-        return grounding, replace(circuit, tuples=grounding.lineage.tuples)
+        return grounding, circuit.revised(tuples=grounding.lineage.tuples)
 
     def remember(self, key: Hashable, grounding: Grounding, circuit: Circuit) -> None:
         with self._lock:

@@ -13,11 +13,12 @@ cdef class MinFill:
     cdef int64_t work
     cdef int32_t patience  # fill edges that each vertex still above a vertex adds to its score
     cdef bint sweeping  # grow one eliminated region, which suits grids and other lattices
+    cdef Ints weight  # by vertex; it may be changed between `start` and the first edge
 
     cdef Bytes on_front
     cdef vector[Ints] neighbours, below
     cdef Ints degree, above, touched
-    cdef Longs triangles
+    cdef Longs missing, around  # by vertex: the weight of the edges that its neighbours lack, and their own weight
     cdef Words edges, keys, heap
     cdef size_t edge_count
 

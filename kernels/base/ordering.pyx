@@ -1,8 +1,8 @@
 """Elimination orders by the min-fill rule, which give tree decompositions of small width.
 
-Eliminating a vertex joins its neighbours pairwise; the next to go is the one that adds the fewest edges. That number
-is the pairs of its neighbours less the triangles at it, and triangles are counted as each edge arrives, so no score
-is ever computed afresh. The work can be paused and resumed.
+Eliminating a vertex joins its neighbours pairwise; the next to go is the one that adds the fewest edges. An edge
+counts as the product of the weights of its ends. Each vertex's count is updated as edges come and go, so no score is
+ever computed afresh. The work can be paused and resumed.
 """
 
 cimport cython
@@ -33,7 +33,7 @@ cdef inline uint64_t* slot_of(Words& edges, uint64_t edge) noexcept nogil:
 @cython.final
 cdef class MinFill:
     cdef int start(self, int32_t count) except -1 nogil:
-        """Begin with no edges. Ties go by degree, then by number."""
+        """Begin with no edges and weights of 1. Ties go by the weight of the neighbours, then by number."""
         cdef int32_t vertex
         if <int32_t>self.neighbours.size() < count:
             self.neighbours.resize(count)
@@ -44,7 +44,9 @@ cdef class MinFill:
         self.above.assign(count, 0)
         self.on_front.assign(count, False)
         self.degree.assign(count, 0)
-        self.triangles.assign(count, 0)
+        self.missing.assign(count, 0)
+        self.weight.assign(count, 1)
+        self.around.assign(count, 0)
         self.keys.assign(count, 0)
         self.edges.assign(64, 0)
         self.order.clear()
@@ -65,12 +67,14 @@ cdef class MinFill:
         self.forget_eliminated(a)
         for other in self.neighbours[a]:
             if slot_of(self.edges, edge_between(b, other))[0]:
-                self.triangles[other] += 1
+                self.missing[other] -= self.weight[a] * self.weight[b]
                 self.touched.push_back(other)
-                shared += 1
+                shared += self.weight[other]
         self.work += 8 + self.degree[a]
-        self.triangles[a] += shared
-        self.triangles[b] += shared
+        self.missing[a] += <int64_t>self.weight[b] * (self.around[a] - shared)
+        self.missing[b] += <int64_t>self.weight[a] * (self.around[b] - shared)
+        self.around[a] += self.weight[b]
+        self.around[b] += self.weight[a]
         self.degree[a] += 1
         self.degree[b] += 1
         self.neighbours[a].push_back(b)
@@ -114,18 +118,20 @@ cdef class MinFill:
 
     cdef int eliminate(self, int32_t vertex) except -1 nogil:
         cdef int32_t degree = self.degree[vertex], i, j, other
-        cdef int64_t missing = <int64_t>degree * (degree - 1) // 2 - self.triangles[vertex]
+        cdef int64_t apart
         self.forget_eliminated(vertex)
         self.touched.assign(self.neighbours[vertex].begin(), self.neighbours[vertex].end())
         for i in range(degree - 1, 0, -1):  # the newest neighbours lack the most edges
-            if not missing:
+            if not self.missing[vertex]:
                 break
             for j in range(i):
-                missing -= self.connect(self.touched[i], self.touched[j])
+                self.connect(self.touched[i], self.touched[j])
         self.degree[vertex] = ELIMINATED
         for other in self.neighbours[vertex]:
             self.degree[other] -= 1
-            self.triangles[other] -= degree - 1
+            self.around[other] -= self.weight[vertex]
+            apart = self.around[other] - (self.around[vertex] - self.weight[other])  # not neighbours of the vertex
+            self.missing[other] -= self.weight[vertex] * apart
             self.on_front[other] |= degree > EASY
         for other in self.below[vertex]:
             self.above[other] -= 1
@@ -148,8 +154,8 @@ cdef class MinFill:
     cdef int rank(self, int32_t vertex) except -1 nogil:
         """Queue the vertex under its present score. Earlier entries stay in the heap, and are skipped."""
         cdef int64_t degree = self.degree[vertex]
-        cdef uint64_t score = degree * (degree - 1) // 2 - self.triangles[vertex] + self.patience * self.above[vertex]
-        cdef uint64_t tie = min(degree, (1 << TIE_BITS) - 1)
+        cdef uint64_t score = self.missing[vertex] + self.patience * self.above[vertex]
+        cdef uint64_t tie = min(self.around[vertex], (1 << TIE_BITS) - 1)
         if self.sweeping and degree > EASY and not self.on_front[vertex]:
             score += 1 << (SCORE_BITS - 1)
         score = min(score, <uint64_t>(1 << SCORE_BITS) - 1)

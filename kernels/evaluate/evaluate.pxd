@@ -9,6 +9,7 @@ cdef class Evaluator:
     cdef Wiring wiring
     cdef object arrays
     cdef dict spare
+    cdef public object stages  # how threads share a pass, once that is known
 
 
 @cython.final

@@ -1,5 +1,5 @@
 from collections.abc import Callable
-from typing import TypeAlias, final
+from typing import Any, TypeAlias, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,7 @@ class Buffer: ...
 
 @final
 class Evaluator:
+    stages: Any
     def __init__(
         self,
         graph: Graph,
@@ -23,9 +24,13 @@ class Evaluator:
         tuples: int,
         group: _Ints,
         scale: tuple[float, int] | None = None,
+        complete: NDArray[np.bool_] | None = None,
+        contractions: tuple[_Ints, _Ints, _Ints] | None = None,
     ) -> None: ...
     @property
     def outputs(self) -> int: ...
+    @property
+    def offsets(self) -> _Ints | None: ...
     @property
     def size(self) -> int: ...
     def run_rows(

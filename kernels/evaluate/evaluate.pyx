@@ -10,10 +10,11 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 from ..base.budget cimport Budget, spend
 from ..base.common cimport FALSE, FIRST_LEAF
 from ..base.graph cimport Graph
+from .contractions cimport NO_OPERAND, Axis, Contractions, Step, contract_down, contract_up
 from .passes cimport set_constants, weight
 from .semirings cimport LANES, STEP_BITS, Lanes, Real, Wide, assign, capped, lanes_of, narrowed, widened
-from .sweeps cimport (Rows, adjoint_count, derivative, literal_count, output, read, rows_of, seed, set_leaves,
-                      sweep_down, sweep_up)
+from .sweeps cimport (Rows, adjoint_count, derivative, first_cell, literal_count, output, read, rows_of, seed,
+                      set_leaves, share_out, sweep_down, sweep_up)
 
 from functools import partial
 from math import frexp
@@ -24,6 +25,9 @@ cdef extern from "<fenv.h>" nogil:
     int FE_UNDERFLOW
     int feclearexcept(int flags)
     int fetestexcept(int flags)
+
+cdef enum:
+    GATES_PER_TUPLE = 8
 
 cdef double TINY = 1e-150  # its reciprocal, which seeds a logarithm, is far from overflow too
 
@@ -82,7 +86,12 @@ cdef int forward(
     const Wiring* wiring, Leaves leaves, Py_ssize_t row, Real* value, Budget budget
 ) except -1 nogil:
     set_leaves(wiring, leaves, row, value)
-    return sweep_up(wiring, value, copied(), 0, wiring.gates, budget)
+    sweep_up(wiring, value, copied(), 0, wiring.gates, budget)
+    return run_contractions(wiring, value, budget)
+
+
+cdef int run_contractions(const Wiring* wiring, Real* value, Budget budget) except -1 nogil:
+    return contract_up(&wiring.contractions, value, copied(), value + first_cell(wiring), budget)
 
 
 cdef int advance(
@@ -133,13 +142,52 @@ cdef int backward(
     for i in range(wiring.outputs):
         read(&amount, seeds, row, i)
         seed(wiring, value, direct, adjoint, i, amount, logarithm)
+    literal = first_cell(wiring)
+    contract_down(&wiring.contractions, value + literal, copied(), adjoint, adjoint + literal, budget)
     if Real is double and direct.count:
         sweep_down(wiring, value, direct, adjoint, adjoint + literal_count(wiring), budget)
     else:
         sweep_down(wiring, value, copied(), adjoint, adjoint + literal_count(wiring), budget)
+    for i in range(wiring.tuples if wiring.complete else 0):
+        share_out(wiring, value, adjoint, i, True)
+    for i in range(wiring.tuples if wiring.complete else 0):
+        share_out(wiring, value, adjoint, i, False)
     for i in range(<int32_t>direct.count, wiring.tuples):
         write(gradients, row, i, derivative(wiring, adjoint, i))
     return 0
+
+
+cdef inline bint copies_leaves(const Wiring* wiring) noexcept nogil:
+    """Reading the user's array in place slows each edge a little, which pays only if tuples are many beside gates."""
+    return wiring.contractions.count or GATES_PER_TUPLE * <int64_t>wiring.tuples < wiring.gates
+
+
+cdef object load_contractions(Wiring* wiring, arrays, outputs):
+    """Point to the arrays, and return the list of needed steps, which must be kept alive as they are."""
+    cdef const int32_t[:, ::1] steps = arrays[0], axes = arrays[1]
+    cdef const int32_t[::1] entries = arrays[2]
+    cdef Contractions* plan = &wiring.contractions
+    cdef int32_t index, j
+    cdef double products
+    cdef Step step
+    plan.steps, plan.entries = <const Step*>&steps[0, 0], &entries[0]
+    plan.axes = <const Axis*>&axes[0, 0] if axes.shape[0] else NULL
+    plan.cells = plan.steps[steps.shape[0] - 1].start + plan.steps[steps.shape[0] - 1].size
+    cells = outputs[outputs >= first_cell(wiring)] - first_cell(wiring)
+    flags = np.zeros(steps.shape[0], np.uint8)
+    flags[np.searchsorted(arrays[0][:, 2], cells, "right") - 1] = True
+    cdef uint8_t[::1] is_needed = flags
+    for index in range(steps.shape[0] - 1, -1, -1):
+        step = plan.steps[index]
+        if is_needed[index] and step.left != NO_OPERAND:
+            is_needed[step.left] = is_needed[step.right] = True
+            products = 1
+            for j in range(step.first, step.stop):
+                products *= plan.axes[j].length
+            plan.work += products
+    cdef int32_t[::1] needed = np.flatnonzero(flags).astype(np.int32)
+    plan.count, plan.needed = needed.shape[0], &needed[0] if needed.shape[0] else NULL
+    return needed
 
 
 @cython.final
@@ -148,10 +196,12 @@ cdef class Evaluator:
 
     def __init__(
         self, Graph graph, const int32_t[::1] roots, const int32_t[::1] divisors, int32_t tuples,
-        const int32_t[::1] group, scale=None,
+        const int32_t[::1] group, scale=None, complete=None, contractions=None,
     ):
+        """`contractions` has the arrays of steps, axes and entries."""
         cdef Wiring* wiring = &self.wiring
         cdef int32_t gate
+        cdef const uint8_t[::1] flags
         self.arrays, self.spare = (graph.arrays(), graph, roots, divisors, group), {}
         wiring.first_gate, wiring.gates = graph.first_gate, graph.kinds.size()
         wiring.kinds, wiring.offsets, wiring.inputs = graph.kinds.data(), graph.offsets.data(), graph.inputs.data()
@@ -160,6 +210,11 @@ cdef class Evaluator:
         wiring.outputs, wiring.roots, wiring.divisors = roots.shape[0], &roots[0], &divisors[0]
         for gate in range(wiring.gates):
             wiring.widest = max(wiring.widest, wiring.offsets[gate + 1] - wiring.offsets[gate])
+        if complete is not None and wiring.groups:
+            flags = np.ascontiguousarray(complete, np.uint8)
+            self.arrays, wiring.complete = (*self.arrays, flags), &flags[0]
+        if contractions is not None:
+            self.arrays += (contractions, load_contractions(wiring, contractions, np.append(roots, divisors)))
         if scale is not None:
             mantissa, power = frexp(scale[0])
             steps, bits = divmod(scale[1] + power, STEP_BITS)
@@ -171,9 +226,15 @@ cdef class Evaluator:
         return self.wiring.outputs
 
     @property
+    def offsets(self):
+        """Those of the graph, or None if contractions follow its gates."""
+        return None if self.wiring.contractions.count else self.arrays[0][1]
+
+    @property
     def size(self):
         """Nodes and edges: the steps of a pass."""
-        return literal_count(&self.wiring) // 2 + self.wiring.offsets[self.wiring.gates]
+        cdef int64_t edges = self.wiring.offsets[self.wiring.gates] + <int64_t>self.wiring.contractions.work
+        return literal_count(&self.wiring) // 2 + edges
 
     def run_rows(
         self,
@@ -269,13 +330,14 @@ cdef class Tape:
             value = <double*>self.values.start
             with nogil:
                 take_underflow()
-                if wiring.groups or self.leaves.absent.cells or 8 * <int64_t>wiring.tuples < wiring.gates:
+                if wiring.groups or self.leaves.absent.cells or copies_leaves(wiring):
                     set_leaves(wiring, self.leaves, 0, value)
                 else:
                     set_constants(value)
                     self.direct = Direct(wiring.tuples, self.leaves.present.cells, NULL)
                 if driver is None:
                     advance(wiring, value, self.direct, 0, wiring.gates, budget)
+                    run_contractions(wiring, value, budget)
                     self.underflowed = take_underflow()
                 else:
                     with gil:

@@ -9,7 +9,7 @@ from ..base.common cimport FIRST_LEAF, Floats, Ints, Longs, fill, make_room, to_
 from .evaluate cimport Buffer, Evaluator, Tape, borrow, take_underflow
 from .passes cimport Direct, backward_gate
 from .semirings cimport STEP_BITS, Scalar, Wide, assign
-from .sweeps cimport Wiring, adjoint_count, derivative, literal_count, seed
+from .sweeps cimport Wiring, adjoint_count, derivative, in_complete_group, literal_count, none_of, seed, share_out
 
 import numpy as np
 
@@ -23,7 +23,7 @@ cdef class _Walk:
     cdef Longs row_offsets
     cdef Floats mantissas, exponents
 
-    cdef inline int meet(self, int32_t node, int32_t stamp) except -1 nogil:
+    cdef int meet(self, int32_t node, int32_t stamp) except -1 nogil:
         """List a leaf, or stack a gate with its first edge."""
         cdef int32_t leaf = node - FIRST_LEAF, i
         self.seen[node] = stamp
@@ -39,6 +39,8 @@ cdef class _Walk:
                     self.tuples.push_back(self.members[i])
         elif leaf >= 0:
             self.tuples.push_back(leaf)
+            if in_complete_group(self.wiring, leaf) and self.seen[none_of(self.wiring, leaf) >> 1] != stamp:
+                self.meet(none_of(self.wiring, leaf) >> 1, stamp)
         return 0
 
     cdef int descend(self, int32_t literal, int32_t stamp, Budget budget, int64_t* work) except -1 nogil:
@@ -92,6 +94,10 @@ cdef int differentiate(_Walk walk, const Scalar* value, Direct direct, Scalar* a
             )
             spend(budget, &work, 1)
         sort(walk.tuples.begin(), walk.tuples.end())
+        for leaf in walk.tuples:
+            share_out(wiring, value, adjoint, leaf, True)
+        for leaf in walk.tuples:
+            share_out(wiring, value, adjoint, leaf, False)
         make_room(walk.columns, walk.columns.size() + walk.tuples.size())
         make_room(walk.mantissas, walk.columns.size() + walk.tuples.size())
         for leaf in walk.tuples:

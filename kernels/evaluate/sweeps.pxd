@@ -4,8 +4,9 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from ..base.budget cimport Budget, spend
 from ..base.common cimport FIRST_LEAF, TRUE
+from .contractions cimport Contractions
 from .passes cimport AHEAD, Direct, backward_gate, credit, forward_gate, set_constants, weight
-from .semirings cimport LANES, Lanes, Number, Real, Wide, assign, lanes_of, minus, over, times
+from .semirings cimport LANES, Lanes, Number, Real, Wide, assign, lanes_of, minus, over, plus, times
 
 cdef enum:
     STRETCH = 1 << 12  # gates between looks at the budget
@@ -21,11 +22,13 @@ cdef struct Wiring:
     int32_t tuples
     int32_t groups
     const int32_t* group  # NULL without groups
+    const uint8_t* complete  # by group, or NULL if none is
     int32_t outputs
     const int32_t* roots
     const int32_t* divisors
     bint counting
     Wide scale
+    Contractions contractions  # their cells are numbered after the literals, and may be outputs
 
 # A matrix with a row for each probability vector. Lanes beyond the last row repeat it.
 cdef struct Rows:
@@ -40,8 +43,13 @@ cdef struct Leaves:
     Rows none
 
 
-cdef inline size_t literal_count(const Wiring* wiring) noexcept nogil:
+cdef inline size_t first_cell(const Wiring* wiring) noexcept nogil:
     return 2 * (<size_t>wiring.first_gate + wiring.gates)
+
+
+cdef inline size_t literal_count(const Wiring* wiring) noexcept nogil:
+    """With the cells, rounded up so that each has a neighbour to take the place of its negation."""
+    return first_cell(wiring) + ((wiring.contractions.cells + 1) & ~1)
 
 
 cdef inline size_t adjoint_count(const Wiring* wiring) noexcept nogil:
@@ -155,9 +163,34 @@ cdef inline void seed(
         credit(adjoint, direct, divisor, minus(zero, amount), zero)
 
 
+cdef inline bint in_complete_group(const Wiring* wiring, int32_t i) noexcept nogil:
+    return wiring.complete and wiring.group[i] >= 0 and wiring.complete[wiring.group[i]]
+
+
+cdef inline int32_t none_of(const Wiring* wiring, int32_t i) noexcept nogil:
+    """The literal which says that no tuple of tuple i's group is present."""
+    return 2 * (FIRST_LEAF + wiring.tuples + wiring.group[i])
+
+
+cdef inline void share_out(
+    const Wiring* wiring, const Real* value, Real* adjoint, int32_t i, bint begin
+) noexcept nogil:
+    """In a complete group a tuple gains what all lose in proportion, so their mean adjoint stands for that of none.
+
+    Call it for each tuple with `begin`, and then for each without.
+    """
+    cdef int32_t literal = 2 * (FIRST_LEAF + i)
+    if not in_complete_group(wiring, i):
+        return
+    if begin:
+        assign(&adjoint[none_of(wiring, i)], 0)
+    else:
+        adjoint[none_of(wiring, i)] = plus(adjoint[none_of(wiring, i)], times(value[literal], adjoint[literal]))
+
+
 cdef inline Real derivative(const Wiring* wiring, const Real* adjoint, int32_t i) noexcept nogil:
     """By the probability of tuple i, which gains what its absence, or its group's "none", loses."""
     cdef int32_t literal = 2 * (FIRST_LEAF + i)
     if wiring.group and wiring.group[i] >= 0:
-        return minus(adjoint[literal], adjoint[2 * (FIRST_LEAF + wiring.tuples + wiring.group[i])])
+        return minus(adjoint[literal], adjoint[none_of(wiring, i)])
     return minus(adjoint[literal], adjoint[literal + 1])

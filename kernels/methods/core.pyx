@@ -3,15 +3,15 @@
 With only `conjuncts`, a method compiles their conjunction to a total function; with only `outputs`, each output. With
 both, it compiles for each output a node that is true where it and the conjuncts hold, and may be undefined elsewhere.
 
-The leaves of a variable are adjacent. A group has one more than the formula uses, which stands for all its other
-outcomes. Circuits made from a core use the core's leaves, so cores of one shape can share them.
+The leaves of a variable are adjacent. If a group has outcomes that the formula does not use, one more leaf stands for
+them all. Circuits made from a core use the core's leaves, so cores of one shape can share them.
 """
 
 cimport cython
 from libc.stdint cimport int64_t
 from libcpp.algorithm cimport sort
 
-from ..base.common cimport FIRST_LEAF, TRUE, Longs
+from ..base.common cimport FIRST_LEAF, TRUE, UNDEFINED, Longs
 
 
 @cython.final
@@ -39,7 +39,9 @@ cdef class Core:
                 if piece.draft.group_of(piece.leaves[leaf]) >= 0:
                     roots.assign(self.leaves.begin() + start, self.leaves.end())
                     sort(roots.begin(), roots.end())
-                    self.leaves.push_back(piece.draft.rest(roots.data(), roots.size()))
+                    leaf = piece.draft.rest(roots.data(), roots.size())
+                    if leaf != UNDEFINED:
+                        self.leaves.push_back(leaf)
                 self.variable.resize(self.leaves.size(), self.variable_count())
                 self.starts.push_back(self.leaves.size())
 

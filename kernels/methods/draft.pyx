@@ -17,7 +17,7 @@ class OutOfWork(Exception):
 @cython.final
 cdef class Draft:
     def __init__(self, group, member_offsets, members, Budget budget):
-        """Run g of `members` has the leaves of group g in rising order; its last says that none is present."""
+        """Run g of `members` has the leaves of group g in rising order, with that for none if it has one."""
         self.group, self.member_offsets, self.members = group, member_offsets, members
         self.grouped_end = FIRST_LEAF + len(group)
         self.budget = budget

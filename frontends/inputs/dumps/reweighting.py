@@ -58,7 +58,7 @@ def with_probabilities(circuit: Circuit, probs: Source) -> Circuit:
     tuples = replace(old, probability=probability, complement=complement)
     if old.group_count and old.scale is None:
         tuples = _with_remainders(tuples, found, _joined(parts).take(rows))
-    return replace(circuit, tuples=tuples)
+    return circuit.revised(tuples=tuples)
 
 
 def _joined(parts: list[Probabilities]) -> Written:

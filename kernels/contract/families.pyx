@@ -1,0 +1,317 @@
+"""Reads a lineage as the conditional tables of a Bayesian network, which is how annotated disjunctions are grounded.
+
+A gate is read as a conjunction, or as a disjunction if it negates all its inputs. A *head* is a tuple, or a gate that
+is a disjunction of *terms*. A term is a conjunction of other heads and at most one *parameter*: a tuple that occurs
+nowhere else, from a *source* (a group, or an independent tuple) whose other tuples are parameters too. Heads that
+share a source form a *family*. A family is a guess at one variable, which `variables` checks.
+"""
+
+cimport cython
+from libcpp.algorithm cimport sort
+
+from ..base.common cimport FIRST_LEAF, TRUE, fill, find_root, make_room, unite
+from ..base.graph cimport group_by_key
+
+cdef enum:
+    # A conjunction with more literals than this is a head, so that nested conjunctions are not copied into each other
+    # without end. No table has as many parents.
+    WIDEST_BODY = 24
+
+
+cdef inline bint is_conjunction(Families self, int32_t literal) noexcept nogil:
+    return not literal & 1 and self.graph.is_gate(literal) and not self.flipped[literal >> 1]
+
+
+cdef inline bint is_body(Families self, int32_t literal) noexcept nogil:
+    """Whether its inputs take its place wherever it is used."""
+    if not is_conjunction(self, literal):
+        return False
+    return self.parameter[literal >> 1] == TRUE and self.widths[literal >> 1] <= WIDEST_BODY
+
+
+cdef inline bint is_parameter(Families self, int32_t literal) noexcept nogil:
+    return not self.graph.is_gate(literal) and self.private[self.source(literal)]
+
+
+cdef inline bint is_term(Families self, int32_t literal) noexcept nogil:
+    """Whether it belongs to the disjunction that uses it."""
+    return is_conjunction(self, literal) and (self.uses[literal >> 1] == 1 or is_body(self, literal))
+
+
+@cython.final
+cdef class Families:
+    def __init__(self, Graph graph, Draft draft):
+        self.graph, self.draft = graph, draft
+
+    cdef int classify(self, const int32_t[::1] roots, const int32_t[::1] conditions) except -1 nogil:
+        """Count uses up to 2, tell the disjunctions, and note whether the lineage could hold any table."""
+        cdef int32_t first = self.graph.first_gate, end = self.graph.end(), node, j, literal, source
+        cdef const int32_t* inputs
+        cdef bint conjunction, negates
+        fill(self.uses, end, 0)
+        fill(self.flipped, end, False)
+        cdef uint8_t* uses = self.uses.data()
+        for j in range(roots.shape[0]):
+            uses[roots[j] >> 1] = 2
+        for j in range(conditions.shape[0]):
+            uses[conditions[j] >> 1] += uses[conditions[j] >> 1] < 2
+        for node in range(end - 1, first - 1, -1):
+            inputs = self.graph.inputs_of(node)
+            for j in range(self.graph.arity(node) if uses[node] else 0):
+                uses[inputs[j] >> 1] += uses[inputs[j] >> 1] < 2
+        self.nested = conditions.shape[0] > 0
+        for node in range(first, end):
+            inputs, conjunction, negates = self.graph.inputs_of(node), False, False
+            for j in range(self.graph.arity(node) if uses[node] else 0):
+                literal = self.natural(inputs[j])
+                conjunction |= not literal & 1
+                negates |= literal & 1
+            self.flipped[node] = not conjunction
+            self.exclusive |= conjunction and negates
+            if conjunction and not self.nested:
+                self.nested = self.graph.is_gate(inputs[self.graph.arity(node) - 1])
+        fill(self.used, first, 0)
+        for node in range(FIRST_LEAF, first):
+            source = self.source(2 * node)
+            self.used[source] += uses[node] > 0
+            self.largest_group = max(self.largest_group, self.used[source])
+        return self.draft.budget.poll()
+
+    cdef int choose_parameters(self) except -1 nogil:
+        """Of two candidates in one term, the one whose source occurs more often is taken for a parent."""
+        cdef int32_t first = self.graph.first_gate, end = self.graph.end(), node, j, literal, source, best
+        cdef Ints candidates, counts  # pairs of a conjunction and a literal; and by source, its candidates
+        cdef size_t i
+        fill(counts, first, 0)
+        fill(self.private, first, False)
+        fill(self.outcomes, first, 0)
+        fill(self.parameter, end, TRUE)
+        for node in range(first, end):
+            for j in range(self.graph.arity(node) if self.uses[node] and not self.flipped[node] else 0):
+                literal = self.graph.inputs_of(node)[j]
+                if literal >> 1 < first and self.uses[literal >> 1] == 1:
+                    if not literal & 1 or self.draft.group_of(literal) < 0:
+                        counts[self.source(literal)] += 1
+                        candidates.push_back(node)
+                        candidates.push_back(literal)
+        for node in range(FIRST_LEAF, first):
+            self.private[node] = counts[node] == self.used[node]
+            self.outcomes[self.source(2 * node)] += self.possible[2 * node] + self.possible[2 * node + 1]
+        for j in range(self.draft.member_offsets.shape[0] - 1):
+            self.outcomes[self.draft.members[self.draft.member_offsets[j]] >> 1] += self.possible[2 * (first + j)]
+        for i in range(0, candidates.size(), 2):
+            node, literal = candidates[i], candidates[i + 1]
+            source, best = self.source(literal), self.source(self.parameter[node])
+            if not self.private[source]:
+                continue
+            if self.private[best] and self.used[best] < self.used[source]:
+                self.private[source] = False
+            else:
+                self.private[best], self.parameter[node] = False, literal
+        for i in range(0, candidates.size(), 2):
+            if not self.private[self.source(self.parameter[candidates[i]])]:
+                self.parameter[candidates[i]] = TRUE
+        return self.draft.budget.poll()
+
+    cdef int lift_parameters(self) except -1 nogil:
+        """Read (parameter & a) & b as one term, where all tuples of the source are nested alike. Then set `widths`."""
+        cdef int32_t first = self.graph.first_gate, end = self.graph.end(), node, j, literal, outer, width, _
+        cdef Ints users, counts, nested, claimed
+        fill(self.widths, end, 1)
+        fill(users, end, 0)
+        fill(counts, first, 0)
+        for node in range(first, end):
+            for j in range(self.graph.arity(node) if self.uses[node] and not self.flipped[node] else 0):
+                literal = self.graph.inputs_of(node)[j]
+                if is_conjunction(self, literal) and self.uses[literal >> 1] == 1:
+                    users[literal >> 1] = node
+        for node in range(first, end):
+            if users[node] and self.parameter[node] != TRUE:
+                nested.push_back(node)
+        for _ in range(WIDEST_BODY // 2):
+            claimed.clear()
+            for node in nested:
+                if users[node] and self.parameter[users[node]] == TRUE:
+                    self.parameter[users[node]] = self.parameter[node]
+                    counts[self.source(self.parameter[node])] += 1
+                    claimed.push_back(node)
+            nested.clear()
+            for node in claimed:
+                outer, j = users[node], self.source(self.parameter[node])
+                if counts[j] == self.used[j]:
+                    self.widths[node] = 0  # It is a body now, however wide it is.
+                    nested.push_back(outer)
+                self.parameter[node if counts[j] == self.used[j] else outer] = TRUE
+            for node in claimed:
+                counts[self.source(max(self.parameter[node], self.parameter[users[node]]))] = 0
+        for node in range(first, end):
+            if self.uses[node] and not self.flipped[node] and self.widths[node]:
+                width = 0
+                for j in range(self.graph.arity(node)):
+                    literal = self.graph.inputs_of(node)[j]
+                    width += self.widths[literal >> 1] if is_body(self, literal) else 1
+                self.widths[node] = min(width, WIDEST_BODY + 1)
+        return self.draft.budget.poll()
+
+    cdef int split_conditions(self, const int32_t[::1] conditions) except -1 nogil:
+        """Replace a condition that only conjoins others by those."""
+        cdef Ints stack
+        cdef int32_t literal, node
+        for node in range(conditions.shape[0]):
+            stack.push_back(conditions[node])
+        while not stack.empty():
+            literal = stack.back()
+            node = literal >> 1
+            stack.pop_back()
+            if self.graph.is_gate(literal) and not literal & 1 and self.uses[node] == 1 == self.parameter[node]:
+                self.uses[node] = 0
+                stack.insert(stack.end(), self.graph.inputs_of(node), self.graph.inputs_of(node + 1))
+            else:
+                self.conditions.push_back(self.natural(literal))
+        return 0
+
+    cdef int find_heads(self, const int32_t[::1] roots) except -1 nogil:
+        """Flag the heads, and number their families in the order of their first nodes."""
+        cdef int32_t first = self.graph.first_gate, end = self.graph.end(), node, j, literal, count = 0
+        cdef Ints sets, numbers
+        fill(self.is_head, end, False)
+        fill(sets, end, 0)
+        for node in range(end):
+            sets[node] = node
+        for j in range(roots.shape[0]):
+            self.is_head[roots[j] >> 1] = True
+        for literal in self.conditions:
+            self.is_head[literal >> 1] = True
+        for node in range(first, end):
+            for j in range(self.graph.arity(node) if self.uses[node] else 0):
+                literal = self.graph.inputs_of(node)[j]
+                if not self.flipped[node]:
+                    self.is_head[literal >> 1] |= not (is_parameter(self, literal) or is_body(self, literal))
+                elif not is_term(self, literal ^ 1):
+                    self.is_head[literal >> 1] = True
+                elif self.parameter[literal >> 1] != TRUE:
+                    unite(sets.data(), node, self.source(self.parameter[literal >> 1]))
+        for node in range(FIRST_LEAF, end):
+            if self.is_head[node] and (node < first or self.parameter[node] != TRUE):
+                unite(sets.data(), node, self.source(2 * node if node < first else self.parameter[node]))
+        fill(numbers, end, -1)
+        fill(self.family, end, -1)
+        for node in range(end):
+            if self.is_head[node]:
+                j = find_root(sets.data(), node)
+                if numbers[j] < 0:
+                    numbers[j], count = count, count + 1
+                self.family[node] = numbers[j]
+        self.term_offsets.assign(count + 1, 0)
+        return self.draft.budget.poll()
+
+    cdef int find_components(self) except -1 nogil:
+        """Terms that cannot hold connect their heads too, as the other methods would have to compile them."""
+        cdef int32_t first = self.graph.first_gate, end = self.graph.end(), node, j, root, other
+        cdef Ints sets, numbers
+        fill(sets, end, 0)
+        for node in range(first):
+            sets[node] = self.source(2 * node)
+        for node in range(first, end):
+            root = sets[node] = node
+            for j in range(self.graph.arity(node) if self.uses[node] else 0):
+                other = find_root(sets.data(), self.graph.inputs_of(node)[j] >> 1)
+                root, other = min(root, other), max(root, other)
+                sets[other] = root
+        fill(numbers, end, -1)
+        self.component.resize(self.term_offsets.size() - 1)
+        for node in range(end):
+            if self.is_head[node]:
+                root = find_root(sets.data(), node)
+                if numbers[root] < 0:
+                    numbers[root] = self.cyclic.size()
+                    self.cyclic.push_back(False)
+                self.component[self.family[node]] = numbers[root]
+        return 0
+
+    cdef int list_terms(self) except -1 nogil:
+        """By family, and then by head. A term whose parameter cannot hold is left out."""
+        cdef int32_t count = self.term_offsets.size() - 1, node, family, i, j
+        cdef Ints heads, keys, offsets, grouped
+        for node in range(FIRST_LEAF, self.graph.end()):
+            if self.is_head[node]:
+                heads.push_back(node)
+                keys.push_back(self.family[node])
+        offsets.assign(count + 2, 0)
+        grouped.resize(heads.size())
+        group_by_key(keys.data(), heads.data(), heads.size(), count, offsets.data(), grouped.data())
+        make_room(self.literals, self.graph.inputs.size())
+        for family in range(count):
+            for i in range(offsets[family], offsets[family + 1]):
+                node = grouped[i]
+                if node < self.graph.first_gate:
+                    if self.possible[2 * node]:
+                        self.terms.push_back(Term(node, 2 * node, self.literals.size(), self.literals.size()))
+                elif not self.flipped[node]:
+                    self.add_term(node, 2 * node, True)
+                else:
+                    for j in range(self.graph.arity(node)):
+                        self.add_term(node, self.graph.inputs_of(node)[j] ^ 1, False)
+            self.term_offsets[family + 1] = self.terms.size()
+        return self.draft.budget.poll()
+
+    cdef int add_term(self, int32_t head, int32_t literal, bint opened) except -1 nogil:
+        cdef int32_t start = self.literals.size(), parameter = TRUE
+        if opened or is_term(self, literal):
+            parameter = self.parameter[literal >> 1]
+            if not self.possible[parameter]:
+                return 0
+            self.add_literals(literal >> 1)
+        else:
+            self.literals.push_back(self.natural(literal))
+        self.terms.push_back(Term(head, parameter, start, self.literals.size()))
+        return 0
+
+    cdef int add_literals(self, int32_t gate) except -1 nogil:
+        """The recursion is as shallow as a body is narrow."""
+        cdef int32_t j, literal
+        for j in range(self.graph.arity(gate)):
+            literal = self.graph.inputs_of(gate)[j]
+            if is_body(self, literal):
+                self.add_literals(literal >> 1)
+            elif not is_parameter(self, literal):
+                self.literals.push_back(self.natural(literal))
+        return 0
+
+    cdef int sort_families(self) except -1 nogil:
+        """By component and then by depth, so that the families of one variable come before any of its children."""
+        cdef int32_t count = self.term_offsets.size() - 1, family, parent, i, j, stop, done = 0
+        cdef int32_t components = self.cyclic.size()
+        cdef Ints parents, children, offsets, grouped, waiting, latest, queue, keys
+        waiting.assign(count, 0)
+        latest.assign(count, -1)
+        for family in range(count):
+            for i in range(self.term_offsets[family], self.term_offsets[family + 1]):
+                for j in range(self.terms[i].start, self.terms[i].stop):
+                    parent = self.family[self.literals[j] >> 1]
+                    if latest[parent] != family:
+                        latest[parent] = family
+                        waiting[family] += 1
+                        parents.push_back(parent)
+                        children.push_back(family)
+            if not waiting[family]:
+                queue.push_back(family)
+        offsets.assign(count + 2, 0)
+        grouped.resize(parents.size())
+        group_by_key(parents.data(), children.data(), parents.size(), count, offsets.data(), grouped.data())
+        while done < <int32_t>queue.size():
+            stop = queue.size()
+            sort(queue.begin() + done, queue.end())
+            for i in range(done, stop):
+                keys.push_back(self.component[queue[i]])
+                for j in range(offsets[queue[i]], offsets[queue[i] + 1]):
+                    waiting[grouped[j]] -= 1
+                    if not waiting[grouped[j]]:
+                        queue.push_back(grouped[j])
+            done = stop
+        for family in range(count):
+            self.cyclic[self.component[family]] |= waiting[family] > 0
+        self.order_offsets.assign(components + 2, 0)
+        self.order.resize(done)
+        group_by_key(keys.data(), queue.data(), done, components, self.order_offsets.data(), self.order.data())
+        return self.draft.budget.poll()

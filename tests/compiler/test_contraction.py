@@ -1,0 +1,110 @@
+"""Lineage that is compiled to contractions of arrays, against the enumeration of worlds."""
+
+import pickle
+import random
+from dataclasses import replace
+from itertools import product
+from unittest.mock import patch
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from oracle import Model
+from strategies import lineage_of, models
+from structure import check_structure
+
+import lineagec as lc
+from lineagec.compiler.compile import networks, schedule
+
+ROWS = {1: [[1.0], [0.5], [0.25]], 2: [[0.25, 0.75], [0.5, 0.25], [0.0, 1.0]], 3: [[0.25, 0.25, 0.5], [0.5, 0.0, 0.25]]}
+
+
+def contracted(lineage):
+    with patch.object(networks, "LEAST_TERMS", 0):
+        return lc.compile(lineage, threads=1)
+
+
+def by_other_methods(lineage):
+    with patch.object(schedule, "METHODS", schedule.METHODS[1:]):
+        return lc.compile(lineage, threads=1)
+
+
+def network(seed, variables=3, most_rows=4):
+    """Annotated disjunctions with missing rows and heads, certain rows, overlapping bodies, evidence and joins."""
+    rng = random.Random(seed)
+    p, groups, states = {}, [], []
+    for _ in range(variables):
+        parents = rng.sample(states, min(len(states), rng.randint(1, 2)))
+        terms = [[] for _ in range(rng.randint(2, 3))]
+        rows = list(product(*parents))
+        for row in rng.sample(rows, min(len(rows), most_rows)):
+            body = [("not", state) if rng.random() < 0.05 else state for state in row if rng.random() < 0.95]
+            heads = rng.sample(terms, rng.randint(1, len(terms)))
+            if body and rng.random() < 0.25:
+                heads[0].append(("and", *body))
+                continue
+            names = [f"t{len(p) + i}" for i in range(len(heads))]
+            p |= dict(zip(names, rng.choice(ROWS[len(heads)]), strict=True))
+            nested = rng.random() < 0.5
+            groups += [names] * (len(names) > 1)
+            for head, name in zip(heads, names, strict=True):
+                head.append(("and", ("and", name, *body[:1]), *body[1:]) if nested else ("and", name, *body))
+        states.append([("or", *head) for head in terms if head])
+    atoms = [state for variable in states for state in variable]
+
+    def literal():
+        return rng.choice(atoms) if rng.random() < 0.7 else ("not", rng.choice(atoms))
+
+    answers = [*atoms, literal(), (rng.choice(["and", "or"]), literal(), literal())]
+    conditions = [literal() for _ in range(rng.randint(0, 2))]
+    return Model(p, {f"q{i}": answer for i, answer in enumerate(answers)}, groups, conditions)
+
+
+def check(model):
+    circuit = contracted(lineage_of(model))
+    if model.weight():
+        assert circuit.probability().tolist() == pytest.approx(model.probabilities(), rel=1e-12, abs=0)
+    else:
+        with pytest.raises(lc.ImpossibleError):
+            circuit.probability()
+    check_structure(circuit, model)
+    return circuit
+
+
+@given(models(tuples=7, gates=12, answers=4))
+def test_any_formulas(model):
+    check(model)
+
+
+@given(st.integers(0, 10**6))
+def test_small_networks(seed):
+    check(network(seed, most_rows=2))
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_other_probabilities_and_gradients_agree_with_the_other_methods(seed):
+    model = network(seed, variables=6, most_rows=9)
+    lineage = lineage_of(model)
+    circuit, plain = contracted(lineage), by_other_methods(lineage)
+    assert circuit.notes["contraction"]
+    batch = np.random.default_rng(seed).uniform(0.05, 0.33, (5, len(model.p)))
+    for p in None, batch[0], batch, batch[0] * 1e-90:
+        try:
+            expected = plain.evaluate(p)
+        except lc.ImpossibleError:
+            with pytest.raises(lc.ImpossibleError):
+                circuit.evaluate(p)
+            continue
+        found = circuit.evaluate(p)
+        assert found.log_probability == pytest.approx(expected.log_probability, rel=1e-11, abs=1e-12)
+        assert found.log_condition_probability == pytest.approx(expected.log_condition_probability, abs=1e-10)
+        assert found.posterior == pytest.approx(expected.posterior, rel=1e-9)
+        if p is None or p.min() > 0.01:
+            assert found.vjp() == pytest.approx(expected.vjp(), abs=1e-9)
+            assert found.log_condition_gradient == pytest.approx(expected.log_condition_gradient, abs=1e-9)
+        if p is None:
+            assert found.gradient.toarray() == pytest.approx(expected.gradient.toarray(), abs=1e-9)
+            assert circuit.with_own_probabilities().probability() == pytest.approx(expected.probability)
+        for copy in pickle.loads(pickle.dumps(circuit)), replace(circuit), circuit.take(range(len(model.answers))):
+            assert copy.probability(p) == pytest.approx(expected.probability)
