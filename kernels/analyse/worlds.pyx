@@ -8,6 +8,7 @@ By determinism, different traces reach different worlds.
 cimport cython
 from libc.math cimport INFINITY, exp, log
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.string cimport memcpy
 from libcpp.random cimport mt19937_64
 
 from ..base.budget cimport Budget, spend
@@ -16,10 +17,13 @@ from ..base.graph cimport Graph
 
 import numpy as np
 
+cdef enum:
+    LANES = 8  # rows that go through a pass together: one cache line for each literal
+
 
 @cython.final
 cdef class Worlds:
-    """Of a decomposable graph of PRODUCT and SUM gates. A world comes back as one flag a tuple."""
+    """Of a decomposable graph of PRODUCT and SUM gates. A world comes back as flags for the first `tuples`."""
     cdef Graph graph
     cdef Budget budget
     cdef int32_t root
@@ -94,6 +98,100 @@ cdef class Worlds:
         self.write(world.view(np.uint8))
         return cost, world
 
+    def likeliest_of_each(self, const double[:, ::1] costs, uint8_t[:, ::1] worlds):
+        """Fill rows of zeros with the best world under each row of costs, and return the cost of each.
+
+        A row has the cost of each of the first `tuples`, which must be whole groups. The other costs stay as they are.
+        """
+        result = np.empty(costs.shape[0])
+        cdef double[::1] totals = result
+        cdef Floats lanes
+        cdef Ints varied
+        cdef double fixed
+        cdef int32_t variable, literal, lane
+        cdef int64_t work = 0
+        cdef Py_ssize_t block, row
+        self.budget.afford(<int64_t>16 * LANES * self.graph.end())
+        with nogil:
+            for literal in range(2 * FIRST_LEAF, 2 * self.graph.first_gate):
+                self.best[literal] = self.costs[literal]
+            for literal in range(2 * FIRST_LEAF, 2 * (FIRST_LEAF + self.tuples), 2):
+                self.best[literal] = 0
+                if varied.empty() or varied.back() != self.variable_of[literal]:
+                    varied.push_back(self.variable_of[literal])
+            fixed = self.rank_states()
+            fill(lanes, 2 * LANES * <size_t>self.graph.end(), 0)
+            for row in range(2 * LANES * <Py_ssize_t>self.graph.first_gate):
+                lanes[row] = self.best[row // LANES]
+            for block in range((costs.shape[0] + LANES - 1) // LANES):
+                spend(self.budget, &work, 2 * self.graph.inputs.size() + self.tuples)
+                for row in range(block * LANES, min((block + 1) * LANES, costs.shape[0])):
+                    totals[row] = fixed
+                    for variable in varied:
+                        totals[row] += self.set_costs(variable, &costs[row, 0], lanes.data() + row % LANES)
+                self.minimise_lanes(lanes.data())
+                for row in range(block * LANES, min((block + 1) * LANES, costs.shape[0])):
+                    lane = row % LANES
+                    totals[row] += lanes[LANES * <size_t>self.root + lane]
+                    if totals[row] < INFINITY:
+                        self.trace_lane(lanes.data() + lane, varied, &worlds[row, 0])
+        return result
+
+    cdef inline double set_costs(self, int32_t variable, const double* costs, double* lane) noexcept nogil:
+        """Give a group its costs, relative to the least, and return that. Its first state is that none is present."""
+        cdef double least = INFINITY
+        cdef int32_t i
+        for i in range(self.offsets[variable] + 1, self.offsets[variable + 1]):
+            least = min(least, costs[(self.states[i] >> 1) - FIRST_LEAF])
+        for i in range(self.offsets[variable] + 1, self.offsets[variable + 1] if least < INFINITY else 0):
+            lane[LANES * <size_t>self.states[i]] = costs[(self.states[i] >> 1) - FIRST_LEAF] - least
+        return least
+
+    cdef void minimise_lanes(self, double* lanes) noexcept nogil:
+        cdef double[LANES] best
+        cdef const double* below
+        cdef const int32_t* inputs
+        cdef int32_t node, i, lane
+        for node in range(self.graph.first_gate, self.graph.end()):
+            inputs = self.graph.inputs_of(node)
+            memcpy(best, lanes + LANES * <size_t>inputs[0], sizeof(best))
+            for i in range(1, self.graph.arity(node)):
+                below = lanes + LANES * <size_t>inputs[i]
+                if self.is_sum(node):
+                    for lane in range(LANES):
+                        best[lane] = min(best[lane], below[lane])
+                else:
+                    for lane in range(LANES):
+                        best[lane] += below[lane]
+            memcpy(lanes + 2 * LANES * <size_t>node, best, sizeof(best))
+
+    cdef int trace_lane(self, const double* lane, Ints& varied, uint8_t* world) except -1 nogil:
+        cdef int32_t literal, variable, i
+        cdef const int32_t* inputs
+        fill(self.traced, self.chosen.size(), False)
+        self.stack.assign(1, self.root)
+        while not self.stack.empty():
+            literal = self.stack.back()
+            self.stack.pop_back()
+            if not self.graph.is_gate(literal):
+                if FIRST_LEAF <= literal >> 1 < FIRST_LEAF + self.tuples:
+                    world[(literal >> 1) - FIRST_LEAF] = self.traced[self.variable_of[literal]] = True
+                continue
+            inputs = self.graph.inputs_of(literal >> 1)
+            if not self.is_sum(literal >> 1):
+                self.stack.insert(self.stack.end(), inputs, inputs + self.graph.arity(literal >> 1))
+                continue
+            while lane[LANES * <size_t>inputs[0]] != lane[LANES * <size_t>literal]:
+                inputs += 1
+            self.stack.push_back(inputs[0])
+        for variable in varied:
+            if not self.traced[variable]:
+                i = self.offsets[variable] + 1
+                while lane[LANES * <size_t>self.states[i]] != 0:
+                    i += 1
+                world[(self.states[i] >> 1) - FIRST_LEAF] = True
+        return 0
+
     cdef double rank_states(self) noexcept nogil:
         """Choose each variable's best state, make costs relative to it, and return what that takes off."""
         cdef int32_t variable, i, first, second
@@ -107,6 +205,8 @@ cdef class Worlds:
                     second = self.states[i]
             self.chosen[variable], self.runner_up[variable], least = first, second, self.best[first]
             total += least
+            if least == INFINITY:
+                least = 0
             for i in range(self.offsets[variable], self.offsets[variable + 1]):
                 self.best[self.states[i]] -= least
                 self.gap[self.states[i]] = INFINITY

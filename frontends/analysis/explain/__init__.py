@@ -1,6 +1,18 @@
 """Why an answer holds, and which tuples matter."""
 
+from .listing import count_derivations, derivations
 from .results import Attribution, Explanation, ranked_table
-from .tasks import explain, explanations, sample, sample_table
+from .tasks import MEASURES, explain, explanations, sample, sample_table
 
-__all__ = ["Attribution", "Explanation", "explain", "explanations", "ranked_table", "sample", "sample_table"]
+__all__ = [
+    "MEASURES",
+    "Attribution",
+    "Explanation",
+    "count_derivations",
+    "derivations",
+    "explain",
+    "explanations",
+    "ranked_table",
+    "sample",
+    "sample_table",
+]

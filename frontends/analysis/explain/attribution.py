@@ -8,49 +8,51 @@ from math import ceil, log, sqrt
 import numpy as np
 
 from lineagec.compiler.errors import Error
+from lineagec.compiler.limits import current
 from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import TRUE, Floats, as_ints
-from lineagec.compiler.model.names import Names
-from lineagec.compiler.model.tuples import Tuples
+from lineagec.compiler.model.tuples import Role, Tuples
 from lineagec.compiler.model.unfolding import as_lineage
 from lineagec.compiler.progress import report
-from lineagec.frontends.inputs.factors.encoding import is_factor
-from lineagec.kernels.base.budget import Budget
 
 from .question import Source, compiled, conjoined
 
-_DIGITS = 32, 340  # decimal places: usually enough, and all that a double has
-_CELLS_AT_ONCE = 1 << 26  # rows times circuit size, between looks at the budget
+# Shapley values are first computed to 32 decimal places. If one is so small that this loses digits, they are computed
+# again to 340, which reaches the smallest double.
+_DIGITS = 32, 340
+# A batch has at most this many rows times gates. More would save little, and delay the next check of the limits.
+_CELLS_AT_ONCE = 1 << 26
 
 
 def is_one_pass(circuit: Circuit, measure: str) -> bool:
+    """Whether `in_place` can give this measure."""
     is_game = not circuit.tuples.group_count and circuit.tuples.scale is None
     if measure == "banzhaf" and is_game:
-        return circuit.condition == TRUE or not is_factor(circuit.variables).any()
+        return circuit.condition == TRUE or not circuit.tuples.have(Role.FACTOR).any()
     return measure == "influence"
 
 
-def in_place(circuit: Circuit, answer: object, halved: bool) -> tuple[Names, Floats]:
-    """Influence or Banzhaf values from a circuit as it is: cutting the answer out would cost more than the pass."""
+def in_place(circuit: Circuit, answer: object, halved: bool) -> tuple[Tuples, Floats]:
+    """Influence or Banzhaf values from a circuit as it is. Cutting the answer out would cost more than the pass."""
     seeds = np.zeros(len(circuit.answers))
     seeds[circuit.answers.positions([answer], "answer")] = 1
     values = circuit.evaluate(np.full(len(circuit.tuples), 0.5) if halved else None).vjp(seeds)
     if values.all():
-        return circuit.variables, values
+        return circuit.tuples, values
     listed = circuit.depends_on([answer])
-    return circuit.variables.take(listed), values[listed]
+    return circuit.tuples.take(listed), values[listed]
 
 
-def influence(source: Source, threads: int | None, budget: Budget) -> Floats:
-    return compiled(source, threads, budget).evaluate().vjp()
+def influence(source: Source) -> Floats:
+    return compiled(source).evaluate().vjp()
 
 
-def banzhaf(source: Source, threads: int | None, budget: Budget) -> Floats:
-    return influence(_as_game(source), threads, budget)
+def banzhaf(source: Source) -> Floats:
+    return influence(_as_game(source))
 
 
-def shapley(source: Source, threads: int | None, budget: Budget) -> Floats:
+def shapley(source: Source) -> Floats:
     """The influence with every probability at t, integrated from 0 to 1 (Owen, 1972).
 
     That is a polynomial of a degree n below the number of tuples, so Gauss's rule with n/2 points is exact. Far fewer
@@ -62,27 +64,27 @@ def shapley(source: Source, threads: int | None, budget: Budget) -> Floats:
     if isinstance(game, Circuit) and game.condition == game.divisors[0]:
         game = replace(game, divisors=as_ints([TRUE]), condition=TRUE)
     else:
-        game = conjoined(game if isinstance(game, Lineage) else as_lineage(game, budget))
-    circuit, count = compiled(game, threads, budget), len(game.tuples)
+        game = conjoined(game if isinstance(game, Lineage) else as_lineage(game, current().budget()))
+    circuit, count = compiled(game), len(game.tuples)
     for digits in _DIGITS:
         enough = ceil(sqrt((count + 1) / 2 * (digits * log(10) + 2 * log(count + 2))))
-        values = _along_the_diagonal(circuit, min(enough, count // 2 + 1), threads, budget)
+        values = _along_the_diagonal(circuit, min(enough, count // 2 + 1))
         if enough > count // 2 or (np.abs(values[values != 0]) > 10.0 ** (17 - digits)).all():
             break
     return values
 
 
-def _along_the_diagonal(circuit: Circuit, order: int, threads: int | None, budget: Budget) -> Floats:
+def _along_the_diagonal(circuit: Circuit, order: int) -> Floats:
     from scipy.special import roots_legendre
 
     (points, weights), count = roots_legendre(order), len(circuit.tuples)
     step = 4 * max(2, _CELLS_AT_ONCE // (4 * (circuit.evaluator.size + 8 * count + 1)))
     values = np.zeros(count)
     for start in range(0, len(points), step):
-        budget.check()
+        current().check()
         report("integrating Shapley values", start, len(points))
         rows = np.repeat((1 + points[start : start + step, None]) / 2, count, axis=1)
-        values += weights[start : start + step] / 2 @ circuit.evaluate(rows, threads=threads).vjp()
+        values += weights[start : start + step] / 2 @ circuit.evaluate(rows).vjp()
     return values
 
 

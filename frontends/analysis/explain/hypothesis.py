@@ -21,6 +21,7 @@ from math import exp, inf
 import numpy as np
 
 from lineagec.compiler.errors import ImpossibleError
+from lineagec.compiler.limits import current
 from lineagec.compiler.model.builder import Builder
 from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.lineage import Lineage
@@ -29,12 +30,12 @@ from lineagec.compiler.model.names import Names
 from lineagec.compiler.model.tuples import INDEPENDENT, Tuples
 from lineagec.compiler.model.unfolding import as_lineage
 from lineagec.compiler.sat.solver import Clauses, Solver, clauses_of
+from lineagec.compiler.worlds import chances
 from lineagec.kernels.analyse.polarity import clashing, literals_reached, substitute
 from lineagec.kernels.base.graph import Graph
 from lineagec.kernels.base.overlap import Overlap, conjuncts
 
-from .costs import LEAST_COST, chances, set_costs
-from .on_circuit import worlds_without_compiling
+from .max_product import LEAST_COST, set_costs, worlds_without_compiling
 from .question import Source, compiled, numbered, unweighted
 from .search import Search
 
@@ -51,9 +52,9 @@ class Hypothesis:
 def likeliest_hypothesis(source: Source, search: Search) -> Hypothesis | None:
     """For a source with one answer."""
     hard = unweighted(source)
-    lineage = source if isinstance(source, Lineage) else as_lineage(source, search.budget)
-    masses = _Masses(lineage, hard.positions, search)
-    game = _Game(hard.source if isinstance(hard.source, Lineage) else lineage, masses, search)
+    lineage = source if isinstance(source, Lineage) else as_lineage(source, current().budget())
+    masses = _Masses(lineage, hard.positions)
+    game = _Game(hard.source if isinstance(hard.source, Lineage) else lineage, masses)
     found = _solve(game, search, source if isinstance(source, Circuit) and source.condition == TRUE else None)
     if found is None:
         return None
@@ -66,7 +67,7 @@ def _solve(game: _Game, search: Search, circuit: Circuit | None) -> Hypothesis |
     """`circuit` is the answer compiled, if there are no conditions and it is at hand."""
     adversaries, best = [game.first_adversary()], None
     with ExitStack() as stack:
-        referee = cache(lambda: stack.enter_context(Solver(game.refutations, search.budget)))
+        referee = cache(lambda: stack.enter_context(Solver(game.refutations, current().budget())))
         if circuit is not None and not game.complete.any():
             # These are the candidates against the empty world, and they need no compiling.
             for present in islice(search.minimal_sets(circuit), 1):
@@ -94,9 +95,9 @@ def _solve(game: _Game, search: Search, circuit: Circuit | None) -> Hypothesis |
 class _Masses:
     """Of claims on the tuples at `positions`, under all the conditions and factors. Masses are logarithms."""
 
-    def __init__(self, lineage: Lineage, positions: Ints, search: Search) -> None:
+    def __init__(self, lineage: Lineage, positions: Ints) -> None:
         conditions = replace(lineage.take([]), tuples=replace(numbered(lineage.tuples), scale=None))
-        self._circuit = cache(lambda: compiled(conditions, search.threads, search.budget))
+        self._circuit = cache(lambda: compiled(conditions))
         self._positions, self.has_factors = positions, len(positions) < len(lineage.tuples)
 
     def of(self, present: Bools, absent: Bools) -> float:
@@ -118,8 +119,8 @@ class _Masses:
 class _Game:
     """Adversaries decide the `contested` tuples."""
 
-    def __init__(self, lineage: Lineage, masses: _Masses, search: Search) -> None:
-        self.lineage, self.masses, self.budget, self.tuples = lineage, masses, search.budget, lineage.tuples
+    def __init__(self, lineage: Lineage, masses: _Masses) -> None:
+        self.lineage, self.masses, self.budget, self.tuples = lineage, masses, current().budget(), lineage.tuples
         self.p, self.not_p, self.none = chances(self.tuples)
         self.offsets, self.members = self.tuples.members
         self.groups = self.tuples.group[self.members]
@@ -153,7 +154,7 @@ class _Game:
         """No claim can be less likely than the mass of a hypothesis that is known: a path of the lineage."""
         builder, claims = self._with_claims()
         paths = builder.finish(self.lineage.answers, _said(builder, self.lineage.graph, self.lineage.roots, claims))
-        worlds = worlds_without_compiling(paths, set_costs(paths.tuples), self.budget)
+        worlds = worlds_without_compiling(paths, set_costs(paths.tuples))
         if worlds is not None and (best := worlds.likeliest((), ())):
             least = exp(self.masses.of(*self.read(best[1])) - LEAST_COST)
             dear = np.array([self.p, self.not_p]) < least

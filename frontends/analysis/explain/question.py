@@ -15,9 +15,8 @@ from lineagec.compiler.model.cone import cone_of
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import TRUE, Ints, as_ints
 from lineagec.compiler.model.names import Names
-from lineagec.compiler.model.tuples import Tuples
-from lineagec.frontends.inputs.factors.encoding import hard_conditions, is_factor
-from lineagec.kernels.base.budget import Budget
+from lineagec.compiler.model.tuples import Role, Tuples
+from lineagec.frontends.inputs.factors.encoding import hard_conditions
 from lineagec.kernels.base.overlap import Overlap, conjuncts
 
 Source = Lineage | Circuit
@@ -36,7 +35,7 @@ class Question:
 
 
 def ask(source: Source, answer: object | None) -> Question:
-    """Without an answer, the question is about the conditions alone."""
+    """Cut out one answer and the conditions. Without an answer, the question is about the conditions alone."""
     chosen = source.answers.positions([] if answer is None else [answer], "answer")
     name = Names.of("answer", ["the conditions" if answer is None else str(answer)])
     if isinstance(source, Circuit):
@@ -45,6 +44,35 @@ def ask(source: Source, answer: object | None) -> Question:
         narrowed = Circuit(cone.tuples, cone.graph, name, cone.roots[:1], cone.roots[1:2], int(cone.roots[2]))
         return Question(narrowed, cone.positions)
     return Question(*_about(source, name, source.roots[chosen[0]] if len(chosen) else TRUE, source.conditions))
+
+
+def only_answer(source: Source) -> str | None:
+    """The answer that is meant when none is named: a lone one, if there are no conditions to repair."""
+    conditioned = source.condition != TRUE if isinstance(source, Circuit) else len(source.conditions) > 0
+    shown = source.without_helpers().answers if isinstance(source, Lineage) else source.answers
+    return shown[0] if len(shown) == 1 and not conditioned else None
+
+
+def asked(source: Source, answer: object | None, by: str) -> Question:
+    """Like `ask`, but refuses a question that this kind of explanation cannot answer."""
+    if by != "influence":
+        refuse_networks(source, by)
+    question = ask(source, answer)
+    if answer is None and by != "database":
+        remedy = f"choose one of {source.answers!r}" if len(source.answers) else "name one, with --query in a command"
+        raise Error(f"an explanation by {by} needs an answer; {remedy}")
+    if answer is None and not len(question.tuples) and len(source.answers):
+        raise Error(f"there are no conditions to repair; choose an answer to explain from {source.answers!r}")
+    return question
+
+
+def refuse_networks(source: Source, by: str) -> None:
+    """A network's tuples are entries of tables, so a set or a world of them would explain nothing."""
+    if not source.tuples.have(Role.INDICATOR).any():
+        return
+    if by == "database":
+        raise Error("a compiled network gives no assignments of its variables; pass the network itself, or its file")
+    raise Error(f"a network is explained by database or by influence, and not by {by}")
 
 
 def _about(lineage: Lineage, name: Names, root: int, conditions: ArrayLike) -> tuple[Lineage, Ints]:
@@ -63,10 +91,10 @@ def split_conditions(lineage: Lineage) -> tuple[Lineage, Lineage]:
 
 
 def unweighted(source: Source) -> Question:
-    """Without the factors, which make worlds likelier but rule none out."""
+    """Leave out the factors, which make some worlds likelier than others but rule none out."""
     if isinstance(source, Lineage):
         return Question(*_about(source, source.answers, source.roots[0], hard_conditions(source)))
-    if source.condition != TRUE and is_factor(source.variables).any():
+    if source.condition != TRUE and source.tuples.have(Role.FACTOR).any():
         raise Error("this circuit was compiled with world_weight rules, which it cannot leave out; explain its lineage")
     return Question(source, as_ints(np.arange(len(source.tuples))))
 
@@ -80,8 +108,15 @@ def conjoined(lineage: Lineage) -> Lineage:
     return builder.finish(lineage.answers, builder.all_of([parts]))
 
 
-def compiled(source: Source, threads: int | None, budget: Budget) -> Circuit:
-    return source if isinstance(source, Circuit) else compile_lineage(source, threads=threads, budget=budget)
+def compiled(source: Source) -> Circuit:
+    return source if isinstance(source, Circuit) else compile_lineage(source)
+
+
+def for_sets(lineage: Lineage) -> Lineage:
+    """The same formulas where any tuple may be present or absent, so that compiling them takes no case for granted."""
+    tuples = lineage.tuples
+    shares = np.full(len(tuples), 1 / (len(tuples) + 1))
+    return replace(lineage, tuples=Tuples(tuples.names, shares, tuples.group))
 
 
 def numbered(tuples: Tuples) -> Tuples:

@@ -1,17 +1,16 @@
-"""What explanations look like."""
+"""The tables that explanations come in."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
-from math import exp
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from lineagec.compiler.errors import Error
 from lineagec.compiler.model.literals import Bools, Column, Floats
-from lineagec.compiler.model.names import as_text
+from lineagec.compiler.model.names import Names, as_text
 from lineagec.compiler.model.scaled import Scaled
 from lineagec.frontends.analysis.plots import COLOURS, drawing, label
 from lineagec.frontends.tables import ResultTable
@@ -19,7 +18,7 @@ from lineagec.frontends.tables import ResultTable
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_LEAST_LOG_OF_A_DOUBLE = -700
+_LARGEST_LOG_OF_A_DOUBLE = 700
 _TITLES = {"influence": "Influence on", "banzhaf": "Banzhaf values for", "shapley": "Shapley values for"}
 
 
@@ -32,7 +31,8 @@ class Explanation(ResultTable):
 
     @property
     def probability(self) -> float:
-        return exp(self.log_probability)
+        with np.errstate(over="ignore"):  # The weight of an assignment of a Markov network may pass any double.
+            return float(np.exp(self.log_probability))
 
     @property
     def present(self) -> list[str]:
@@ -43,22 +43,54 @@ class Explanation(ResultTable):
         return list(self["fact"][~self["holds"]].tolist())
 
 
+class Assignment(Explanation):
+    """Rows of `variable, state` for a network. `probability` is the product of the entries that they select."""
+
+    def __init__(self, columns: Mapping[str, Column], log_probability: float) -> None:
+        ResultTable.__init__(self, columns)
+        self.log_probability = log_probability
+
+    @property
+    def present(self) -> list[str]:
+        return list(Names(self.plain()))
+
+    @property
+    def absent(self) -> list[str]:
+        return []
+
+    def to_dict(self) -> dict[Any, Any]:
+        return dict(iter(self))
+
+
 def ranked_table(ranked: Sequence[Explanation]) -> ResultTable:
     """The rows of several explanations, each with its explanation's `rank` and `joint` probability."""
-    sizes = np.array([len(each) for each in ranked], int)
-    logs = np.repeat([each.log_probability for each in ranked], sizes)
-    powers = np.where(logs < _LEAST_LOG_OF_A_DOUBLE, np.floor(logs / np.log(2)), 0)
-    empty = Explanation(as_text([]), np.zeros(0, bool), np.zeros(0), 0)
-    rows = {heading: np.concatenate([each[heading] for each in (empty, *ranked)]) for heading in empty.columns}
-    joint = Scaled(np.exp(logs - powers * np.log(2)), powers)
-    return ResultTable({"rank": np.repeat(np.arange(1, len(ranked) + 1), sizes), **rows, "joint": joint})
+    offsets, logs = np.cumsum([0, *map(len, ranked)]), np.array([each.log_probability for each in ranked])
+    parts = ranked or [Explanation(as_text([]), np.zeros(0, bool), np.zeros(0), 0)]
+    columns = {heading: np.concatenate([each[heading] for each in parts]) for heading in parts[0].columns}
+    if isinstance(parts[0], Assignment):
+        return _with_ranks(np.diff(offsets), columns, logs)
+    return ranked_facts(offsets, columns["fact"], columns["holds"], columns["probability"], logs)
+
+
+def ranked_facts(offsets: Column, facts: Column, holds: Bools, chances: Floats, logs: Floats) -> ResultTable:
+    """`ranked_table` from runs of rows. An explanation that needs no fact gets the row `true`, so that it is seen."""
+    sizes = np.diff(offsets)
+    if len(empty := offsets[:-1][sizes == 0]):
+        facts, holds, chances = (np.insert(old, empty, new) for old, new in ((facts, "true"), (holds, 1), (chances, 1)))
+    return _with_ranks(sizes.clip(min=1), {"fact": facts, "holds": holds, "probability": chances}, logs)
+
+
+def _with_ranks(sizes: Column, columns: Mapping[str, Column], logs: Floats) -> ResultTable:
+    powers = np.where(np.abs(logs) > _LARGEST_LOG_OF_A_DOUBLE, np.floor(logs / np.log(2)), 0)
+    joint = Scaled(np.exp(logs - powers * np.log(2)).repeat(sizes), powers.repeat(sizes))
+    return ResultTable({"rank": np.arange(1, len(sizes) + 1).repeat(sizes), **columns, "joint": joint})
 
 
 class Attribution(ResultTable):
     """Rows of `fact, value`, the largest in size first."""
 
     def __init__(self, facts: Column, values: Floats, measure: str, answer: str) -> None:
-        order = np.argsort(-np.abs(values.astype(np.float32)), kind="stable")  # rounding must not break ties
+        order = np.argsort(-np.abs(values.astype(np.float32)), kind="stable")  # Rounding must not break ties.
         super().__init__({"fact": facts[order], "value": values[order] + 0.0})
         self.measure, self.answer = measure, answer
 

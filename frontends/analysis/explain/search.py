@@ -1,4 +1,4 @@
-"""The choice between max-product on a circuit and MaxSAT."""
+"""Chooses how to find the likeliest worlds and minimal sets: on the lineage itself, on its circuit, or by MaxSAT."""
 
 from __future__ import annotations
 
@@ -6,28 +6,33 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
-from time import process_time, thread_time
+from math import inf
 
 import numpy as np
 
 from lineagec.compiler.compile.pipeline import compile_lineage
 from lineagec.compiler.errors import BudgetError, Error
+from lineagec.compiler.limits import current
 from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import FIRST_LEAF, Bools, as_ints
 from lineagec.compiler.model.unfolding import as_lineage
+from lineagec.compiler.worlds import Costs, likeliest_worlds, world_costs, worlds_of
 from lineagec.kernels.analyse.polarity import literals_reached, substitute
-from lineagec.kernels.base.budget import Budget
 from lineagec.kernels.base.graph import Graph
 
-from . import on_circuit
-from .costs import Costs, set_costs, world_costs
-from .question import Source, compiled, conjoined
+from . import diagram, max_product
+from .maxsat import Allowance, OutOfWork, cheapest
+from .question import Source, compiled, conjoined, for_sets
 
 METHODS = "auto", "circuit", "maxsat"
-_WORK_A_SECOND = 50_000_000
-_FIRST_TURN = _WORK_A_SECOND // 25
-_WORK_AN_EDGE = 500
+# The work of the first turn: about 50 ms, and more for large lineage, since each turn starts from nothing.
+_FIRST_TURN, _WORK_AN_EDGE = 2_000_000, 500
+# Each turn is this much longer than the last. More would waste less on fresh starts, and more on the losing method.
+_GROWTH = 4
+# Where compiling is unlikely to finish, MaxSAT gets a first turn that is this much longer.
+_HEAD_START = 32
+# Sifting stops once it has refused this many more sets than it has kept, as each costs a pass over the conditions.
 _REFUSALS = 32
 
 
@@ -35,9 +40,7 @@ _REFUSALS = 32
 class Search:
     """Finds what satisfies a source's one answer and its conditions, lazily and best first."""
 
-    method: str
-    threads: int | None
-    budget: Budget
+    method: str = "auto"
     maxsat_first: bool = False
 
     def __post_init__(self) -> None:
@@ -48,19 +51,19 @@ class Search:
         return self._in_order(source, world_costs(source.tuples), minimal=False)
 
     def minimal_sets(self, source: Source) -> Iterator[Bools]:
-        costs = set_costs(source.tuples)
+        costs = max_product.set_costs(source.tuples)
         if self.method == "auto" and isinstance(source, Lineage) and _only_forbids(source):
-            return self._allowed(source, costs)
+            return self._sifted(source, costs)
         return self._in_order(source, costs, minimal=True)
 
-    def _allowed(self, lineage: Lineage, costs: Costs) -> Iterator[Bools]:
+    def _sifted(self, lineage: Lineage, costs: Costs) -> Iterator[Bools]:
         """What the conditions forbid stays forbidden in a larger set, so they can sift the answer's own minimal sets.
 
         That spares compiling them with it, as long as they let enough through.
         """
         found, refused = set[bytes](), 0
-        if (worlds := on_circuit.worlds_without_compiling(lineage, costs, self.budget)) is not None:
-            for chosen in on_circuit.minimal_sets(worlds):
+        if (worlds := max_product.worlds_without_compiling(lineage, costs)) is not None:
+            for chosen in _by_diagram_after_first(lineage, costs, max_product.minimal_sets(worlds)):
                 leaves = as_ints(np.append(np.arange(2 * FIRST_LEAF), np.column_stack([chosen, ~chosen])))
                 if substitute(Graph(FIRST_LEAF), lineage.graph, as_ints(lineage.conditions), leaves).all():
                     found.add(np.flatnonzero(chosen).tobytes())
@@ -73,48 +76,59 @@ class Search:
         yield from (chosen for chosen in sets if np.flatnonzero(chosen).tobytes() not in found)
 
     def _in_order(self, source: Source, costs: Costs, minimal: bool) -> Iterator[Bools]:
-        if isinstance(source, Circuit) and self.method == "maxsat":
-            source = as_lineage(source, self.budget)
+        if self.method == "maxsat":
+            lineage = source if isinstance(source, Lineage) else as_lineage(source, current().budget())
+            return cheapest(conjoined(lineage), costs, minimal, Allowance())
         if isinstance(source, Lineage):
-            source = conjoined(source)
+            source = for_sets(conjoined(source)) if minimal else conjoined(source)
             if self.method == "auto":
-                return self._automatically(source, costs, minimal)
-        if isinstance(source, Lineage) and self.method == "maxsat":
-            from .by_maxsat import cheapest
-
-            return cheapest(source, costs, minimal, self.budget)
-        find = on_circuit.minimal_sets if minimal else on_circuit.likeliest_worlds
-        return find(on_circuit.worlds_of(compiled(source, self.threads, self.budget), costs, self.budget))
+                found = self._automatically(source, costs, minimal)
+                return _by_diagram_after_first(source, costs, found) if minimal else found
+        return _on_circuit(compiled(source), costs, minimal)
 
     def _automatically(self, lineage: Lineage, costs: Costs, minimal: bool) -> Iterator[Bools]:
-        worlds = on_circuit.worlds_without_compiling(lineage, costs, self.budget)
+        worlds = max_product.worlds_without_compiling(lineage, costs)
         if worlds is None:
             yield from self._in_turns(lineage, costs, minimal)
         elif minimal:
-            yield from on_circuit.minimal_sets(worlds)
+            yield from max_product.minimal_sets(worlds)
         elif best := worlds.likeliest((), ()):
             yield best[1]
-            yield from (world for world in self._in_turns(lineage, costs, minimal) if (world != best[1]).any())
+            yield from _other_than(best[1], self._in_turns(lineage, costs, minimal))
 
     def _in_turns(self, lineage: Lineage, costs: Costs, minimal: bool) -> Iterator[Bools]:
-        """Each method gets ever longer turns, both as long, and the first to find something carries on."""
-        work = _FIRST_TURN + _WORK_AN_EDGE * len(lineage.graph.arrays()[2])
-        compiling_work = 0 if self.maxsat_first else work
-        work *= 32 if self.maxsat_first else 1
+        """Compiling and MaxSAT get ever longer turns of equal work, and the first to find something carries on."""
+        work = (_FIRST_TURN + _WORK_AN_EDGE * len(lineage.graph.arrays()[2])) * (_HEAD_START if self.maxsat_first else 1)
+        compiling = not self.maxsat_first
         while True:
-            started = process_time()
-            if compiling_work:
+            if compiling:
                 with suppress(BudgetError, MemoryError):
-                    circuit = compile_lineage(lineage, threads=self.threads, budget=self.budget, work=compiling_work)
-                    return self._in_order(circuit, costs, minimal)
-            self.budget.check()
-            turn = _Turn(self.budget, max(work / _WORK_A_SECOND, process_time() - started))
-            with suppress(TimeoutError):
-                found = Search("maxsat", self.threads, turn.budget)._in_order(lineage, costs, minimal)
+                    return _on_circuit(compile_lineage(lineage, work=work), costs, minimal)
+            with suppress(OutOfWork):
+                found = cheapest(lineage, costs, minimal, allowance := Allowance(work))
                 first = list(islice(found, 1))
-                turn.end = float("inf")
+                allowance.work = inf
                 return chain(first, found)
-            compiling_work = work = min(4 * work, 1 << 60)
+            compiling, work = True, min(_GROWTH * work, 1 << 60)
+
+
+def _on_circuit(circuit: Circuit, costs: Costs, minimal: bool) -> Iterator[Bools]:
+    worlds = worlds_of(circuit, costs)
+    if not minimal:
+        return likeliest_worlds(worlds)
+    return _by_diagram_after_first(circuit, costs, max_product.minimal_sets(worlds))
+
+
+def _by_diagram_after_first(source: Source, costs: Costs, sets: Iterator[Bools]) -> Iterator[Bools]:
+    """A search pays a pass for each tuple of each set that it leaves behind. A small diagram of all sets spares that."""
+    for first in islice(sets, 1):
+        yield first
+        family = diagram.small_diagram(source, costs)
+        yield from sets if family is None else _other_than(first, diagram.one_by_one(family, len(first)))
+
+
+def _other_than(known: Bools, worlds: Iterator[Bools]) -> Iterator[Bools]:
+    return (world for world in worlds if (world != known).any())
 
 
 def _only_forbids(lineage: Lineage) -> bool:
@@ -123,16 +137,3 @@ def _only_forbids(lineage: Lineage) -> bool:
     return (
         len(conditions) > 0 and not literals_reached(graph, conditions)[2 * FIRST_LEAF : 2 * graph.first_gate : 2].any()
     )
-
-
-class _Turn:
-    """Some CPU seconds of a budget, which can be extended to all of it."""
-
-    def __init__(self, whole: Budget, seconds: float) -> None:
-        self._whole, self.end = whole, thread_time() + seconds
-        self.budget = Budget(memory=whole.memory, on_poll=self._check)
-
-    def _check(self) -> None:
-        self._whole.check()
-        if thread_time() > self.end:
-            raise TimeoutError

@@ -1,42 +1,41 @@
-"""The questions that users ask."""
+"""`explain`, `explanations` and `sample`."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from numbers import Integral
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from lineagec.compiler.errors import Error, ImpossibleError
-from lineagec.compiler.limits import make_budget
+from lineagec.compiler.limits import LimitOptions, Limits, current, limited
 from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.cone import cone_of
 from lineagec.compiler.model.lineage import Lineage
-from lineagec.compiler.model.literals import (
-    FALSE,
-    FIRST_LEAF,
-    TRUE,
-    UNDEFINED,
-    Bools,
-    Column,
-    Floats,
-    as_ints,
-    tuple_literals,
-)
-from lineagec.compiler.model.names import Names
-from lineagec.compiler.model.tuples import Tuples
-from lineagec.compiler.overrun import within_budget
-from lineagec.frontends.inputs.factors.encoding import is_factor
+from lineagec.compiler.model.literals import FALSE, FIRST_LEAF, UNDEFINED, Bools, Floats, as_ints, tuple_literals
+from lineagec.compiler.model.tuples import Role, Tuples
+from lineagec.compiler.worlds import chances, world_costs, worlds_of
+from lineagec.frontends.inputs.networks import Network
 from lineagec.frontends.inputs.sources import Given, source_of
 from lineagec.frontends.tables import ResultTable
 from lineagec.kernels.base.graph import Graph
 
 from . import attribution
-from .costs import chances, world_costs
+from .assignments import likeliest_assignments, sampled_assignments
 from .hypothesis import likeliest_hypothesis
-from .on_circuit import worlds_of
-from .question import Question, Source, ask, compiled, conjoined, split_conditions, unweighted
+from .question import (
+    Question,
+    Source,
+    ask,
+    asked,
+    compiled,
+    conjoined,
+    only_answer,
+    refuse_networks,
+    split_conditions,
+    unweighted,
+)
 from .results import Attribution, Explanation
 from .search import Search
 
@@ -52,9 +51,7 @@ def explain(
     by: str | None = None,
     given: Given = (),
     method: str = "auto",
-    threads: int | None = None,
-    timeout: float | None = None,
-    memory: int | str | None = None,
+    **limits: Unpack[LimitOptions],
 ) -> Explanation | Attribution:
     """Explain an answer of lineage, a circuit, a query or formulas, under its conditions and those in `given`.
 
@@ -65,23 +62,21 @@ def explain(
     | derivation | the likeliest minimal set of tuples that makes it hold |
     | influence, banzhaf, shapley | a value for each tuple |
 
-    `method` is "circuit" for max-product, "maxsat", or "auto" for whichever finishes.
+    `method` is "circuit" for max-product, "maxsat", or "auto" for whichever finishes. The likeliest world of a
+    network, which is its default, has the columns `variable` and `state`.
     """
-    source = source_of(source, given)
-    answer = _only_answer(source) if answer is None else answer
-    by = by or ("database" if answer is None else "hypothesis")
+    source, search = source_of(source, given), Search(method)
+    answer = only_answer(source) if answer is None else answer
+    by = by or ("database" if answer is None or isinstance(source, Network) else "hypothesis")
     if by not in KINDS:
         raise Error(f"by must be one of {', '.join(KINDS)}, not {by!r}")
-    search = Search(method, threads, make_budget(timeout, memory))
-    if isinstance(source, Circuit) and answer is not None and attribution.is_one_pass(source, by):
-        return _attributed(source, *attribution.in_place(source, answer, halved=by == "banzhaf"), by, str(answer))
-    question = _asked(source, answer, by)
-    name = question.source.answers[0]
-    with within_budget(f"explaining {name}"):
+    with limited(_explaining(answer), **limits):
         if by in MEASURES:
-            game = question.source if by == "influence" else unweighted(question.source).source
-            return _attributed(game, game.variables, MEASURES[by](game, threads, search.budget), by, name)
-        found = _hypothesis(question, search) if by == "hypothesis" else next(_ranked(question, by, search), None)
+            return _attribution(source, answer, by)
+        if by == "hypothesis":
+            found = _hypothesis(asked(source, answer, by), search)
+        else:
+            found = next(_ranked(source, answer, by, search), None)
     if found is None:
         raise _impossible(answer)
     return found
@@ -94,16 +89,20 @@ def explanations(
     by: str = "database",
     given: Given = (),
     method: str = "auto",
-    threads: int | None = None,
-    timeout: float | None = None,
-    memory: int | str | None = None,
+    **limits: Unpack[LimitOptions],
 ) -> Iterator[Explanation]:
     """The worlds (`by="database"`) or the minimal derivations (`by="derivation"`), lazily and likeliest first."""
     if by not in RANKED:
         raise Error(f"only {' and '.join(RANKED)} explanations come in order, not {by!r}")
     source = source_of(source, given)
-    answer = _only_answer(source) if answer is None else answer
-    return _ranked(_asked(source, answer, by), by, Search(method, threads, make_budget(timeout, memory)))
+    answer, allowed = only_answer(source) if answer is None else answer, Limits(**limits)
+    ranked = _ranked(source, answer, by, Search(method))
+
+    def next_one() -> Explanation | None:
+        with allowed.applied(_explaining(answer)):
+            return next(ranked, None)
+
+    return iter(next_one, None)
 
 
 def sample(
@@ -113,39 +112,44 @@ def sample(
     *,
     given: Given = (),
     seed: int | np.random.Generator | None = None,
-    threads: int | None = None,
-    timeout: float | None = None,
-    memory: int | str | None = None,
-) -> Bools:
-    """[count, variables]: exact and independent draws of worlds, given the conditions and the answer."""
+    **limits: Unpack[LimitOptions],
+) -> Any:
+    """Exact and independent draws of worlds, given the conditions and the answer: a Boolean array [count, variables].
+
+    For a network, they are a table with a column of states for each of its variables.
+    """
     if not isinstance(count, Integral) or count < 0:
         raise Error(f"the number of samples must be a whole number from 0 up, not {count!r}")
     if isinstance(seed, Integral) and seed < 0:
         raise Error(f"seed must be a whole number from 0 up, not {seed}")
-    source = source_of(source, given)
-    budget, question = make_budget(timeout, memory), ask(source, answer)
-    narrowed = question.source if isinstance(question.source, Circuit) else conjoined(question.source)
-    with within_budget("sampling"):
-        if count * len(source.tuples) > budget.memory:
-            raise MemoryError
-        circuit = _over(compiled(narrowed, threads, budget), source.tuples, question)
-        worlds = np.zeros((count, len(source.tuples)), bool)
-        start = int(np.random.default_rng(seed).integers(1 << 63))
-        if not worlds_of(circuit, world_costs(source.tuples), budget).sample(worlds.view(np.uint8), start):
+    source, start = source_of(source, given), int(np.random.default_rng(seed).integers(1 << 63))
+    with limited("sampling", **limits):
+        if isinstance(source, Network):
+            return sampled_assignments(source.given([] if answer is None else [answer]), count, start)
+        refuse_networks(source, "database")
+        question = ask(source, answer)
+        narrowed = question.source if isinstance(question.source, Circuit) else conjoined(question.source)
+        current().reserve(count * len(source.tuples))
+        circuit = _over_all_tuples(compiled(narrowed), source.tuples, question)
+        worlds: Bools = np.zeros((count, len(source.tuples)), bool)
+        if not worlds_of(circuit, world_costs(source.tuples)).sample(worlds.view(np.uint8), start):
             raise _impossible(answer)
     return worlds
 
 
 def sample_table(source: Source, count: int, answer: object | None = None, **options: Any) -> ResultTable:
-    """Rows of `sample, fact, holds`, for the tuples that the answer or the conditions depend on."""
-    narrowed = _asked(source, answer, "database").source
-    listed = _facts(narrowed, narrowed.variables)
+    """Rows of `sample, fact, holds`, for the tuples that the answer or the conditions depend on, or a network's table."""
+    if isinstance(source, Network):
+        table: ResultTable = sample(source, count, answer, **options)
+        return table
+    narrowed = asked(source, answer, "database").source
+    listed = narrowed.tuples.have(Role.FACT)
     worlds, facts = sample(narrowed, count, answer, **options)[:, listed], narrowed.variables.text[listed]
     numbers = np.arange(1, count + 1).repeat(worlds.shape[1])
     return ResultTable({"sample": numbers, "fact": np.tile(facts, count), "holds": worlds.ravel()})
 
 
-def _over(circuit: Circuit, tuples: Tuples, question: Question) -> Circuit:
+def _over_all_tuples(circuit: Circuit, tuples: Tuples, question: Question) -> Circuit:
     """The circuit of a question over all the tuples of its source."""
     offsets, members = circuit.tuples.members
     groups = tuples.group[question.positions[members[offsets[:-1]]]]
@@ -155,34 +159,20 @@ def _over(circuit: Circuit, tuples: Tuples, question: Question) -> Circuit:
     return Circuit(tuples, graph, circuit.answers, roots[:1], roots[1:2], int(roots[2]))
 
 
-def _has_conditions(source: Source) -> bool:
-    return source.condition != TRUE if isinstance(source, Circuit) else len(source.conditions) > 0
+def _attribution(source: Source, answer: object | None, by: str) -> Attribution:
+    values: Floats
+    if isinstance(source, Circuit) and answer is not None and attribution.is_one_pass(source, by):
+        tuples, values = attribution.in_place(source, answer, halved=by == "banzhaf")
+    else:
+        game = asked(source, answer, by).source
+        game = game if by == "influence" else unweighted(game).source
+        tuples, values = game.tuples, MEASURES[by](game)
+    listed = slice(None) if tuples.role is None else tuples.have(Role.FACT)
+    return Attribution(tuples.names.text[listed], values[listed], by, str(answer))
 
 
-def _only_answer(source: Source) -> str | None:
-    """With no conditions to repair, a lone answer need not be named."""
-    shown = source.without_helpers().answers if isinstance(source, Lineage) else source.answers
-    return shown[0] if len(shown) == 1 and not _has_conditions(source) else None
-
-
-def _facts(source: Source, names: Names) -> slice | Column:
-    """Those of the names that are the user's facts, and no factor's tuple."""
-    return np.flatnonzero(~is_factor(names)) if _has_conditions(source) else slice(None)
-
-
-def _attributed(source: Source, names: Names, values: Floats, by: str, answer: str) -> Attribution:
-    listed = _facts(source, names)
-    return Attribution(names.text[listed], values[listed], by, answer)
-
-
-def _asked(source: Source, answer: object | None, by: str) -> Question:
-    question = ask(source, answer)
-    if answer is None and by != "database":
-        remedy = f"choose one of {source.answers!r}" if len(source.answers) else "name one, with --query in a command"
-        raise Error(f"an explanation by {by} needs an answer; {remedy}")
-    if answer is None and not len(question.tuples) and len(source.answers):
-        raise Error(f"there are no conditions to repair; choose an answer to explain from {source.answers!r}")
-    return question
+def _explaining(answer: object | None) -> str:
+    return f"explaining {'the conditions' if answer is None else answer}"
 
 
 def _impossible(answer: object | None) -> Error:
@@ -191,7 +181,7 @@ def _impossible(answer: object | None) -> Error:
     return ImpossibleError(f"{str(answer)!r} holds in no world that meets the conditions and has any probability")
 
 
-def _local(question: Question, search: Search) -> Source | None:
+def without_far_conditions(question: Question, search: Search) -> Source | None:
     """The answer with only the conditions that bear on it, or None if the others cannot hold."""
     source = question.source
     if isinstance(source, Lineage):
@@ -203,25 +193,32 @@ def _local(question: Question, search: Search) -> Source | None:
     return Circuit(cone.tuples, cone.graph, source.answers, cone.roots[:1], cone.roots[1:], int(cone.roots[1]))
 
 
-def _ranked(question: Question, by: str, search: Search) -> Iterator[Explanation]:
-    with within_budget(f"explaining {question.source.answers[0]}"):
-        if by == "database":
-            tuples = question.tuples
-            costs, (p, not_p, _) = world_costs(tuples), chances(tuples)
-            listed = _facts(question.source, tuples.names)
-            for world in search.worlds(question.source):
-                rows = tuples.names.text[listed], world[listed], np.where(world, p, not_p)[listed]
-                yield Explanation(*rows, -costs.of_world(tuples, world))
-        elif (local := _local(question, search)) is not None:
-            local = unweighted(local).source
-            p = chances(local.tuples)[0]
-            for chosen in map(np.flatnonzero, search.minimal_sets(local)):
-                facts = local.variables.take(chosen).text
-                yield Explanation(facts, np.ones(len(chosen), bool), p[chosen], float(np.log(p[chosen]).sum()))
+def _ranked(source: Source, answer: object | None, by: str, search: Search) -> Iterator[Explanation]:
+    """A bad question is refused at once, and the search starts when the first explanation is asked for."""
+    if isinstance(source, Network) and by == "database":
+        return likeliest_assignments(source.given([] if answer is None else [answer]), search)
+    return (_worlds if by == "database" else _derivations)(asked(source, answer, by), search)
+
+
+def _worlds(question: Question, search: Search) -> Iterator[Explanation]:
+    tuples = question.tuples
+    costs, (p, not_p, _), listed = world_costs(tuples), chances(tuples), tuples.have(Role.FACT)
+    for world in search.worlds(question.source):
+        rows = tuples.names.text[listed], world[listed], np.where(world, p, not_p)[listed]
+        yield Explanation(*rows, -costs.of_world(tuples, world))
+
+
+def _derivations(question: Question, search: Search) -> Iterator[Explanation]:
+    if (local := without_far_conditions(question, search)) is not None:
+        local = unweighted(local).source
+        p = chances(local.tuples)[0]
+        for chosen in map(np.flatnonzero, search.minimal_sets(local)):
+            facts = local.variables.take(chosen).text
+            yield Explanation(facts, np.ones(len(chosen), bool), p[chosen], float(np.log(p[chosen]).sum()))
 
 
 def _hypothesis(question: Question, search: Search) -> Explanation | None:
-    if (local := _local(question, search)) is None:
+    if (local := without_far_conditions(question, search)) is None:
         return None
     if (found := likeliest_hypothesis(local, search)) is None:
         return None

@@ -15,9 +15,9 @@ import numpy as np
 
 from lineagec.compiler.model.builder import Builder
 from lineagec.compiler.model.lineage import Lineage
-from lineagec.compiler.model.literals import FALSE, FIRST_LEAF, TRUE, Bools, Column, Floats, Ints, as_ints
+from lineagec.compiler.model.literals import FALSE, FIRST_LEAF, TRUE, Column, Floats, Ints, as_ints
 from lineagec.compiler.model.names import Names, as_text
-from lineagec.compiler.model.tuples import INDEPENDENT, Tuples
+from lineagec.compiler.model.tuples import INDEPENDENT, Role, Tuples
 from lineagec.kernels.base.overlap import conjuncts
 
 NAME, _UNLESS, _NONE = "world_weight(", "\\+", "none of the table of "
@@ -77,7 +77,8 @@ def weigh(builder: Builder, bodies: Ints, log_weights: Floats, group: Ints, name
         return {"id": np.concatenate([written, others])[kept]}
 
     probability = (shares / totals[owner])[kept]
-    tuples = Tuples(Names(texts, len(kept)), probability, as_ints(groups if (sizes > 1).any() else []))
+    role = np.full(len(kept), Role.FACTOR, np.uint8)
+    tuples = Tuples(Names(texts, len(kept)), probability, as_ints(groups if (sizes > 1).any() else []), role=role)
     chosen = np.empty(len(owner), np.int32)
     chosen[kept] = builder.add_tuples(tuples)
     chosen[heavier] = chosen[np.where(heavier < len(soft), len(soft) + owner[heavier], starts[owner[heavier]])] ^ 1
@@ -99,14 +100,9 @@ def implications(builder: Builder, cells: Ints, bodies: Ints) -> Ints:
     return builder.any_of(np.column_stack([cells.repeat(bodies.shape[1]) ^ 1, bodies.ravel()]))
 
 
-def is_factor(names: Names) -> Bools:
-    """Which tuples stand for factors. Their names tell, as those also pass through dumps and circuit files."""
-    return np.asarray(np.any([np.strings.startswith(names.text, word + NAME) for word in ("", _UNLESS, _NONE)], axis=0))
-
-
 def hard_conditions(lineage: Lineage) -> Ints:
     """The conditions that rule worlds out. Each of the others has the tuple of a factor among its inputs."""
-    if not len(lineage.conditions) or not (factors := is_factor(lineage.variables)).any():
+    if not len(lineage.conditions) or not (factors := lineage.tuples.have(Role.FACTOR)).any():
         return lineage.conditions
     _, offsets, inputs = lineage.graph.arrays()
     weighing = np.concatenate([np.zeros(FIRST_LEAF, bool), factors, np.zeros(len(lineage.graph), bool)])

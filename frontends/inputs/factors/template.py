@@ -14,6 +14,7 @@ from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.literals import FIRST_LEAF, PRODUCT, SUM, TRUE, Floats, Ints, as_ints, tuple_literals
 from lineagec.compiler.model.names import Names
 from lineagec.compiler.model.tuples import Tuples
+from lineagec.compiler.worlds import Costs, likeliest_worlds, normal_form, weigher
 from lineagec.kernels.base.budget import Budget
 from lineagec.kernels.base.graph import graph_from_arrays
 
@@ -99,13 +100,10 @@ class Template:
 
     def likeliest(self, weights: Floats, count: int) -> tuple[Ints, Floats, Ints]:
         """Up to `count` assignments for each row, the heaviest first: their rows, log-weights and values."""
-        from lineagec.frontends.analysis.explain.costs import Costs
-        from lineagec.frontends.analysis.explain.on_circuit import likeliest_worlds, worlds_for_each
-
         absent, none = np.zeros(weights.shape[1]), np.full(len(self.starts) - 1, np.inf)
         with np.errstate(divide="ignore"):
             costs = -np.log(weights)
-        each = worlds_for_each(self.circuit, (Costs(row, absent, none) for row in costs), self._budget)
+        each = map(weigher(self.circuit.tuples, *normal_form(self.circuit)), (Costs(row, absent, none) for row in costs))
         found = [[world.nonzero()[0] for world in islice(likeliest_worlds(worlds), count)] for worlds in each]
         rows = as_ints(np.arange(len(found)).repeat(list(map(len, found))))
         chosen = as_ints([world for worlds in found for world in worlds]).reshape(len(rows), len(none))

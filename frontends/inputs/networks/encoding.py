@@ -32,7 +32,7 @@ def encode_bayesian(builder: Builder, graph: FactorGraph) -> Ints:
 class Factors:
     """The literal of each state, a condition for each table, and the entries that have tuples: those above 0.
 
-    The tuples of the states come after those of the entries. An assignment's weight, the product of its entries, is
+    The tuples of the states come before those of the entries. An assignment's weight, the product of its entries, is
     the probability of its world times exp(`log_normaliser`).
     """
 
@@ -47,7 +47,11 @@ def encode_factors(builder: Builder, graph: FactorGraph) -> Factors:
 
     Each assignment is then exactly one world, which likeliest worlds and samples need. It suits any network.
     """
-    starts, counts, sizes = graph.entry_offsets[:-1], np.diff(graph.entry_offsets), graph.sizes
+    count, sizes = int(graph.state_offsets[-1]), graph.sizes
+    names, role = Names(lambda: {"id": graph.assignments}, count), np.full(count, Role.FACTOR, np.uint8)
+    states = builder.add_tuples(_complete_groups(names, 1 / sizes.repeat(sizes), sizes, role))
+
+    starts, counts = graph.entry_offsets[:-1], np.diff(graph.entry_offsets)
     largest = np.maximum.reduceat(graph.entries, starts).clip(min=np.finfo(float).smallest_subnormal)
     shares = graph.entries / largest.repeat(counts)  # Dividing in two steps keeps the sums in the range of a double.
     totals = np.add.reduceat(shares, starts).clip(min=1)
@@ -57,10 +61,6 @@ def encode_factors(builder: Builder, graph: FactorGraph) -> Factors:
     entries[kept] = builder.add_tuples(
         _complete_groups(names, shares[kept] / totals.repeat(counts), counts[counts > 0])
     )
-
-    count = int(graph.state_offsets[-1])
-    names, role = Names(lambda: {"id": graph.assignments}, count), np.full(count, Role.FACTOR, np.uint8)
-    states = builder.add_tuples(_complete_groups(names, 1 / sizes.repeat(sizes), sizes, role))
     conditions = join_tables(builder.graph, *_shape(graph), entries, states)
     return Factors(states, conditions, kept, float(np.log(largest).sum() + np.log(totals).sum() + np.log(sizes).sum()))
 

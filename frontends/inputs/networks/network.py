@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 class Network(Lineage):
     """Lineage with an answer for each state of each variable. `read`, `Network.bayesian` and `Network.markov` make it.
 
-    Its first tuples are the entries of its tables, and its last are an indicator for each state, through which a
+    Its facts are the entries of its tables. Its last tuples are an indicator for each state, through which a
     compiled circuit takes evidence. Its conditions are one for each indicator, then those of a Markov network's tables,
     and then what was given. The total weight of the assignments that meet the evidence is a circuit's
     `condition_probability` times exp(`log_normaliser`).
@@ -98,7 +98,7 @@ class Network(Lineage):
             raise Error("a network has one value for each entry; pass one row of the batch")
         entries, has_tuple = self.factor_graph.entries.copy(), self.factor_graph.entries > 0
         has_tuple |= self.factor_graph.is_bayesian
-        entries[has_tuple] = present[0, : has_tuple.sum()]
+        entries[has_tuple] = present[0, self.tuples.have(Role.FACT)]
         return self.of(replace(self.factor_graph, entries=entries))
 
     def add_to(self, database: Store, name: str = "state") -> None:
@@ -122,6 +122,17 @@ class Network(Lineage):
         if (self.state_literals[states] >> 1 != given >> 1).any():
             raise Error("this needs a network whose conditions are states of its variables")
         return states, self.state_literals[states] == given
+
+    def assignments(self) -> tuple[Lineage, float]:
+        """Lineage whose one answer has a world for each assignment that meets the evidence, and its log-normaliser.
+
+        Its first tuples are the states. The network's own worlds will not do for ranking, as in a Bayesian network
+        they also choose a state in each row that does not apply.
+        """
+        builder, (observed, holds) = Builder(), self.observations()
+        factors = encode_factors(builder, self.factor_graph)
+        parts = np.append(factors.conditions, factors.states[observed] ^ as_ints(~holds))
+        return builder.finish(Names.of("answer", ["the network"]), builder.all_of([parts])), factors.log_normaliser
 
     def __repr__(self) -> str:
         graph = self.factor_graph

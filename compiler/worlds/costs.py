@@ -11,13 +11,10 @@ from lineagec.compiler.evaluate.weights import weights_of
 from lineagec.compiler.model.literals import Bools, Floats
 from lineagec.compiler.model.tuples import Tuples
 
-# In a set of tuples even a certain one costs this much, so that a set comes before its supersets.
-LEAST_COST = 1e-9
-
 
 @dataclass(frozen=True)
 class Costs:
-    """Of each tuple's presence and absence, and of each group's having none. In a group, absence is free."""
+    """The costs of each tuple being present and absent, and of each group being empty. In a group absence is free."""
 
     present: Floats
     absent: Floats
@@ -44,9 +41,3 @@ def world_costs(tuples: Tuples) -> Costs:
         present, absent, none = (-np.log(chance) for chance in chances(tuples))
     absent[tuples.members[1]] = 0
     return Costs(present, absent, none)
-
-
-def set_costs(tuples: Tuples) -> Costs:
-    """A set pays for its tuples, and nothing for those that it leaves out."""
-    present = np.maximum(world_costs(tuples).present, LEAST_COST)
-    return Costs(present, np.zeros(len(tuples)), np.zeros(tuples.group_count))

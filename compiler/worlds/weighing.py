@@ -1,0 +1,111 @@
+"""Prepares a circuit for max-product and sampling, and lists its worlds in order of cost."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from heapq import heappop, heappush
+from itertools import count
+
+import numpy as np
+
+from lineagec.compiler.limits import current
+from lineagec.compiler.model.circuit import Circuit
+from lineagec.compiler.model.cone import cone_of
+from lineagec.compiler.model.literals import FALSE, FIRST_LEAF, PRODUCT, TRUE, Bools, as_ints, tuple_literals
+from lineagec.compiler.model.tuples import Tuples
+from lineagec.kernels.analyse.worlds import Worlds
+from lineagec.kernels.base.graph import Graph
+from lineagec.kernels.exchange.normal_form import sort_gates
+from lineagec.kernels.exchange.unfold import OVER_STATES, unfold
+
+from .costs import Costs
+
+Fixed = tuple[int, ...]
+
+
+def worlds_of(circuit: Circuit, costs: Costs, shown: int | None = None) -> Worlds:
+    """The worlds of a circuit's one answer and of all its conditions. They show the first `shown` tuples, or all."""
+    return weigher(circuit.tuples, *normal_form(circuit), shown)(costs)
+
+
+def normal_form(circuit: Circuit) -> tuple[Graph, int]:
+    """A d-DNNF and its root, which holds where the circuit's one answer and all its conditions do."""
+    literals = as_ints([circuit.roots[0], TRUE if circuit.condition == circuit.divisors[0] else circuit.condition])
+    members, budget = circuit.tuples.members, current().budget()
+    graph, (root, condition) = unfold(circuit.graph, literals, *members, OVER_STATES, 0, budget)
+    return (graph, root) if condition == TRUE else _with_other_conditions(circuit, graph, root, condition)
+
+
+def weigher(tuples: Tuples, graph: Graph, root: int, shown: int | None = None) -> Callable[[Costs], Worlds]:
+    """A function from costs to the worlds of a decomposable graph. The tuples that are shown must decide the rest."""
+    (offsets, members), budget = tuples.members, current().budget()
+    alone = tuple_literals(np.delete(np.arange(len(tuples)), members))
+    nones = tuple_literals(len(tuples) + np.arange(tuples.group_count))
+    states = np.append(np.column_stack([alone + 1, alone]), np.insert(tuple_literals(members), offsets[:-1], nones))
+    ends = np.append(2 * np.arange(len(alone)), 2 * len(alone) + offsets + np.arange(len(offsets)))
+    variables = as_ints(ends), as_ints(states)
+
+    def weighed(costs: Costs) -> Worlds:
+        by_node = np.zeros((FIRST_LEAF + len(tuples) + tuples.group_count, 2))
+        own, of_nones = by_node[FIRST_LEAF : FIRST_LEAF + len(tuples)], by_node[FIRST_LEAF + len(tuples) :]
+        own[:, 0], own[:, 1], of_nones[:, 0] = costs.present, costs.absent, costs.none
+        return Worlds(graph, root, len(tuples) if shown is None else shown, *variables, by_node.ravel(), budget)
+
+    return weighed
+
+
+def likeliest_worlds(worlds: Worlds) -> Iterator[Bools]:
+    """Every world, cheapest first (Lawler, 1972).
+
+    The worlds are split into parts by fixing tuples, which only changes costs. The best world of each part has been
+    yielded already, so a heap orders the parts by their second best.
+    """
+    heap: list[tuple[float, int, Fixed, Fixed, bytes, bytes]] = []
+    arrival = count()
+
+    def push(present: Fixed, absent: Fixed, known: Bools) -> None:
+        found = worlds.likeliest(present, absent, second=True)
+        if found and np.array_equal(found[1], known):  # The two best tie, and have changed places.
+            found = worlds.likeliest(present, absent)
+        if found:
+            old, new = (np.packbits(world).tobytes() for world in (known, found[1]))
+            heappush(heap, (found[0], next(arrival), present, absent, old, new))
+
+    if best := worlds.likeliest((), ()):
+        yield best[1]
+        push((), (), best[1])
+    while heap:
+        _, _, present, absent, *packed = heappop(heap)
+        known, new = (np.unpackbits(np.frombuffer(bits, np.uint8), count=worlds.tuples).view(bool) for bits in packed)
+        yield new
+        split = int((known != new).argmax())
+        push((*present, split), absent, new if new[split] else known)
+        push(present, (*absent, split), known if new[split] else new)
+
+
+def _with_other_conditions(circuit: Circuit, graph: Graph, root: int, condition: int) -> tuple[Graph, int]:
+    """Conjoin the conditions that share no tuple with the answer, as its root already includes the others.
+
+    They are what remains of the whole condition once the answer's tuples are fixed as in any one of its worlds.
+    """
+    tuples = circuit.tuples
+    free = Costs(np.zeros(len(tuples)), np.zeros(len(tuples)), np.zeros(tuples.group_count))
+    if (found := weigher(tuples, graph, root)(free).likeliest((), ())) is None:
+        return graph, FALSE
+    near = cone_of(tuples, circuit.graph, [circuit.roots[0], circuit.divisors[0]]).positions
+    leaves = np.arange(0, 2 * graph.first_gate, 2, dtype=np.int32)
+    joined = Graph(graph.first_gate)
+    own = joined.copy_from(graph, [root], leaves)
+    leaves[FIRST_LEAF + near] = found[1][near]
+    members = np.intersect1d(near, tuples.members[1])
+    leaves[FIRST_LEAF + len(tuples) + tuples.group[members]] = TRUE
+    leaves[FIRST_LEAF + len(tuples) + tuples.group[members[found[1][members]]]] = FALSE
+    others = joined.copy_from(graph, [condition], leaves)
+    kinds, offsets, inputs = joined.arrays()
+    gates = (
+        np.append(kinds, np.uint8(PRODUCT)),
+        as_ints(np.append(offsets, len(inputs) + 2)),
+        np.r_[inputs, own, others],
+    )
+    folded, roots, _ = sort_gates(graph.first_gate, *gates, as_ints([2 * (graph.first_gate + len(kinds))]))
+    return folded, int(roots[0])
