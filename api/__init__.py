@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from .frontends.analysis.bounds import BoundsError as BoundsError
     from .frontends.analysis.bounds import bounds as bounds
     from .frontends.analysis.draw import draw as draw
+    from .frontends.analysis.explain import count_derivations as count_derivations
+    from .frontends.analysis.explain import derivations as derivations
     from .frontends.analysis.explain import explain as explain
     from .frontends.analysis.explain import explanations as explanations
     from .frontends.analysis.explain import sample as sample
@@ -84,7 +86,7 @@ _NAMES_BY_MODULE = {
     ".frontends.analysis.draw": ["draw"],
     ".frontends.inputs.dumps": ["dump_tables", "formula_of", "write"],
     ".frontends.inputs.readers": ["load", "read"],
-    ".frontends.analysis.explain": ["explain", "explanations", "sample"],
+    ".frontends.analysis.explain": ["count_derivations", "derivations", "explain", "explanations", "sample"],
     ".frontends.inputs.factors.chain": ["Chain"],
     ".frontends.inputs.factors.incomplete": ["Incomplete"],
     ".frontends.inputs.factors.markov": ["markov_logic"],

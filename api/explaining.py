@@ -8,9 +8,13 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+import lineagec as lc
 from lineagec.compiler.errors import Error, ImpossibleError
 from lineagec.compiler.limits import limited, limits_among
 from lineagec.compiler.model.lineage import Lineage
+from lineagec.compiler.model.literals import FALSE, as_ints
 from lineagec.compiler.model.names import Names
 from lineagec.compiler.options import check_options
 
@@ -28,27 +32,36 @@ class Explaining(ABC):
 
     def explain(self, goal: str | None = None, **options: Any) -> Explanation | Attribution:
         """Why the goal holds, given the evidence and the constraints. The options are those of `lineagec.explain`."""
-        from lineagec.frontends.analysis.explain import explain
-
-        check_options(options, explain, "explain")
-        with limited("explaining", **limits_among(options)), self.asking(goal) as lineage:
-            return explain(lineage, goal, **options)
+        with self._asking_for("explain", goal, options) as lineage:
+            return lc.explain(lineage, goal, **options)
 
     def explanations(self, goal: str | None = None, **options: Any) -> Iterator[Explanation]:
         """Worlds or derivations, likeliest first. The options are those of `lineagec.explanations`."""
-        from lineagec.frontends.analysis.explain import explanations
+        with self._asking_for("explanations", goal, options) as lineage:
+            return lc.explanations(lineage, goal, **options)
 
-        check_options(options, explanations, "explanations")
-        with limited("explaining", **limits_among(options)), self.asking(goal) as lineage:
-            return explanations(lineage, goal, **options)
+    def derivations(self, goal: str, **options: Any) -> ResultTable:
+        """The goal's minimal derivations as one table. The options are those of `lineagec.derivations`."""
+        with self._asking_for("derivations", goal, options) as lineage:
+            return lc.derivations(lineage, goal, **options)
+
+    def count_derivations(self, goal: str, **options: Any) -> int:
+        """How many minimal derivations the goal has. The options are those of `lineagec.count_derivations`."""
+        with self._asking_for("count_derivations", goal, options) as lineage:
+            return lc.count_derivations(lineage, goal, **options)
 
     def sample(self, count: int, goal: str | None = None, **options: Any) -> ResultTable:
         """Rows of `sample, fact, holds`: worlds drawn given the goal. The options are those of `lineagec.sample`."""
-        from lineagec.frontends.analysis.explain import sample, sample_table
+        from lineagec.frontends.analysis.explain import sample_table
 
-        check_options(options, sample, "sample")
-        with limited("explaining", **limits_among(options)), self.asking(goal) as lineage:
+        with self._asking_for("sample", goal, options) as lineage:
             return sample_table(lineage, count, goal, **options)
+
+    @contextmanager
+    def _asking_for(self, function: str, goal: str | None, options: dict[str, Any]) -> Iterator[Lineage]:
+        check_options(options, getattr(lc, function), function)
+        with limited("explaining", **limits_among(options)), self.asking(goal) as lineage:
+            yield lineage
 
     @contextmanager
     def asking(self, goal: str | None) -> Iterator[Lineage]:
@@ -60,15 +73,12 @@ class Explaining(ABC):
                 raise Error(f"{goal} changes over time, in the pieces {lineage.answers!r}; say when, as in {goal}@TIME")
             if len(lineage.answers) > 1:
                 raise Error(f"{goal} has the answers {lineage.answers!r}; put constants in place of its variables")
-            if not len(lineage.answers):
-                raise ImpossibleError(f"{goal} holds in no world, so there is nothing to explain")
-            lineage = replace(lineage, answers=Names.of("answer", [goal]))
+            roots = lineage.roots if len(lineage.roots) else as_ints([FALSE])
+            lineage = replace(lineage, answers=Names.of("answer", [goal]), roots=roots, helper=np.zeros(1, bool))
         try:
             yield lineage
         except ImpossibleError:
-            from lineagec.frontends.analysis.explain import explanations
-
-            if len(lineage.conditions) and next(explanations(lineage), None) is None:
+            if len(lineage.conditions) and next(lc.explanations(lineage), None) is None:
                 with grounding.explaining_clashes():
                     raise
             raise

@@ -20,7 +20,7 @@ AnswerColumns = Annotated[
 Given = Annotated[list[str] | None, Option("--given", metavar="ANSWER", help="Condition on an answer. Repeatable.")]
 Evidence = Annotated[
     list[str] | None,
-    Option("--evidence", metavar="ID[=false]", help="Condition on a tuple being present, or absent. Repeatable."),
+    Option("--evidence", metavar="ID[=false]|VARIABLE=STATE|FILE.evid", help="Condition on a tuple being present or absent, or on the states of a network. Repeatable."),
 ]
 Output = Annotated[
     Path | None,
@@ -55,10 +55,19 @@ def probability_sources(probs: list[str] | None) -> dict[str | None, Path] | Non
     return sources or None
 
 
+def with_evidence_files(values: list[str] | None) -> list[str]:
+    """The values of an option, with `VARIABLE=STATE` for each observation in place of a UAI evidence file."""
+    listed: list[str] = []
+    for value in values or ():
+        is_file = value.lower().removesuffix(".gz").endswith(".evid")
+        listed += map("=".join, lc.read_evidence(value).items()) if is_file else [value]
+    return listed
+
+
 def observations(evidence: list[str] | None) -> dict[str, bool]:
     """The values of --evidence, as `Circuit.evaluate` takes them."""
     observed: dict[str, bool] = {}
-    for value in evidence or ():
+    for value in with_evidence_files(evidence):
         name, _, truth = value.rpartition("=")
         if not name or truth.lower() not in ("true", "false"):
             name, truth = value, "true"

@@ -16,6 +16,7 @@ from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import as_ints, tuple_literals
 from lineagec.compiler.options import option
 from lineagec.frontends.analysis.topk import Question, select, select_known
+from lineagec.frontends.inputs.networks import Network
 from lineagec.frontends.inputs.readers import is_circuit, is_dump, load, read
 from lineagec.frontends.inputs.shards import is_shard_folder, require_finished
 from lineagec.frontends.tables import ResultTable, Source
@@ -78,6 +79,8 @@ def evaluate(
         if folder and question:
             require_finished(folder, "so the best cannot be told")
         opened = open_source(source, probs, answer=answer, given=given)
+        if isinstance(opened, Network) and evidence:  # Evidence that is known while compiling makes the circuit smaller.
+            opened, evidence = opened.given(evidence), None
         if question:
             return _selected(opened, question, evidence, source)
         if isinstance(opened, Lineage):

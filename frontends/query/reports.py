@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from lineagec.compiler.evaluate.evaluation import Evaluation
+from lineagec.compiler.model.tuples import Role
 from lineagec.frontends.tables import ResultTable
 
 
@@ -19,11 +20,13 @@ def gradient_table(evaluation: Evaluation) -> ResultTable:
     circuit, values = evaluation.circuit, evaluation.scaled_gradient
     matrix = evaluation.gradient
     answers = circuit.answers.take(np.repeat(np.arange(len(circuit.answers)), np.diff(matrix.indptr)))
-    return ResultTable.of(answers, {**circuit.variables.take(matrix.indices).columns, "value": values})
+    table = ResultTable.of(answers, {**circuit.variables.take(matrix.indices).columns, "value": values})
+    return table if circuit.tuples.role is None else table.take(~circuit.tuples.have(Role.INDICATOR)[matrix.indices])
 
 
 def posterior_table(evaluation: Evaluation) -> ResultTable:
     """The tuples that the answers or the conditions depend on, with their probabilities given the conditions."""
     chosen = evaluation.circuit.depends_on()
+    chosen = chosen[~evaluation.circuit.tuples.have(Role.INDICATOR)[chosen]]
     values = {"probability": evaluation.scaled_posterior[chosen]}
     return ResultTable.of(evaluation.circuit.variables.take(chosen), values)

@@ -14,7 +14,7 @@ from oracle import Model, holds
 from strategies import lineage_of, models
 
 import lineagec as lc
-from lineagec.frontends.analysis.explain import explain, explanations, sample, search
+from lineagec.frontends.analysis.explain import diagram, explain, explanations, maxsat, sample, search
 
 ways = st.sampled_from(["auto", "circuit", "maxsat", "compiled", "obdd"])
 
@@ -114,6 +114,60 @@ def test_minimal_derivations(model, way):
     found = list(explanations(source, "q0", by="derivation", method=method))
     assert [each.probability for each in found] == pytest.approx(sorted(expected.values(), reverse=True))
     assert {frozenset(each.present) for each in found} == set(expected)
+    for size, least in (None, 0), (2, 0), (None, 0.13), (1, 0.26), (0, 0):
+        kept = {world: p for world, p in expected.items() if p >= least and (size is None or len(world) <= size)}
+        assert listed(lc.derivations(source, "q0", max_size=size, min_probability=least)) == pytest.approx(kept)
+        assert lc.count_derivations(source, "q0", max_size=size, min_probability=least) == len(kept)
+
+
+def listed(table):
+    """The probability of each set, once it is checked that they come in order."""
+    sets = [table.take(table["rank"] == rank) for rank in np.unique(table["rank"])]
+    assert (np.diff(table["joint"]) < 1e-12).all()
+    found = {frozenset(each["fact"]) - {"true"}: each["joint"][0] for each in sets}
+    assert len(found) == len(sets)
+    return found
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_cut_sets_of_a_fault_tree_by_each_method(seed, monkeypatch):
+    rng = np.random.default_rng(seed)
+    p = {f"t{i}": rng.uniform(0.1, 0.3) for i in range(10)}
+    gates = list(p)
+    for step in range(14):
+        gates.append((["or", "and"][step % 2], *(gates[i] for i in rng.choice(len(gates), 2 + step % 3 // 2))))
+    model = Model(p, {"q": ("atleast", 2, *gates[-4:])}, [["t0", "t4", "t7"]][: seed % 2])
+    true = [world for world in model.worlds if holds(model.answers["q"], world)]
+    minimal = [world for world in true if not any(holds(model.answers["q"], world - {name}) for name in world)]
+    expected, lineage = {world: prod(p[name] for name in world) for world in minimal}, lineage_of(model)
+    assert listed(lc.derivations(lineage)) == pytest.approx(expected)
+    assert set(listed(lc.derivations(lineage, max_size=3))) == {world for world in minimal if len(world) <= 3}
+    best = sorted(expected.values(), reverse=True)
+    assert list(listed(lc.derivations(lineage, top=3)).values()) == pytest.approx(best[:3])
+    monkeypatch.setattr(diagram, "_FEW_STEPS", -10**9)
+    assert [each.probability for each in explanations(lineage, by="derivation")] == pytest.approx(best)
+
+
+def test_derivations_past_counting_one_by_one():
+    """A path of 20,000 links, every other one of which has a spare."""
+    builder, count = lc.Builder(), 10_000
+    links = builder.add_tuples(lc.Tuples(lc.Names({"id": np.arange(3 * count)}), np.full(3 * count, 0.999)))
+    steps = np.append(builder.any_of(links[: 2 * count].reshape(-1, 2)), links[2 * count :])
+    lineage = builder.finish(lc.Names.of("answer", ["q"]), builder.all_of([steps]))
+    assert lc.count_derivations(lineage) == 2**count
+    assert lc.count_derivations(lineage, max_size=2 * count - 1) == 0
+    assert len(lc.derivations(lineage, top=3)) == 3 * 2 * count
+    assert len({tuple(each.present) for each in islice(explanations(lineage, by="derivation"), 4)}) == 4
+    with pytest.raises(lc.Error, match=r"over 10\^3010 derivations.*top="):
+        lc.derivations(lineage)
+
+
+def test_always_is_told_from_never():
+    database = lc.Database()
+    database.add_rules("0.5::a(1). always. always :- a(1). never :- a(2).")
+    assert list(database.derivations("always")) == [(1, "true", True, 1, 1)]
+    assert list(database.derivations("never")) == []
+    assert [database.count_derivations(goal) for goal in ("always", "never")] == [1, 0]
 
 
 def test_derivations_keep_to_the_conditions_that_bear_on_them():
@@ -226,6 +280,21 @@ def test_maxsat_takes_over_where_compiling_is_too_costly(monkeypatch):
     assert explain(lineage, timeout=60).present == likely
     with pytest.raises(lc.BudgetError):
         explain(lineage, method="circuit", timeout=0.02)
+
+
+def test_maxsat_counts_its_work_and_keeps_a_timeout():
+    """Both rest on python-sat running every search through its `oracle`. Thirteen pigeons do not fit twelve holes."""
+    holes = [[f"p{pigeon}h{hole}" for pigeon in range(13)] for hole in range(12)]
+    p = {name: 0.01 for hole in holes for name in hole}
+    lineage = lineage_of(Model(p, {"q": ("and", *(("or", *own) for own in zip(*holes, strict=True)))}, holes))
+    left = []
+    for allowance in maxsat.Allowance(10**6), maxsat.Allowance(10**6):
+        with pytest.raises(maxsat.OutOfWork):
+            next(maxsat.cheapest(lineage, search.world_costs(lineage.tuples), False, allowance))
+        left.append(allowance.work)
+    assert left[0] == left[1]
+    with pytest.raises(lc.BudgetError, match="time ran out"):
+        explain(lineage, by="database", method="maxsat", timeout=0.1)
 
 
 def test_a_dnf_of_any_width_needs_no_compiling():

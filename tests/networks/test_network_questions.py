@@ -1,5 +1,6 @@
 """Every question on a network, against the list of its assignments."""
 
+from collections import Counter
 from math import log
 
 import numpy as np
@@ -65,6 +66,32 @@ def test_gradients_by_table_entries(seed):
             np.add.at(moved[tuple(row)], pair, [step, -step])
             after = marginals([(own, moved if own == scope else old) for own, old in tables], states, evidence)
             assert gradient[:, up] - gradient[:, down] == pytest.approx(np.subtract(after, before) / step, abs=1e-4)
+
+
+@kinds
+@pytest.mark.parametrize("seed", range(10))
+def test_likeliest_assignments_and_samples(seed, bayesian):
+    tables, states = random_tables(seed, bayesian)
+    network, evidence = network_of(tables, states, bayesian), possible_evidence(tables, states, seed)
+    expected = {chosen: weight for chosen, weight in weights(tables, states, evidence).items() if weight}
+    found = {tuple(each["state"]): each.probability for each in lc.explanations(network, given=evidence)}
+    assert found == pytest.approx(expected)
+    assert list(found.values()) == pytest.approx(sorted(expected.values(), reverse=True))
+    best = lc.explain(network, given=evidence).to_dict()
+    assert expected[tuple(map(best.get, states))] == pytest.approx(max(expected.values()))
+    draws = Counter(lc.sample(network, 5000, given=evidence, seed=0))
+    assert set(draws) <= set(expected)
+    for chosen, weight in expected.items():
+        mean = 5000 * weight / sum(expected.values())
+        assert abs(draws[chosen] - mean) < 5 * mean**0.5 + 4
+
+
+def test_what_would_explain_nothing_is_refused():
+    network = lc.Network.bayesian({"a": [0.2, 0.8]})
+    with pytest.raises(lc.Error, match="by database or by influence"):
+        lc.explain(network, "a,0", by="derivation")
+    with pytest.raises(lc.Error, match="pass the network itself"):
+        lc.sample(lc.compile(network), 1)
 
 
 @kinds

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
 from math import inf
 
 import numpy as np
 
+from lineagec.compiler.compile.pipeline import compile_lineage
+from lineagec.compiler.errors import BudgetError
 from lineagec.compiler.limits import current
 from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.lineage import Lineage
@@ -19,19 +23,31 @@ from lineagec.kernels.base.graph import Graph
 
 from .question import Source, compiled, conjoined, for_sets
 
-# A diagram counts as small within this many steps, about 30 ms and 3 µs an edge. A lazy search gives up on a larger
-# one, which it may never need; a higher limit would delay its second set, and a lower one slow all the later ones.
-_FEW_STEPS, _STEPS_AN_EDGE = 1_000_000, 100
+# The steps of a first attempt: about 10 ms, and enough for any table of derivations. A lazy search makes no second
+# attempt, as it may need only a few sets. More would delay those, and fewer would miss diagrams that are cheap.
+_FEW_STEPS, _STEPS_AN_EDGE = 400_000, 100
+# Each turn is this much longer than the last. The circuit gets one turn's lead, as it wins on most hard fault trees.
+_GROWTH = 4
 _UNLIMITED = 1 << 62
 
 
 def diagram_of(source: Source, costs: Floats, most_tuples: int) -> MinimalSets:
-    """The minimal sets that satisfy the source's one answer and its conditions."""
-    source = source if isinstance(source, Circuit) else conjoined(source)
-    if isinstance(source, Lineage) and _has_one_sign_a_tuple(source):
-        return _built(source.tuples, source.graph, int(source.roots[0]), costs, most_tuples, _UNLIMITED)
-    circuit = compiled(source if isinstance(source, Circuit) else for_sets(source))
-    return _built(source.tuples, *normal_form(circuit), costs, most_tuples, _UNLIMITED)
+    """The minimal sets that satisfy the source's one answer and its conditions.
+
+    Lineage of any width may have few sets, and a small circuit may make light of many, so the two take turns.
+    """
+    source, form = source if isinstance(source, Circuit) else for_sets(conjoined(source)), None
+    build = partial(_built, source.tuples, costs, most_tuples)
+    if isinstance(source, Circuit) or not _has_one_sign_a_tuple(source):
+        return build(*normal_form(compiled(source)), _UNLIMITED)
+    work = _first_attempt(source.graph)
+    while not (family := build(source.graph, int(source.roots[0]), work)).finished:
+        work *= _GROWTH
+        with suppress(BudgetError, MemoryError):
+            form = form or normal_form(compile_lineage(source, work=work))
+            if (family := build(*form, work)).finished:
+                break
+    return family
 
 
 def small_diagram(source: Source, costs: Costs) -> MinimalSets | None:
@@ -39,9 +55,12 @@ def small_diagram(source: Source, costs: Costs) -> MinimalSets | None:
     if isinstance(source, Lineage) and not _has_one_sign_a_tuple(source):
         return None
     graph, root = normal_form(source) if isinstance(source, Circuit) else (source.graph, int(source.roots[0]))
-    work = _FEW_STEPS + _STEPS_AN_EDGE * len(graph.arrays()[2])
-    family = _built(source.tuples, graph, root, costs.present, len(source.tuples), work)
+    family = _built(source.tuples, costs.present, len(source.tuples), graph, root, _first_attempt(graph))
     return family if family.finished else None
+
+
+def _first_attempt(graph: Graph) -> int:
+    return _FEW_STEPS + _STEPS_AN_EDGE * len(graph.arrays()[2])
 
 
 def one_by_one(family: MinimalSets, tuples: int) -> Iterator[Bools]:
@@ -51,7 +70,7 @@ def one_by_one(family: MinimalSets, tuples: int) -> Iterator[Bools]:
         yield chosen
 
 
-def _built(tuples: Tuples, graph: Graph, root: int, costs: Floats, most_tuples: int, work: int) -> MinimalSets:
+def _built(tuples: Tuples, costs: Floats, most_tuples: int, graph: Graph, root: int, work: int) -> MinimalSets:
     return MinimalSets(graph, root, costs, tuples.group, *tuples.members, most_tuples, work, current().budget())
 
 
