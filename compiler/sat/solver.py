@@ -19,8 +19,7 @@ from lineagec.compiler.model.tuples import Tuples
 from lineagec.kernels.base.budget import Budget
 from lineagec.kernels.base.graph import Graph
 
-SOLVER = "glucose4"  # for MaxSAT
-_PUNCTUAL_SOLVER = "minisat22"  # it looks at its budget at each decision, and Glucose only when it restarts
+SOLVER = "minisat22"  # It looks at its budget at each decision. Glucose waits for a restart, which can take seconds.
 _PROPAGATIONS_BETWEEN_CHECKS = 1_000_000
 _CLAUSES_AT_ONCE = 1 << 16
 
@@ -114,7 +113,7 @@ class Solver:
 
         self.clauses = clauses
         self._budget = budget or Budget()
-        self._solver = Solver(name=_PUNCTUAL_SOLVER)
+        self._solver = Solver(name=SOLVER)
         for number, clause in enumerate(clauses):
             if not number % _CLAUSES_AT_ONCE:
                 self._budget.check()

@@ -13,10 +13,11 @@ class MinimalSets:
         graph: Graph,
         root: int,
         costs: NDArray[np.float64],
+        sizes: NDArray[np.int32],
+        largest: int,
         group: NDArray[np.int32],
         offsets: NDArray[np.int32],
         members: NDArray[np.int32],
-        most_tuples: int,
         work: int,
         budget: Budget,
     ) -> None: ...

@@ -31,7 +31,7 @@ cdef enum:
 
 cdef struct Node:
     int32_t level, low, high
-    int32_t fewest, most  # tuples in one of its sets
+    int32_t fewest, most  # the least and the greatest size of its sets
     int32_t lows, jump  # the length of its chain of `low`, and a node further down that chain (Myers, 1983)
 
 
@@ -54,7 +54,7 @@ cdef class MinimalSets:
     cdef vector[Node] nodes
     cdef vector[Step] steps, memos
     cdef Ints slots, results
-    cdef Ints level_of, tuple_at, floor  # `floor` has, by level, the lowest level of the same group.
+    cdef Ints level_of, tuple_at, size_at, floor  # `floor` has, by level, the lowest level of the same group.
     cdef Floats cost_at, cheapest, dearest
     cdef vector[Prefix] prefixes
     cdef priority_queue[pair[double, int32_t]] waiting
@@ -64,14 +64,15 @@ cdef class MinimalSets:
         Graph graph,
         int32_t root,
         const double[::1] costs,
+        const int32_t[::1] sizes,
+        int32_t largest,
         const int32_t[::1] group,
         const int32_t[::1] offsets,
         const int32_t[::1] members,
-        int32_t most_tuples,
         int64_t work,
         Budget budget,
     ):
-        """Sets of more than `most_tuples`, or with a tuple of infinite cost, are left out."""
+        """A set's size is the sum of its tuples' `sizes`, and a set above `largest` is left out."""
         cdef Ints order, families, parts
         cdef int32_t literal, position, i, leaf
         self.budget, self.work = budget, work
@@ -93,10 +94,12 @@ cdef class MinimalSets:
                     if 0 <= position < costs.shape[0] and not self.level_of[position]:
                         self.place(position, group, offsets, members)
             self.cost_at.push_back(0)
+            self.size_at.push_back(0)
             for i in range(1, <int32_t>self.tuple_at.size()):
                 position = self.tuple_at[i]
                 self.cost_at.push_back(costs[position])
-                leaf = self.make(i, NO_SET, EMPTY_SET) if costs[position] < INFINITY and most_tuples else NO_SET
+                self.size_at.push_back(sizes[position])
+                leaf = self.make(i, NO_SET, EMPTY_SET) if sizes[position] <= largest else NO_SET
                 families[2 * (FIRST_LEAF + position)] = leaf
             for literal in order:
                 if graph.is_gate(literal):
@@ -104,7 +107,7 @@ cdef class MinimalSets:
                     for i in range(graph.arity(literal >> 1)):
                         parts.push_back(families[graph.inputs_of(literal >> 1)[i] ^ (literal & 1)])
                     i = EITHER if literal & 1 or graph.kind(literal >> 1) == SUM else BOTH
-                    families[literal] = self.combine(i, parts, min(most_tuples, UNLIMITED))
+                    families[literal] = self.combine(i, parts, largest)
             self.finished = self.work >= 0
             self.root = families[root] if self.finished else NO_SET
             self.weigh()
@@ -161,7 +164,8 @@ cdef class MinimalSets:
                     whole[at] += 1
                 elif self.cheapest[at] <= left:
                     stack.push_back(pair[double, int32_t](left, self.nodes[at].low))
-                    stack.push_back(pair[double, int32_t](left - self.cost_at[self.nodes[at].level], self.nodes[at].high))
+                    left -= self.cost_at[self.nodes[at].level]
+                    stack.push_back(pair[double, int32_t](left, self.nodes[at].high))
         cdef list paths = to_array(whole).tolist()
         for at in range(self.root, EMPTY_SET, -1):
             if paths[at]:
@@ -272,7 +276,8 @@ cdef class MinimalSets:
     cdef inline int expand(self, Step step) except -1 nogil:
         """Push the steps that leave the new node's `low` and then its `high`. They run from the last to the first."""
         cdef Node a = self.nodes[step.a], b = self.nodes[step.b]
-        cdef int32_t level = max(a.level, b.level), fewer = step.limit - (step.limit < UNLIMITED)
+        cdef int32_t level = max(a.level, b.level)
+        cdef int32_t fewer = step.limit - self.size_at[level] if step.limit < UNLIMITED else UNLIMITED
         if a.level < level:
             a.low, a.high = step.a, NO_SET
         if b.level < level:
@@ -325,7 +330,8 @@ cdef class MinimalSets:
         slot = self.slot_of(&node)
         if slot[0]:
             return slot[0]
-        node.fewest, node.most = min(below.fewest, self.nodes[high].fewest + 1), max(below.most, self.nodes[high].most + 1)
+        node.fewest = min(below.fewest, self.nodes[high].fewest + self.size_at[level])
+        node.most = max(below.most, self.nodes[high].most + self.size_at[level])
         node.lows = below.lows + 1
         node.jump = far.jump if below.lows - far.lows == far.lows - self.nodes[far.jump].lows else low
         slot[0] = self.nodes.size()

@@ -35,11 +35,12 @@ from lineagec.kernels.analyse.polarity import clashing, literals_reached, substi
 from lineagec.kernels.base.graph import Graph
 from lineagec.kernels.base.overlap import Overlap, conjuncts
 
-from .max_product import LEAST_COST, set_costs, worlds_without_compiling
+from .max_product import LEAST_COST
 from .question import Source, compiled, numbered, unweighted
 from .search import Search
 
-_ADVERSARIES_A_ROUND, _RANDOM_A_ROUND = 16, 4
+# More adversaries a round mean fewer rounds, but each adds a copy of the lineage to every later search.
+_ADVERSARIES_A_ROUND = 16
 
 
 @dataclass(frozen=True)
@@ -74,15 +75,15 @@ def _solve(game: _Game, search: Search, circuit: Circuit | None) -> Hypothesis |
                 if not game.refute(referee(), present, nothing := np.zeros_like(present)):
                     return Hypothesis(present, nothing, game.masses.of(present, nothing))
         if game.contested.any():
-            game.drop_dear_claims()
+            search = replace(search, most_cost=game.drop_dear_claims(search))
         while True:
             for claims in search.minimal_sets(game.beating(adversaries)):
                 present, absent = game.read(claims)
                 if best and game.log_bound(present, absent) <= best.log_mass + LEAST_COST:
                     return best
-                if game.contested.any() and (worlds := game.refute(referee(), present, absent)):
-                    adversaries += worlds + game.random_adversaries(len(worlds))
-                    search = replace(search, maxsat_first=True)  # several copies of the lineage seldom compile
+                if game.contested.any() and (worlds := game.refute(referee(), present, absent, len(adversaries))):
+                    adversaries += worlds
+                    search = replace(search, maxsat_first=True)  # Several copies of the lineage seldom compile.
                     break
                 if (log_mass := game.masses.of(present, absent)) > (best.log_mass if best else -inf):
                     best = Hypothesis(*game.simplified(present, absent), log_mass)
@@ -124,7 +125,7 @@ class _Game:
         self.p, self.not_p, self.none = chances(self.tuples)
         self.offsets, self.members = self.tuples.members
         self.groups = self.tuples.group[self.members]
-        self.complete = self.none == 0  # one of the group's tuples is always present
+        self.complete = self.none == 0  # One of the group's tuples is always present.
 
         count = len(self.tuples)
         self._wanted = wanted = as_ints(np.append(lineage.roots, lineage.conditions ^ 1))
@@ -140,6 +141,7 @@ class _Game:
         self._settled = alone[~self.contested[alone]]
         self._claims = np.array([self.helps, self.harms])  # which tuples may be claimed present, and which absent
         self._claims[0, self.members] = True
+        self._alone = np.isin(np.arange(count), self.members, invert=True)
         self._random = np.random.default_rng(0)
 
     @cached_property
@@ -150,51 +152,50 @@ class _Game:
     def _refuting(self) -> Ints:
         return np.append(-self.refutations.roots[: len(self._wanted)], self.refutations.chosen[self.complete])
 
-    def drop_dear_claims(self) -> None:
-        """No claim can be less likely than the mass of a hypothesis that is known: a path of the lineage."""
+    def drop_dear_claims(self, search: Search) -> float:
+        """Find the best path of the lineage, which is a hypothesis. Return its cost, and drop the claims that cost more."""
         builder, claims = self._with_claims()
         paths = builder.finish(self.lineage.answers, _said(builder, self.lineage.graph, self.lineage.roots, claims))
-        worlds = worlds_without_compiling(paths, set_costs(paths.tuples))
-        if worlds is not None and (best := worlds.likeliest((), ())):
-            least = exp(self.masses.of(*self.read(best[1])) - LEAST_COST)
-            dear = np.array([self.p, self.not_p]) < least
-            dear[:, self.members] = False
-            self._claims &= ~dear
+        for best in islice(search.minimal_sets(paths), 1):
+            cost = LEAST_COST * (1 + len(best)) - self.masses.of(*self.read(best))
+            self._claims &= ~(self._alone & (np.array([self.p, self.not_p]) < exp(-cost)))
+            return inf if len(self.members) else cost  # Absent rivals are less likely together than their product.
+        return inf
 
     def first_adversary(self) -> Bools:
         world = self.harms & ~self.helps
         world[self.members[self.offsets[:-1][self.complete]]] = True
         return world
 
-    def random_adversaries(self, found: int) -> list[Bools]:
-        """A refutation that stands alone rules out few other candidates. A random world rules out a share of all."""
-        worlds = [self.first_adversary() for _ in range(_RANDOM_A_ROUND * (found == 1))]
-        free = np.setdiff1d(np.flatnonzero(self.contested), self.members)
-        for world in worlds:
-            world[free] = self._random.random(len(free)) < 0.5
-        return worlds
+    def refute(self, referee: Solver, present: Bools, absent: Bools, known: int = 1) -> list[Bools]:
+        """Adversaries that the claims do not beat, or none if they force the answer. `known` is how many there are.
 
-    def refute(self, referee: Solver, present: Bools, absent: Bools) -> list[Bools]:
-        """Adversaries that the claims do not beat. Each departs from the first in a minimal set of tuples of its own.
-
-        Small departures leave a candidate few ways out, and their copies of the lineage share most of their gates.
+        Those near the first adversary leave a candidate few ways out, and their copies of the lineage share most gates.
+        Those near its opposite and near a random world rule out candidates that have nothing to do with this one.
         """
-        claimed, usual = present | absent, self.first_adversary()
-        values = np.where(claimed, present, usual)
+        first, free = self.first_adversary(), self.contested & self._alone
+        if not (found := self._near(first, referee, present, absent, min(known, _ADVERSARIES_A_ROUND))):
+            return []
+        centres = first ^ free, first ^ (free & (self._random.random(len(free)) < 0.5))
+        for centre in centres[:known] if free.any() else ():
+            found += self._near(centre, referee, present, absent, 1)
+        return found
+
+    def _near(self, centre: Bools, referee: Solver, present: Bools, absent: Bools, count: int) -> list[Bools]:
+        """Up to `count` refutations, each of which departs from the centre in a minimal set of tuples of its own."""
+        claimed = present | absent
+        values = np.where(claimed, present, centre)
         variables = np.where(values, 1, -1) * np.arange(1, len(values) + 1)
-        fixed, found = claimed.copy(), list[Bools]()
-        while len(found) < _ADVERSARIES_A_ROUND and referee.solve(np.append(self._refuting, variables[fixed])):
+        fixed, found = claimed | (self._alone & (self.helps != self.harms)), list[Bools]()
+        while len(found) < count and referee.solve(np.append(self._refuting, variables[fixed])):
             departs = referee.world() != values
             for position in np.flatnonzero(departs):
                 kept = ~departs
                 kept[position] = True
                 if departs[position] and referee.solve(np.append(self._refuting, variables[kept])):
                     departs = referee.world() != values
-            # What is claimed is free in an adversary, unless it would break a group.
-            world = values ^ departs
-            alone = np.delete(np.flatnonzero(claimed), np.isin(np.flatnonzero(claimed), self.members))
-            world[alone] = usual[alone]
-            found.append(world)
+            # An adversary grants a candidate no claim that it need not, so that it rules out other candidates too.
+            found.append(np.where(claimed & ~self.contested & self._alone, centre, values ^ departs))
             if not departs.any():
                 break
             fixed |= departs
@@ -205,9 +206,7 @@ class _Game:
         builder, claims = self._with_claims()
         (graph, ways, part), wins = self._ways_to_win, []
         for world in adversaries:
-            present = self._laid_over(builder, claims[0], claims[1], world)
-            literals = np.array([present, present ^ 1])
-            literals[:, self._settled] = claims[:, self._settled]
+            literals = self._laid_over(builder, claims, world)
             wins.append(builder.any_by(part, _said(builder, graph, ways, literals), part.max(initial=0) + 1))
         unbroken = _said(builder, self.lineage.graph, self._wanted[1:], claims) ^ 1
         root = builder.any_of([builder.all_of(np.column_stack(wins))])
@@ -247,21 +246,28 @@ class _Game:
         chosen[self._claims] = claims
         return chosen[0], chosen[1]
 
-    def _laid_over(self, builder: Builder, present: Ints, absent: Ints, world: Bools) -> Ints:
-        """For each tuple, whether it is present once the claims overrule the world."""
-        kept = as_ints(np.where(world, absent ^ 1, FALSE))
+    def _laid_over(self, builder: Builder, claims: Ints, world: Bools) -> Ints:
+        """A row that says whether each tuple may count as present against this world, and a row for absent.
+
+        A literal counts if it is claimed or the world has it, even where a claim overrules the world. That lets more
+        candidates through, but makes the formula monotone in the claims, which is far easier to search.
+        """
+        (present, absent), kept = claims, as_ints([world, ~world])
         if len(self.members):
-            # In a complete group, the place of a tuple that is claimed absent goes to the next that is not.
+            # In a complete group, the place of a tuple that is claimed absent goes to the next in a queue.
             queue = self.members[np.lexsort((~world[self.members], self.groups))]
             place = np.arange(len(queue)) - self.offsets[self.groups]
             ahead_gone = as_ints(np.where(place > 0, np.roll(absent[queue], 1), TRUE))
             for step in 1 << np.arange(int(place.max()).bit_length()):
                 later = np.flatnonzero((place >= step) & self.complete[self.groups])
                 ahead_gone[later] = builder.all_of(np.column_stack([ahead_gone[later], ahead_gone[later - step]]))
-            turn = np.where(self.complete[self.groups], ahead_gone, world[queue])
-            overruled = builder.any_by(self.groups, present[self.members], len(self.none))[self.groups]
-            kept[queue] = builder.all_of(np.column_stack([turn, absent[queue] ^ 1, overruled ^ 1]))
-        return builder.any_of(np.column_stack([present, kept]))
+            kept[0, queue] = np.where(self.complete[self.groups], ahead_gone, world[queue])
+            # The world's own tuple of a group is also absent if a rival is claimed.
+            rivals = self.members[~world[self.members]]
+            overruled = builder.any_by(self.tuples.group[rivals], present[rivals], len(self.none))
+            kept[1, self.members] = np.where(world[self.members], overruled[self.groups], TRUE)
+        kept[:, self._settled] = FALSE
+        return builder.any_of(np.column_stack([claims.ravel(), kept.ravel()])).reshape(2, -1)
 
     def log_bound(self, present: Bools, absent: Bools) -> float:
         """At least the mass of this candidate and of all that follow."""

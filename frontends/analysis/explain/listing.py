@@ -19,7 +19,7 @@ from lineagec.frontends.inputs.sources import Given, source_of
 from lineagec.frontends.tables import ResultTable
 from lineagec.kernels.analyse.minimal_sets import MinimalSets
 
-from .diagram import diagram_of
+from .diagram import Diagrams
 from .max_product import LEAST_COST
 from .question import asked, only_answer, unweighted
 from .results import ranked_facts
@@ -88,10 +88,7 @@ def _family(
         return question.tuples, None, np.zeros(0), most_cost
     local = unweighted(local).source
     costs = world_costs(local.tuples).present
-    # Even the likeliest tuples soon cost too much together, which bounds the size while the diagram is built.
-    affordable = int(np.searchsorted(np.sort(costs).cumsum(), most_cost, "right"))
-    most_tuples = affordable if max_size is None else min(affordable, max_size)
-    return local.tuples, diagram_of(local, np.where(costs <= most_cost, costs, inf), most_tuples), costs, most_cost
+    return local.tuples, Diagrams(local.tuples, costs, most_cost, max_size).whole(local), costs, most_cost
 
 
 def _reserve(count: int) -> None:

@@ -19,7 +19,8 @@ from lineagec.compiler.worlds import Costs
 _UNITS_A_COST = 2**44
 
 # What MaxSAT's steps cost in the compiler's units of work, so that both take turns of about the same length.
-_WORK_A_PROPAGATION, _WORK_AN_ASSUMPTION, _WORK_A_CALL, _WORK_A_CLAUSE = 5, 10, 1000, 150
+# They were fitted to the CPU time of repairs and fault trees.
+_WORK_A_PROPAGATION, _WORK_AN_ASSUMPTION, _WORK_A_CALL, _WORK_A_CLAUSE = 1, 1, 200, 25
 # The solver returns to Python after this many propagations, about 30 ms, so that the limits and Ctrl-C can stop it.
 _PROPAGATIONS_A_SLICE = 200_000
 

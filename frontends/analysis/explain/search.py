@@ -1,4 +1,4 @@
-"""Chooses how to find the likeliest worlds and minimal sets: on the lineage itself, on its circuit, or by MaxSAT."""
+"""Chooses how to find the likeliest worlds and minimal sets: by max-product, in a diagram, or by MaxSAT."""
 
 from __future__ import annotations
 
@@ -21,27 +21,32 @@ from lineagec.compiler.worlds import Costs, likeliest_worlds, world_costs, world
 from lineagec.kernels.analyse.polarity import literals_reached, substitute
 from lineagec.kernels.base.graph import Graph
 
-from . import diagram, max_product
+from . import max_product
+from .diagram import Diagrams
 from .maxsat import Allowance, OutOfWork, cheapest
 from .question import Source, compiled, conjoined, for_sets
 
 METHODS = "auto", "circuit", "maxsat"
-# The work of the first turn: about 50 ms, and more for large lineage, since each turn starts from nothing.
-_FIRST_TURN, _WORK_AN_EDGE = 2_000_000, 500
+# The work of the first turn: about 30 ms, and more for large lineage, since each turn starts from nothing.
+_FIRST_TURN, _WORK_AN_EDGE = 500_000, 100
 # Each turn is this much longer than the last. More would waste less on fresh starts, and more on the losing method.
 _GROWTH = 4
 # Where compiling is unlikely to finish, MaxSAT gets a first turn that is this much longer.
-_HEAD_START = 32
+_HEAD_START = 4
 # Sifting stops once it has refused this many more sets than it has kept, as each costs a pass over the conditions.
 _REFUSALS = 32
 
 
 @dataclass(frozen=True)
 class Search:
-    """Finds what satisfies a source's one answer and its conditions, lazily and best first."""
+    """Finds what satisfies a source's one answer and its conditions, lazily and best first.
+
+    Sets that cost more than `most_cost` are of no use to the caller, so they may be left out.
+    """
 
     method: str = "auto"
     maxsat_first: bool = False
+    most_cost: float = inf
 
     def __post_init__(self) -> None:
         if self.method not in METHODS:
@@ -82,8 +87,7 @@ class Search:
         if isinstance(source, Lineage):
             source = for_sets(conjoined(source)) if minimal else conjoined(source)
             if self.method == "auto":
-                found = self._automatically(source, costs, minimal)
-                return _by_diagram_after_first(source, costs, found) if minimal else found
+                return self._automatically(source, costs, minimal)
         return _on_circuit(compiled(source), costs, minimal)
 
     def _automatically(self, lineage: Lineage, costs: Costs, minimal: bool) -> Iterator[Bools]:
@@ -91,16 +95,20 @@ class Search:
         if worlds is None:
             yield from self._in_turns(lineage, costs, minimal)
         elif minimal:
-            yield from max_product.minimal_sets(worlds)
+            yield from _by_diagram_after_first(lineage, costs, max_product.minimal_sets(worlds))
         elif best := worlds.likeliest((), ()):
             yield best[1]
             yield from _other_than(best[1], self._in_turns(lineage, costs, minimal))
 
     def _in_turns(self, lineage: Lineage, costs: Costs, minimal: bool) -> Iterator[Bools]:
-        """Compiling and MaxSAT get ever longer turns of equal work, and the first to find something carries on."""
+        """The methods get ever longer turns of equal work, and the first to find something carries on."""
         work = (_FIRST_TURN + _WORK_AN_EDGE * len(lineage.graph.arrays()[2])) * (_HEAD_START if self.maxsat_first else 1)
         compiling = not self.maxsat_first
+        diagrams = Diagrams(lineage.tuples, costs.present, self.most_cost) if minimal else None
         while True:
+            if diagrams and (sets := diagrams.attempt(lineage, work)):
+                return sets
+            diagrams = diagrams if self.maxsat_first else None  # Against several adversaries it often wins late.
             if compiling:
                 with suppress(BudgetError, MemoryError):
                     return _on_circuit(compile_lineage(lineage, work=work), costs, minimal)
@@ -123,8 +131,8 @@ def _by_diagram_after_first(source: Source, costs: Costs, sets: Iterator[Bools])
     """A search pays a pass for each tuple of each set that it leaves behind. A small diagram of all sets spares that."""
     for first in islice(sets, 1):
         yield first
-        family = diagram.small_diagram(source, costs)
-        yield from sets if family is None else _other_than(first, diagram.one_by_one(family, len(first)))
+        every = Diagrams(source.tuples, costs.present).attempt(source)
+        yield from sets if every is None else _other_than(first, every)
 
 
 def _other_than(known: Bools, worlds: Iterator[Bools]) -> Iterator[Bools]:
