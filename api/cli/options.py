@@ -20,7 +20,11 @@ AnswerColumns = Annotated[
 Given = Annotated[list[str] | None, Option("--given", metavar="ANSWER", help="Condition on an answer. Repeatable.")]
 Evidence = Annotated[
     list[str] | None,
-    Option("--evidence", metavar="ID[=false]|VARIABLE=STATE|FILE.evid", help="Condition on a tuple being present or absent, or on the states of a network. Repeatable."),
+    Option(
+        "--evidence",
+        metavar="ID[=false]|VARIABLE=STATE|FILE.evid",
+        help="Condition on a tuple being present or absent, or on the states of a network. Repeatable.",
+    ),
 ]
 Output = Annotated[
     Path | None,

@@ -79,7 +79,9 @@ def evaluate(
         if folder and question:
             require_finished(folder, "so the best cannot be told")
         opened = open_source(source, probs, answer=answer, given=given)
-        if isinstance(opened, Network) and evidence:  # Evidence that is known while compiling makes the circuit smaller.
+        if (
+            isinstance(opened, Network) and evidence
+        ):  # Evidence that is known while compiling makes the circuit smaller.
             opened, evidence = opened.given(evidence), None
         if question:
             return _selected(opened, question, evidence, source)

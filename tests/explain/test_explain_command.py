@@ -42,6 +42,14 @@ def test_ranked_and_sampled_rows(run):
     assert sorted(rows) == ['1,"born(ann,oslo)",true', '1,"born(ann,rome)",false', "sample,fact,holds"]
 
 
+def test_derivations_in_bulk(run):
+    assert run("--query", "nordic(bob)", "--all") == run("--query", "nordic(bob)", "--by", "derivation", "--top", "9")
+    assert run("--query", "nordic(bob)", "--count", "--min-probability", "0.4") == ["derivations", "1"]
+    assert run("--query", "nordic(bob)", "--max-size", "0") == ["rank,fact,holds,probability,joint"]
+    assert run("--query", "a", "--by", "derivation", "--top", "2", program="a.")[1:] == ["1,true,true,1,1"]
+    assert "for --by derivation" in run("--query", "nordic(bob)", "--count", "--by", "shapley")
+
+
 def test_draws_a_program(run):
     assert '"nordic(bob)\\n0.65"' in "".join(run(command="draw", program=PROGRAM + "query(nordic(bob))."))
 

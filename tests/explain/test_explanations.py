@@ -144,7 +144,7 @@ def test_the_cut_sets_of_a_fault_tree_by_each_method(seed, monkeypatch):
     assert set(listed(lc.derivations(lineage, max_size=3))) == {world for world in minimal if len(world) <= 3}
     best = sorted(expected.values(), reverse=True)
     assert list(listed(lc.derivations(lineage, top=3)).values()) == pytest.approx(best[:3])
-    monkeypatch.setattr(diagram, "_FEW_STEPS", -10**9)
+    monkeypatch.setattr(diagram, "_FEW_STEPS", -(10**9))
     assert [each.probability for each in explanations(lineage, by="derivation")] == pytest.approx(best)
 
 

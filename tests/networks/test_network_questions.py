@@ -1,6 +1,7 @@
 """Every question on a network, against the list of its assignments."""
 
 from collections import Counter
+from itertools import product
 from math import log
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 from nets import marginals, network_of, possible_evidence, random_tables, weights
 
 import lineagec as lc
+from lineagec.cli import main
 
 kinds = pytest.mark.parametrize("bayesian", [True, False])
 
@@ -84,6 +86,40 @@ def test_likeliest_assignments_and_samples(seed, bayesian):
     for chosen, weight in expected.items():
         mean = 5000 * weight / sum(expected.values())
         assert abs(draws[chosen] - mean) < 5 * mean**0.5 + 4
+
+
+@kinds
+def test_learning_from_partial_examples(bayesian):
+    """With `b` missing at random, the likeliest tables follow from counts. The entry of 0 stays."""
+    states = {"a": ["x", "y"], "b": ["TRUE", "FALSE"]}
+    network = network_of({"a": [0.5, 0.5], ("a", "b"): [[0.5, 0.5], [0, 1]]}, states, bayesian)
+    examples = [{"a": "x", "b": True}] * 3 + [{"a": "x", "b": False}, {"a": "x"}, {"a": "x"}] + [{"a": "y"}] * 4
+    learned = lc.learn(network, examples=examples)
+    joint = weights(network.with_probabilities(learned.p).tables, states)
+    assert np.divide([*joint.values()], sum(joint.values())) == pytest.approx([0.45, 0.15, 0, 0.4], abs=2e-3)
+    assert learned.log_likelihood == pytest.approx(log(0.45**3 * 0.15 * 0.6**2 * 0.4**4), abs=1e-3)
+    assert lc.compile(network).probability(lc.learn(network, {"b,TRUE": 0.6}).p)[2] == pytest.approx(0.6, abs=1e-2)
+    with pytest.raises(lc.Error, match=r"row 2.* no state '\?'.* empty cell"):
+        lc.learn(network, examples={"a": ["x", "?"]})
+
+
+def test_commands(tmp_path, capsys):
+    def run(*arguments):
+        assert main([str(tmp_path / each) if "." in each else each for each in arguments]) == 0
+        return capsys.readouterr().out.splitlines()
+
+    (tmp_path / "a.uai").write_text("BAYES 2 2 2 2 1 0 2 0 1 2 0.5 0.5 4 0.75 0.25 0.25 0.75")
+    (tmp_path / "a.uai.evid").write_text("1 1 0")
+    (tmp_path / "seen.csv").write_text("0,1\n1,1\n1,\n")
+    run("compile", "a.uai", "-o", "a.lcc")
+    for source, evidence in product(["a.uai", "a.lcc"], ["a.uai.evid", "1=0"]):
+        assert run("eval", source, "--evidence", evidence)[:2] == ["variable,state,probability", "0,0,0.75"]
+    assert run("eval", "a.uai", "--evidence", "1=1", "--above", "7e-1")[1].startswith(("0,1,", "1,1,"))
+    assert not any("likelihood" in line for line in run("eval", "a.uai", "--gradient"))
+    assert run("explain", "a.uai", "--given", "a.uai.evid") == ["variable,state", "0,0", "1,0"]
+    assert run("explain", "a.uai", "--top", "1", "--query", "1,1")[1].startswith("1,0,1,0.37")
+    assert run("explain", "a.uai", "--samples", "1", "--given", "0=1", "--given", "1=0") == ["0,1", "1,0"]
+    assert float(run("learn", "a.uai", "--examples", "seen.csv")[2].removeprefix("P(0=1),")) > 0.99
 
 
 def test_what_would_explain_nothing_is_refused():

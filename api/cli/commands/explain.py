@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
@@ -19,13 +19,21 @@ Kind = Literal["hypothesis", "database", "derivation", "influence", "banzhaf", "
 
 
 def command(
-    source: Annotated[Path, Argument(metavar="PROGRAM|DUMP|CIRCUIT", help="Rules, a lineage dump or a circuit.")],
+    source: Annotated[Path, Argument(metavar="PROGRAM|DUMP|CIRCUIT", help="Rules, a dump, a network or a circuit.")],
     query: Annotated[
         str | None, Option("--query", metavar="ATOM|ANSWER", help="What to explain.  [default: the conditions]")
     ] = None,
     by: Annotated[Kind | None, Option("--by", help="[default: hypothesis, or database without --query]")] = None,
     top: Annotated[
         int | None, Option("--top", min=1, metavar="K", help="The K best worlds, derivations or facts.")
+    ] = None,
+    every: Annotated[bool, Option("--all", help="List all the derivations.")] = False,
+    count: Annotated[bool, Option("--count", help="Count the derivations.")] = False,
+    max_size: Annotated[
+        int | None, Option("--max-size", min=0, metavar="N", help="List the derivations of at most N facts.")
+    ] = None,
+    min_probability: Annotated[
+        float | None, Option("--min-probability", min=0, max=1, metavar="P", help="List those at least so likely.")
     ] = None,
     samples: Annotated[int | None, Option("--samples", min=1, metavar="N", help="Draw worlds at random.")] = None,
     seed: Annotated[int | None, Option("--seed", min=0, metavar="N", help="For --samples.")] = None,
@@ -41,9 +49,14 @@ def command(
 ) -> None:
     """Tell why an answer holds, and which facts matter."""
     from lineagec.cli.sources import dump_or_circuit, is_program
-    from lineagec.frontends.analysis.explain import Attribution, sample_table
-    from lineagec.frontends.analysis.explain.tasks import MEASURES
+    from lineagec.frontends.analysis.explain import MEASURES, Attribution, sample_table
 
+    in_bulk = every or count or max_size is not None or min_probability is not None
+    if in_bulk and (by not in (None, "derivation") or samples is not None or method != "auto" or (count and top)):
+        raise lc.Error(
+            "--all, --count, --max-size and --min-probability are for --by derivation;"
+            " they take no --samples or --method, and --count takes no --top"
+        )
     if plot is not None and by not in MEASURES:
         raise lc.Error("--plot draws the values of --by influence, banzhaf or shapley")
     if samples is not None and (by or top):
@@ -55,12 +68,17 @@ def command(
     options.check_output(plot, inputs, table=False)
     with showing_partial_results(output), ExitStack() as stack:
         if not is_program(source, probs, given, data):
-            explained = dump_or_circuit(source, probs, answer, given)
+            explained = dump_or_circuit(source, probs, answer, options.with_evidence_files(given))
         else:
             database = programs.open_database([source], data, query, reading, allow_python)
             explained = stack.enter_context(database.asking(query))
 
-        if samples is not None:
+        limits: dict[str, Any] = {"max_size": max_size, "min_probability": min_probability or 0}
+        if count:
+            show(lc.ResultTable({"derivations": [str(lc.count_derivations(explained, query, **limits))]}), output)
+        elif in_bulk:
+            show(lc.derivations(explained, query, top=top, **limits), output)
+        elif samples is not None:
             show(sample_table(explained, samples, query, seed=seed), output)
         elif top is not None and by not in MEASURES:
             _show_ranked(lc.explanations(explained, query, by=by or "database", method=method), top, output)

@@ -19,7 +19,8 @@ def command(
         Path | None, Option("--labels", metavar="FILE", help="A table: answer, label, and perhaps weight.")
     ] = None,
     examples: Annotated[
-        Path | None, Option("--examples", metavar="FILE", help="Evidence, with --- between examples.")
+        Path | None,
+        Option("--examples", metavar="FILE", help="Evidence with --- between examples, or a network's states."),
     ] = None,
     data: programs.Data = None,
     query: Annotated[
@@ -52,6 +53,8 @@ def command(
     timeout: options.Timeout = None,
 ) -> None:
     """Learn probabilities from labelled answers, or from partial examples."""
+    from lineagec.cli.sources import is_program
+
     if (labels is None) == (examples is None):
         raise lc.Error("give either --labels or --examples")
     inputs = [*programs.inputs(files, data), *filter(None, (labels, examples))]
@@ -63,10 +66,13 @@ def command(
     }
     chosen = {option: value for option, value in given.items() if value is not None}
     with lc.limited(timeout=timeout) as limits:  # The values so far are shown even when time has run out.
-        database = programs.open_database(files, data, query, reading, allow_python)
-        learned = database.learn(
-            labels, examples=examples, normalize=normalize, goal=query, tables=table or (), apply=False, **chosen
-        )
+        if len(files) == 1 and not is_program(files[0], None, None, data):
+            learned = lc.learn(lc.read(files[0]), labels, examples=examples, **chosen)
+        else:
+            database = programs.open_database(files, data, query, reading, allow_python)
+            learned = database.learn(
+                labels, examples=examples, normalize=normalize, goal=query, tables=table or (), apply=False, **chosen
+            )
     out_of_time = not learned.converged and monotonic() > limits.deadline
     show(learned.table, output)
     note(learned.summary())

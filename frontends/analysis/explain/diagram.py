@@ -35,7 +35,7 @@ _UNLIMITED = 1 << 62
 
 @dataclass(frozen=True)
 class Diagrams:
-    """Builds diagrams over these tuples. They lack the sets above `most_tuples`, and most of those above `most_cost`."""
+    """Builds diagrams that lack the sets above `most_tuples`, and most of the sets above `most_cost`."""
 
     tuples: Tuples
     costs: Floats

@@ -153,7 +153,7 @@ class _Game:
         return np.append(-self.refutations.roots[: len(self._wanted)], self.refutations.chosen[self.complete])
 
     def drop_dear_claims(self, search: Search) -> float:
-        """Find the best path of the lineage, which is a hypothesis. Return its cost, and drop the claims that cost more."""
+        """The best path of the lineage is a hypothesis. Return its cost, and drop the claims that cost more."""
         builder, claims = self._with_claims()
         paths = builder.finish(self.lineage.answers, _said(builder, self.lineage.graph, self.lineage.roots, claims))
         for best in islice(search.minimal_sets(paths), 1):

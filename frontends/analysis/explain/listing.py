@@ -54,7 +54,7 @@ def derivations(
             _reserve(family.count(inf))
         offsets, members = family.take(min(top or 1 << 62, 1 << 62), most_cost)
         owners = np.arange(len(offsets) - 1).repeat(np.diff(offsets))
-        logs, holds = -np.bincount(owners, costs[members], len(offsets) - 1), np.ones(len(members), bool)
+        logs, holds = -np.bincount(owners, costs[members], len(offsets) - 1).astype(float), np.ones(len(members), bool)
         return ranked_facts(offsets, tuples.names.text[members], holds, chances(tuples)[0][members], logs)
 
 
@@ -76,7 +76,7 @@ def count_derivations(
 def _family(
     source: Any, answer: object | None, given: Given, max_size: int | None, min_probability: float
 ) -> tuple[Tuples, MinimalSets | None, Floats, float]:
-    """The tuples, their minimal sets unless the conditions cannot hold, their costs, and the most that a set may cost."""
+    """The tuples, their minimal sets unless the conditions cannot hold, their costs, and the limit on cost."""
     if max_size is not None and not (isinstance(max_size, Integral) and max_size >= 0):
         raise Error(f"{option('max_size')} must be a whole number from 0 up, not {max_size!r}")
     if not (isinstance(min_probability, Real) and 0 <= min_probability <= 1):

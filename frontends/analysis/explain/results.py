@@ -76,7 +76,11 @@ def ranked_facts(offsets: Column, facts: Column, holds: Bools, chances: Floats, 
     """`ranked_table` from runs of rows. An explanation that needs no fact gets the row `true`, so that it is seen."""
     sizes = np.diff(offsets)
     if len(empty := offsets[:-1][sizes == 0]):
-        facts, holds, chances = (np.insert(old, empty, new) for old, new in ((facts, "true"), (holds, 1), (chances, 1)))
+        facts, holds, chances = (
+            np.insert(facts, empty, "true"),
+            np.insert(holds, empty, 1),
+            np.insert(chances, empty, 1),
+        )
     return _with_ranks(sizes.clip(min=1), {"fact": facts, "holds": holds, "probability": chances}, logs)
 
 

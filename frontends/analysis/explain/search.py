@@ -102,7 +102,9 @@ class Search:
 
     def _in_turns(self, lineage: Lineage, costs: Costs, minimal: bool) -> Iterator[Bools]:
         """The methods get ever longer turns of equal work, and the first to find something carries on."""
-        work = (_FIRST_TURN + _WORK_AN_EDGE * len(lineage.graph.arrays()[2])) * (_HEAD_START if self.maxsat_first else 1)
+        work = (_FIRST_TURN + _WORK_AN_EDGE * len(lineage.graph.arrays()[2])) * (
+            _HEAD_START if self.maxsat_first else 1
+        )
         compiling = not self.maxsat_first
         diagrams = Diagrams(lineage.tuples, costs.present, self.most_cost) if minimal else None
         while True:
@@ -128,7 +130,7 @@ def _on_circuit(circuit: Circuit, costs: Costs, minimal: bool) -> Iterator[Bools
 
 
 def _by_diagram_after_first(source: Source, costs: Costs, sets: Iterator[Bools]) -> Iterator[Bools]:
-    """A search pays a pass for each tuple of each set that it leaves behind. A small diagram of all sets spares that."""
+    """A search pays a pass for each tuple of each set that it leaves behind. A small diagram spares that."""
     for first in islice(sets, 1):
         yield first
         every = Diagrams(source.tuples, costs.present).attempt(source)

@@ -138,7 +138,7 @@ def sample(
 
 
 def sample_table(source: Source, count: int, answer: object | None = None, **options: Any) -> ResultTable:
-    """Rows of `sample, fact, holds`, for the tuples that the answer or the conditions depend on, or a network's table."""
+    """Rows of `sample, fact, holds`, for the tuples that the answer or the conditions depend on."""
     if isinstance(source, Network):
         table: ResultTable = sample(source, count, answer, **options)
         return table

@@ -15,12 +15,15 @@ from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import Floats, Ints, as_ints, tuple_literals
 from lineagec.compiler.model.names import Names
+from lineagec.compiler.model.tuples import Role
 from lineagec.compiler.model.unfolding import as_lineage
+from lineagec.frontends.inputs.networks import Network
 from lineagec.frontends.inputs.sources import Given, source_of
 from lineagec.frontends.tables import ResultTable
 
 from .examples import Examples, copied, read_examples
 from .labels import Labels, read_labels
+from .networks import network_likelihood
 from .objectives import Batch, Fit
 from .parameters import Parameters, chosen_parameters
 from .problem import Problem
@@ -45,6 +48,7 @@ def learn(
     probabilities, a table `answer, label[, weight]`, or a number for each answer. `examples` is an evidence file, or a
     list of mappings from answers to True or False. `tuples` names those to learn, and `shared` maps a parameter's name
     to the tuples that have it; with neither, all are learned. `given` conditions every answer, as in `compile`.
+    For a network, `examples` is a table with a column of states for each variable, and entries of 0 stay 0.
 
     The options are objective ("mse", "cross-entropy", "logical"), method ("auto", "descent", "lbfgs"), start, priors,
     prior_weight, tolerance, relative_tolerance, max_iterations, restarts, seed, threads, timeout and memory.
@@ -54,11 +58,31 @@ def learn(
         raise Error(
             "these weights are not probabilities, so they cannot be learned; give each variable one from 0 to 1"
         )
+    if isinstance(source, Network) and tuples is None and shared is None:
+        tuples = source.tuples.have(Role.FACT) & (source.tuples.probability > 0)
+    if isinstance(source, Network) and labels is None and examples is not None:
+        return _learn_network(source, examples, weights, tuples, shared, options)
     data = training_data(labels, weights, examples, options, source.answers)
     settings, limits = Settings.and_limits(options)
     with limited("learning", **limits):
         source = _picked(source, data.answers if isinstance(data, Labels) else data.observables)
         return learn_parameters(source, data, chosen_parameters(source.tuples, tuples, shared), settings)
+
+
+def _learn_network(
+    network: Network, examples: Any, weights: Any, tuples: Any, shared: Any, options: Mapping[str, Any]
+) -> Learned:
+    """The examples set the indicators, which are the last tuples, so the optimisers see only those before them."""
+    if weights is not None or "objective" in options or options.get("method") == "descent":
+        raise Error("examples for a network take no weights and no objective, and are learned with method='lbfgs'")
+    settings, limits = Settings.and_limits(options)
+    with limited("learning", **limits):
+        parameters, states = chosen_parameters(network.tuples, tuples, shared), len(network.state_literals)
+        if (parameters.tuples >= len(network.tuples) - states).any():
+            raise Error("only the entries of a network's tables can be learned from examples, and not its likelihoods")
+        problem = network_likelihood(network, examples, replace(parameters, of_tuple=parameters.of_tuple[:-states]))
+        learned = problem.solve(settings)
+    return replace(learned, p=np.append(learned.p, np.ones(states)))
 
 
 def training_data(

@@ -42,12 +42,15 @@ class Parameters:
         if family is None:
             family = _families(tuples, names, of_tuple)
         room = np.ones(family.max(initial=-1) + 1)
+        complete = np.zeros(len(room), bool)
         if tuples.group_count:
             members = tuples.members[1]
             fixed, free = members[of_tuple[members] == FIXED], members[of_tuple[members] != FIXED]
             taken = np.bincount(tuples.group[fixed], tuples.probability[fixed], tuples.group_count)
             np.minimum.at(room, family[of_tuple[free]], (1 - taken[tuples.group[free]]).clip(min=0))
-        return cls(names, start, of_tuple, family, room, np.zeros(len(room), bool))
+            if tuples.complete is not None:
+                complete[family[of_tuple[free[tuples.complete[tuples.group[free]]]]]] = True
+        return cls(names, start, of_tuple, family, room, complete)
 
     def __len__(self) -> int:
         return len(self.start)

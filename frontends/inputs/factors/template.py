@@ -103,7 +103,9 @@ class Template:
         absent, none = np.zeros(weights.shape[1]), np.full(len(self.starts) - 1, np.inf)
         with np.errstate(divide="ignore"):
             costs = -np.log(weights)
-        each = map(weigher(self.circuit.tuples, *normal_form(self.circuit)), (Costs(row, absent, none) for row in costs))
+        each = map(
+            weigher(self.circuit.tuples, *normal_form(self.circuit)), (Costs(row, absent, none) for row in costs)
+        )
         found = [[world.nonzero()[0] for world in islice(likeliest_worlds(worlds), count)] for worlds in each]
         rows = as_ints(np.arange(len(found)).repeat(list(map(len, found))))
         chosen = as_ints([world for worlds in found for world in worlds]).reshape(len(rows), len(none))
