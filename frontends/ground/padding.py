@@ -1,4 +1,4 @@
-"""A code such as 02139 is a number in a program and text in a table. Unquoted, it would silently match nothing."""
+"""A code such as 02139 or 3.10 is a number in a program and text in a table. Unquoted, it would miss its rows."""
 
 from __future__ import annotations
 
@@ -15,13 +15,15 @@ def refuse_padded_codes(sources: Iterable[Source], tables: Iterable[Relation], s
     places = {written: Place(source, at) for source in sources for written, at in source.padded.items()}
     if not places:
         return
-    codes = ", ".join(map(string, places))
     for table in tables:
         for position, column in enumerate(table.columns):
-            if column.kind == "text":
+            # Fractions such as 0.50 are common in programs, so only columns of near-numbers are searched for them.
+            codes = ", ".join(string(code) for code in places if code.isdigit() or column.doubt)
+            if codes and column.type == "VARCHAR":
                 sql = f"SELECT a{position} FROM {table.table} WHERE a{position} IN ({codes}) LIMIT 1"
                 for (code,) in space.rows(sql):
+                    number = int(code) if code.isdigit() else float(code)
                     raise places[code].error(
-                        f"{code} is the number {int(code)} here, but text in {table.name}.{column.name}; "
-                        f"write '{code}' for the text, or {int(code)} for the number"
+                        f"{code} is the number {number} here, but text in {table.name}.{column.name}; "
+                        f"write '{code}' for the text, or {number} for the number"
                     )

@@ -235,7 +235,7 @@ class _Reader:
         if node.children:
             shown = f"{node.text}(...)" if node.kind == "call" else f"made with {node.text} (`is` would compute it)"
             raise self.place(node).error(f"the compound term {shown} needs Prolog", NeedsProlog)
-        if re.fullmatch(r"0[0-9]+", node.text):
+        if re.fullmatch(r"0[0-9]+|[0-9]+\.[0-9]+0", node.text):
             self.source.padded.setdefault(node.text, self.start + node.offset)
         try:
             return Constant(respell(node.text))

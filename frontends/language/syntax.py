@@ -18,7 +18,7 @@ from .predicates import Predicate
 class Source:
     origin: str
     text: str
-    padded: dict[str, int] = field(default_factory=dict)  # the offset of each integer written with a leading zero
+    padded: dict[str, int] = field(default_factory=dict)  # The offset of each number with a needless zero.
 
 
 @dataclass(frozen=True)

@@ -50,7 +50,8 @@ class _Shared:
 
     catalog: Catalog = field(default_factory=Catalog)
     unread: WeakValueDictionary[int, _UnreadNames | Names] = field(default_factory=WeakValueDictionary)
-    turn: threading.RLock = field(default_factory=threading.RLock)
+    guard: threading.Lock = field(default_factory=threading.Lock)  # It protects `unread` and the making of cursors.
+    turn: threading.RLock = field(default_factory=threading.RLock)  # The thread in a transaction holds it.
     commits: ReadWriteLock = field(default_factory=ReadWriteLock)
     writer: Session | None = None
 
@@ -69,7 +70,7 @@ _opening = threading.Lock()
 class Session:
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
         self.path = None if path in (None, ":memory:") else os.fspath(path or "")
-        self._thread, self._closed, self._cursors = _ThreadState(), False, threading.Lock()
+        self._thread, self._closed = _ThreadState(), False
         with _opening:
             self._database = connect() if self.path is None else open_file(self.path)
             self._shared = _Shared()
@@ -150,7 +151,7 @@ class Session:
 
     def keep_readable(self, names: Names) -> None:
         """Have names that are read from this database on first use read before it closes."""
-        with self._cursors:
+        with self._shared.guard:
             self._shared.unread[new_version()] = names
 
     def close(self) -> None:
@@ -174,7 +175,7 @@ class Session:
     def _new_cursor(self, *, even_if_closed: bool = False) -> DuckDBPyConnection:
         if self._closed and not (even_if_closed and self.path is None):
             raise Error("this database is closed; open it again")
-        with self._cursors:
+        with self._shared.guard:
             return self._database.cursor()
 
     def _load_catalog(self, path: str) -> None:
@@ -228,13 +229,13 @@ class Session:
         if self.in_transaction:
             return Names(read(self.connection), count)
         unread = _UnreadNames(relation, lambda: read(self._new_cursor(even_if_closed=True)))
-        with self._cursors:
+        with self._shared.guard:
             self._shared.unread[new_version()] = unread
         return Names(unread, count)
 
     def _read_names(self, relations: frozenset[str] | None) -> None:
         """Read the names still in use of these relations, or all names, as of the last commit."""
-        with self._cursors:
+        with self._shared.guard:
             waiting = list(self._shared.unread.values()) if relations != frozenset() else []
         for names in waiting:
             if isinstance(names, _UnreadNames) and (relations is None or names.relation in relations):

@@ -59,9 +59,9 @@ def open_frame(source: Any, connection: DuckDBPyConnection, label: str) -> Table
     elif (library, kind) == ("pandas", "DataFrame"):
         source, casts = _from_pandas(source, label)
     elif library == "polars" and kind != "Series":
-        source, casts = _from_polars(source.collect() if kind == "LazyFrame" else source)
+        source, casts = _from_polars(source.collect() if kind == "LazyFrame" else source, label)
     elif library == "pyarrow" and kind in ("Table", "RecordBatch"):
-        source, casts = _from_arrow(sys.modules["pyarrow"].table(source))
+        source, casts = _from_arrow(sys.modules["pyarrow"].table(source), label)
     elif hasattr(source, "__arrow_c_stream__") and kind != "Series":
         _copy(source, connection, name)
         return _table(connection, name, casts, label, f"DROP TABLE IF EXISTS {name}")
@@ -118,18 +118,26 @@ def _from_pandas(frame: Any, label: str) -> tuple[Any, dict[str, str]]:
     return frame, _casts(typed)
 
 
-def _from_polars(frame: Any) -> tuple[_Stream, dict[str, str]]:
+def _from_polars(frame: Any, label: str) -> tuple[_Stream, dict[str, str]]:
+    _check_durations({name: frame[name] for name, kind in frame.schema.items() if "Duration" in str(kind)}, label)
     travel = {"Float16": (float, _HALF), "Int128": (str, "HUGEINT"), "UInt128": (str, "UHUGEINT")}
     changed = {name: travel[str(kind)] for name, kind in frame.schema.items() if str(kind) in travel}
     frame = frame.cast({name: to for name, (to, _) in changed.items()})
     return _Stream(frame), {name: cast for name, (_, cast) in changed.items()}
 
 
-def _from_arrow(table: Any) -> tuple[Any, dict[str, str]]:
+def _from_arrow(table: Any, label: str) -> tuple[Any, dict[str, str]]:
+    _check_durations({field.name: table[field.name] for field in table.schema if field.type == "duration[ns]"}, label)
     halves = {position: field.name for position, field in enumerate(table.schema) if field.type == "halffloat"}
     for position, name in halves.items():
         table = table.set_column(position, name, table.column(position).cast("float64"))
     return table, dict.fromkeys(halves.values(), _HALF)
+
+
+def _check_durations(columns: Mapping[str, Any], label: str) -> None:
+    """DuckDB would drop the nanoseconds of a duration."""
+    for name, cells in columns.items():
+        _from_times(np.asarray(cells), f"{label}: {name}")
 
 
 def _casts(columns: Mapping[str, _Cells]) -> dict[str, str]:

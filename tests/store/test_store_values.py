@@ -110,6 +110,20 @@ def test_nanoseconds_are_kept_or_refused():
         database(t={"valid_from": times.tz_convert(None)})
 
 
+def test_durations_with_nanoseconds_are_refused():
+    for make in (dict, pd.DataFrame, pa.table, pl.DataFrame):
+        assert len(database(t=make({"x": np.array([1000, 2000], "m8[ns]")})).query("t(X)")) == 2
+        with pytest.raises(lc.Error, match="fractions of a microsecond"):
+            database(t=make({"x": np.array([1, 2], "m8[ns]")}))
+
+
+def test_a_version_number_must_be_quoted():
+    db = database(t={"x": ["3.1", "3.10"], "p": [0.5, 0.25]})
+    assert db.query("t('3.10')").probability == approx([0.25])
+    with pytest.raises(lc.Error, match=r"write '3\.10' for the text"):
+        db.query("t(3.10)")
+
+
 def test_infinite_dates(tmp_path):
     (tmp_path / "t.csv").write_text("x,due\na,infinity\nb,2030-01-01\nc,-infinity\nd,\n")
     for source in (tmp_path / "t.csv", duckdb.read_csv(tmp_path / "t.csv", dtype={"due": "DATE"})):
