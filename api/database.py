@@ -28,6 +28,7 @@ from lineagec.frontends.store import Store
 from .explaining import Explaining
 
 if TYPE_CHECKING:
+    from lineagec.frontends.analysis.decisions import Strategy
     from lineagec.frontends.analysis.learning import Learned
 
 
@@ -174,6 +175,14 @@ class Database(Store, Explaining):
             with grounding.explaining_clashes():
                 evaluation = compile_grounding(grounding).evaluate()
             return float(evaluation.log_condition_probability) + grounding.log_normaliser
+
+    def decide(self, **limits: Unpack[LimitOptions]) -> Strategy:
+        """The values of the decisions (`?::`) that give the greatest expected sum of the `utility` facts."""
+        from lineagec.frontends.analysis.decisions import best_strategy
+
+        with limited("deciding", **limits):
+            grounding, amounts, choices = prolog.ground_decisions(self.program, self)
+            return best_strategy(grounding.lineage, amounts, choices)
 
     def learn(
         self,

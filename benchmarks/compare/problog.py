@@ -1,4 +1,4 @@
-"""lineagec and ProbLog's best compiler side by side, on recursive programs and on TPC-H queries written as rules.
+"""lineagec and ProbLog's best compiler side by side, on recursive programs, programs with lists and TPC-H queries.
 
     python -m benchmarks.compare.problog results.json [--cap SECONDS] [--only REGEX] [--rerun lineagec]
 
@@ -24,6 +24,7 @@ from contextlib import suppress
 from pathlib import Path
 from statistics import geometric_mean, median
 
+from ..list_programs import LIST_PROGRAMS
 from ..programs import PROGRAMS
 
 COMPILERS = "fsdd", "sdd", "ddnnf"
@@ -32,6 +33,7 @@ REPEATS = 5
 HARD = 20  # the seconds of ProbLog from which a recursive program counts
 
 RECURSIVE = {"grid": 5, "network": 28, "directed_grid": 7, "closure": 8, "smokers": 15}
+LISTS = {"paths": 4, "grammar": 9, "markov": 12, "cards": 8, "addition": 4}
 TABLES = {
     "customer": "c_custkey, c_nationkey, lower(c_mktsegment)",
     "orders": "o_orderkey, o_custkey, year(o_orderdate)",
@@ -49,6 +51,10 @@ TPCH = {  # the scale, and the rule for q
 
 def recursive_input(name):
     return PROGRAMS[name](RECURSIVE[name]), {}
+
+
+def list_input(name):
+    return LIST_PROGRAMS[name](LISTS[name]), {}
 
 
 def tpch_input(name):
@@ -103,7 +109,8 @@ def _timed(tool, text, tables, cap, folder, pipe):
     os.setsid()
     tempfile.tempdir = folder
     prepare = lineagec_job if tool == "lineagec" else lambda *inputs: problog_job(*inputs, tool)
-    prepare(PROGRAMS["grid"](2), {})()  # imports are not timed
+    for small in PROGRAMS["grid"](2), LIST_PROGRAMS["addition"](1):  # Imports are not timed.
+        prepare(small, {})()
     times = []
     for _ in range(REPEATS if tool == "lineagec" else 1):
         job, start = prepare(text, tables), _cpu_seconds()
@@ -184,10 +191,11 @@ def main():
     parser.add_argument("--rerun", action="append", default=[], choices=["lineagec", *COMPILERS])
     options = parser.parse_args()
     results = json.loads(options.results.read_text()) if options.results.exists() else {}
-    for suite, sizes, make in (("recursive", RECURSIVE, recursive_input), ("TPC-H", TPCH, tpch_input)):
+    suites = ("recursive", RECURSIVE, recursive_input), ("lists", LISTS, list_input), ("TPC-H", TPCH, tpch_input)
+    for suite, sizes, make in suites:
         cases = {}
         for name in filter(re.compile(options.only).search, sizes):
-            label = f"{name} {sizes[name] if suite == 'recursive' else sizes[name][0]}"
+            label = f"{name} {sizes[name][0] if suite == 'TPC-H' else sizes[name]}"
             case, inputs = cases.setdefault(label, results.setdefault(label, {})), make(name)
             for tool in ("lineagec", *COMPILERS):
                 if tool not in case or tool in options.rerun:

@@ -34,7 +34,8 @@ class Function(NamedTuple):
 
 _REMAINDER = "({0} % nullif({1}, 0))"
 _MODULO = f"({_REMAINDER} + if(sign({_REMAINDER}) = -sign({{1}}), {{1}}, 0))"  # It has the sign of the divisor.
-_FLOOR_DIVISION = Function(f"(({{0}} - {_MODULO}) // {{1}})", None, True, f"round(({{0}} - {_MODULO}) / {{1}})")
+_MULTIPLE = f"({{0}} - {_MODULO})"
+_FLOOR_DIVISION = Function(f"({_MULTIPLE} // {{1}})", None, True, f"round({_MULTIPLE} / {{1}})")
 POWER = "if(isfinite(pow({0}, {1})), pow({0}, {1}), NULL)"
 _TO_INTEGER = {"integer": "trunc", "truncate": "trunc", "floor": "floor", "ceiling": "ceil", "round": "round_even"}
 FUNCTIONS = {
@@ -43,7 +44,7 @@ FUNCTIONS = {
     ("+", 1): Function("{0}"),
     ("/", 2): Function("({0} / nullif({1}, 0))", "float", True),
     ("//", 2): _FLOOR_DIVISION,
-    ("div", 2): _FLOOR_DIVISION,
+    ("div", 2): _FLOOR_DIVISION._replace(on_floats=str(_FLOOR_DIVISION.on_floats).format(_MULTIPLE, "{1}")),
     ("mod", 2): Function(_MODULO, None, True),
     ("rem", 2): Function(_MODULO, None, True),
     ("**", 2): Function(POWER, "float", True),
@@ -67,8 +68,9 @@ FUNCTIONS = {
     ("atan2", 2): Function("atan2({0}, {1})", "float"),
     **{
         (sign, 2): Function(f"({{0}} {sql} {{1}})", on_floats="")
-        for sign, sql in {"/\\": "&", "\\/": "|", "<<": "<<", ">>": ">>"}.items()
+        for sign, sql in {"/\\": "&", "\\/": "|", ">>": ">>"}.items()
     },
+    ("<<", 2): Function("({0} * (CAST(1 AS BIGINT) << {1}))", on_floats=""),  # DuckDB shifts no negative number.
     ("xor", 2): Function("xor({0}, {1})", on_floats=""),
     **{(unit, 1): Function("") for unit in UNITS},
 }

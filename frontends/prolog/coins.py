@@ -15,15 +15,17 @@ from problog.errors import ProbLogError
 from problog.logic import Term, term2str
 
 from lineagec.compiler.model.builder import Builder
-from lineagec.compiler.model.literals import Ints, as_ints
+from lineagec.compiler.model.literals import as_ints
 from lineagec.compiler.model.names import Names, as_text
-from lineagec.compiler.model.tuples import INDEPENDENT, Tuples
+from lineagec.compiler.model.tuples import Tuples
 from lineagec.frontends.ground.leaves import FIXED, Leaves, as_written, checked_tuples, table_leaves, within_range
 from lineagec.frontends.language.constants import DECIMAL, read_probability
 from lineagec.frontends.language.marks import Parameter, name_for_keys
+from lineagec.frontends.language.syntax import Place
 
 from .arithmetic import value_of
 from .clauses import Choice, Clauses
+from .formula import group_numbers
 from .reading import UNKNOWN, body_of, heads_of, is_mark, subterms, variable_names
 from .tables import Row
 
@@ -59,10 +61,10 @@ class Coins:
         decided = {key: coin for key, coin in coins.items() if coin.label == DECISION}
         tossed = {key: coin for key, coin in coins.items() if key not in decided}
         self.decisions = list(decided.values())
-        self.alternatives = _numbered([coin.group or key for key, coin in decided.items()])
+        self.alternatives = group_numbers([coin.group or key for key, coin in decided.items()])
         if mixed := {coin.group for coin in self.decisions if coin.group} & {coin.group for coin in tossed.values()}:
             first = next(coin for coin in self.decisions if coin.group in mixed)
-            raise clauses.place(first.atom).error("a clause has decisions (?::) or probabilities, but not both")
+            raise self._place(first).error("a clause has decisions (?::) or probabilities, but not both")
         self.leaves = [self._decisions(), self._tossed(list(tossed.values()), start)]
         keys: list[Hashable] = [*decided, *tossed]
         for table, ids in rows.items():
@@ -91,11 +93,11 @@ class Coins:
 
     def _tossed(self, coins: list[Coin], start: float | None) -> Leaves:
         names = Names(lambda: {"id": as_text([*map(self._name, coins)])}, len(coins))
-        group = _numbered([coin.group for coin in coins]) if any(coin.group for coin in coins) else as_ints([])
+        group = group_numbers([coin.group for coin in coins]) if any(coin.group for coin in coins) else as_ints([])
         of_coin = [*map(self._parameter, coins)]
         written = [self._probability(coin, parameter) for coin, parameter in zip(coins, of_coin, strict=True)]
         tuples = checked_tuples(
-            names, as_written(written), group, lambda at: self._clauses.place(coins[at].atom), start
+            names, as_written(written), group, lambda at: self._place(coins[at]), start
         )
         numbers = {parameter: number for number, parameter in enumerate(dict.fromkeys(filter(None, of_coin)))}
         parameter = as_ints([FIXED if each is None else numbers[each] for each in of_coin] if numbers else [])
@@ -123,12 +125,16 @@ class Coins:
         try:
             value = float(value_of(label) if isinstance(label, Term) else label)
         except (ProbLogError, ArithmeticError, ValueError, TypeError):
-            raise self._clauses.place(coin.atom).error(f"a probability is a number, not {term2str(label)}") from None
+            raise self._place(coin).error(f"a probability is a number, not {term2str(label)}") from None
         if value > 0.5 and isinstance(label, Term) and label.is_constant() and label.location:
             place = self._clauses.place(label)
             if (digits := _DECIMAL.match(place.source.text, place.offset)) and float(digits[0]) == value:
                 return read_probability(digits[0])
         return math.inf if math.isnan(value) else float(within_range(value))
+
+    def _place(self, coin: Coin) -> Place:
+        """ProbLog keeps no location for the atom of a ground fact, but it does for its label."""
+        return self._clauses.place(coin.atom if coin.atom.location else coin.label)
 
     def _name(self, coin: Coin, always_line: bool = True) -> str:
         """The name that the other grounder would give."""
@@ -148,8 +154,3 @@ class _Substitution(dict[str, Term]):
     """Leaves a variable that it does not list as it is."""
 
     __missing__: Callable[..., Term] = staticmethod(Term)
-
-
-def _numbered(groups: list[Hashable]) -> Ints:
-    numbers: dict[Hashable, int] = {}
-    return as_ints([INDEPENDENT if group is None else numbers.setdefault(group, len(numbers)) for group in groups])

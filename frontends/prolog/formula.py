@@ -6,7 +6,7 @@ its inputs as the bodies of rules, so the solver for our own recursions finds it
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from lineagec.compiler.errors import Error
 from lineagec.compiler.limits import current
 from lineagec.compiler.model.builder import Builder
 from lineagec.compiler.model.literals import TRUE, Ints, as_ints
+from lineagec.compiler.model.tuples import INDEPENDENT
 from lineagec.compiler.recursion import NegativeCycle, least_model
 
 Node = int | None  # ProbLog's literals: 0 is true, None is false, and -n is the negation of node n.
@@ -63,3 +64,9 @@ class GroundFormula:
             return least_model(builder, self._size, *rules, wanted, current().budget()) ^ negated
         except NegativeCycle:
             raise Error("negation runs in a cycle, so the program has no single meaning") from None
+
+
+def group_numbers(groups: list[Hashable]) -> Ints:
+    """Number the groups from 0, as `Tuples` has them. None is no group."""
+    numbers: dict[Hashable, int] = {}
+    return as_ints([INDEPENDENT if group is None else numbers.setdefault(group, len(numbers)) for group in groups])
