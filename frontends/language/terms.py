@@ -17,6 +17,7 @@ from .syntax import Place, Source
 if TYPE_CHECKING:
     from lark import Lark, Token
 
+# Syntax trees are walked by recursion, and this depth stays well inside Python's stack.
 MAX_NESTING = 100
 _CLAUSE = re.compile(rf"(?:{QUOTED}|%[^\n]*|/\*.*?\*/|(?<![A-Za-z_)])\.\d|[^.])*+\.?", re.DOTALL)
 _DIRECTIVE = re.compile(
