@@ -102,7 +102,7 @@ def _number_sql(probability: Expression, select: Select, place: Place) -> str:
 
 def coin_leaves(space: Workspace, coins: Coins, needed: Ints, start: float | None) -> Leaves:
     """The tuples of the needed coins of a clause: one for each head of each such grounding."""
-    heads, place = coins.clause.heads, coins.clause.place
+    heads, place, members = coins.clause.heads, coins.clause.place, coins.clause.members
     groundings = np.unique(needed // len(heads))
     ids = as_ints((groundings[:, None] * len(heads) + np.arange(len(heads))).ravel())
     select = Select((coins.groundings,), space.extents)
@@ -121,6 +121,9 @@ def coin_leaves(space: Workspace, coins: Coins, needed: Ints, start: float | Non
         line = select.values[LINE].sql if LINE in select.values else place.line
         return f"{atom} || ' [line ' || {line}{bindings} || ']'"
 
+    def place_of(position: int) -> Place:
+        return members[fetched([select.values[MEMBER].sql])[position // len(heads)]].place if members else place
+
     names = Names(lambda: {"id": as_text(fetched([*map(name, heads)]))}, len(ids))
     group = as_ints(np.arange(len(ids)) // len(heads) if heads[1:] else [])
     constants = as_written([read_probability(head.digits or _spelling(head.probability)) for head in heads])
@@ -129,9 +132,9 @@ def coin_leaves(space: Workspace, coins: Coins, needed: Ints, start: float | Non
         given = given._replace(value=within_range(fetched([*map(written, heads)])))
     learned, to_learn = [head for head in heads if head.learnable], np.array([head.learnable for head in heads])
     if not learned:
-        return Leaves(checked_tuples(names, given, group, lambda _: place, start), ids)
+        return Leaves(checked_tuples(names, given, group, place_of, start), ids)
     parameters, of_grounding = [Parameter(head.atom.place) for head in learned], np.zeros(len(groundings), int)
-    if members := coins.clause.members:
+    if members:
         parameters = [Parameter(head.atom.place) for member in members for head in member.heads if head.learnable]
         of_grounding = fetched([select.values[MEMBER].sql])
     elif keys := learned[0].keys:
@@ -143,9 +146,7 @@ def coin_leaves(space: Workspace, coins: Coins, needed: Ints, start: float | Non
     known = {(head.atom.place, key): value for head in learned for key, value in head.learned}
     stored = np.array([*(known.get((each.place, each.key or ""), np.nan) for each in parameters), np.nan])[parameter]
     given = given._replace(value=np.where(np.isnan(stored), given.value, stored))
-    return Leaves(
-        checked_tuples(names, given, group, lambda _: place, start), ids, None, as_ints(parameter), parameters
-    )
+    return Leaves(checked_tuples(names, given, group, place_of, start), ids, None, as_ints(parameter), parameters)
 
 
 def _spelling(probability: Expression | None) -> str:

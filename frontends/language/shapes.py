@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import count
@@ -10,16 +10,7 @@ from itertools import count
 from .listing import Listing
 from .predicates import Predicate
 from .substitution import Parent, mapped
-from .syntax import (
-    And,
-    Atom,
-    Clause,
-    Constant,
-    Head,
-    Statement,
-    Term,
-    Variable,
-)
+from .syntax import And, Atom, Clause, Constant, Head, Statement, Term, Variable, atoms_in, goals_of
 
 # Clauses are merged if they would become this many flat rules. Fewer are cheap to ground, and their constants help
 # lifting and pruning. The value is an estimate.
@@ -34,18 +25,19 @@ def merge_alike(statements: list[Statement], listing: Listing) -> list[Statement
     """The statements with each large group of clauses merged. The tables are added to the listing, as facts."""
     merged: list[Statement] = []
     alike: dict[object, list[tuple[Clause, list[Constant]]]] = defaultdict(list)
-    for statement in statements:
-        if isinstance(statement, Clause) and not any(head.keys for head in statement.heads):
+    # Comparing the predicates first spares most clauses the work of finding their shape.
+    outlines = [tuple(atom.predicate for goal in goals_of(each) for atom in atoms_in(goal)) for each in statements]
+    counts = Counter(outlines)
+    for statement, outline in zip(statements, outlines, strict=True):
+        if counts[outline] > 1 and isinstance(statement, Clause) and not any(head.keys for head in statement.heads):
             shape, constants = _shape(statement)
             alike[shape].append((statement, constants))
         else:
             merged.append(statement)
     for group in alike.values():
-        heads = group[0][0].heads
+        clauses, heads = [clause for clause, _ in group], group[0][0].heads
         flat_rules = len(group) * (1 + len(heads) * heads[0].uncertain)
-        merged += (
-            [_merged(group, listing)] if group[1:] and flat_rules >= MIN_ALIKE else [clause for clause, _ in group]
-        )
+        merged += [_merged(group, listing)] if group[1:] and flat_rules >= MIN_ALIKE else clauses
     return merged
 
 

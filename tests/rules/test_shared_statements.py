@@ -85,3 +85,10 @@ def test_merged_rules_learn_a_probability_each():
     db.learn({f"sick({kind},{case})": case <= kind % 3 for kind in range(1, 14) for case in range(4)})
     expected = [0.5, *((kind % 3 + 1) / 4 for kind in range(1, 14))]
     assert db.query("sick(K, 0)").probability == pytest.approx(expected, abs=1e-3)
+
+
+def test_a_wrong_probability_in_merged_rules_is_blamed_on_its_own_line():
+    db = database("".join(f"0.5::u({i}, X); {0.6 if i == 4 else 0.5}::v({i}, X) :- s(X, _).\n" for i in range(6)))
+    assert len(db.program.statements) == 1
+    with pytest.raises(lc.Error, match=r"^the rules, line 5, .* sum to 1\.1"):
+        db.query("u(I, X)")
