@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from numpy.typing import ArrayLike
@@ -52,6 +52,7 @@ class Answers(ResultTable):
     """
 
     reading: Reading | None = None
+    summands: Callable[[Lineage, str], Lineage] | None = None  # It gives the lineage that a sum of a column is over.
 
     def __init__(
         self, keys: Columns, values: Mapping[str, Scaled], lineage: Lineage, circuit: Circuit | None = None
@@ -119,6 +120,10 @@ class Answers(ResultTable):
 
         return plot_timeline(self, path, only, ax)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy in another process has no database to ask."""
+        return {name: value for name, value in vars(self).items() if name != "summands"}
+
     def _portable(self) -> dict[str, Column]:
         return super()._portable() | {
             heading: open_as_missing(cells)
@@ -127,17 +132,22 @@ class Answers(ResultTable):
         }
 
     def aggregate(
-        self, function: str = "count", of: str | ArrayLike | None = None, *, by: str | Sequence[str] = (), **limits: Any
+        self,
+        function: str = "count",
+        of: str | ArrayLike | None = None,
+        *,
+        by: str | Sequence[str] = (),
+        **options: Any,
     ) -> Distributions:
-        """The exact distribution of "count", "sum", "min" or "max" over the answers that hold, for each group."""
+        """The distribution of an aggregate of the answers that hold, for each group, as in `lineagec.aggregate`."""
         from lineagec.frontends.analysis.aggregates import aggregate
 
-        check_options(limits, aggregate, "aggregate")
-        return aggregate(self.lineage, function, of, by=by, **limits)
+        check_options(options, aggregate, "aggregate")
+        return aggregate(self, function, of, by=by, **options)
 
-    def expected_sum(self, of: str | ArrayLike, *, by: str | Sequence[str] = (), **limits: Any) -> ResultTable:
+    def expected_sum(self, of: str | ArrayLike, *, by: str | Sequence[str] = (), **options: Any) -> ResultTable:
         """The expectation of the sum of a column over the answers that hold, for each group."""
         from lineagec.frontends.analysis.aggregates import expected_sum
 
-        check_options(limits, expected_sum, "expected_sum")
-        return expected_sum(self.lineage, of, by=by, **limits)
+        check_options(options, expected_sum, "expected_sum")
+        return expected_sum(self, of, by=by, **options)

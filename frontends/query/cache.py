@@ -1,36 +1,77 @@
-"""The circuits of recent queries, kept for as long as what they were made from is unchanged."""
+"""The work of recent queries, kept for as long as what it was made from is unchanged."""
 
 from __future__ import annotations
 
 from collections.abc import Hashable
+from copy import copy, deepcopy
+from dataclasses import replace
 from threading import Lock
+from typing import Any, NamedTuple
 
 from lineagec.compiler.model.circuit import Circuit
 from lineagec.frontends.ground.grounding import Grounding
 from lineagec.frontends.store import Store
 
-_QUERIES_KEPT = 8
+from .answers import Answers
+from .dependencies import Dependencies
+
+# An entry can be as large as a query's circuit, so only about as many are kept as one page or notebook asks in turn.
+_ENTRIES_KEPT = 12
+
+
+class Work(NamedTuple):
+    """A grounding, and its circuit if all of it was compiled."""
+
+    dependencies: Dependencies
+    grounding: Grounding
+    circuit: Circuit | None = None
 
 
 class Cache:
+    """Recalling reads the store, so it belongs inside `store.reading()`."""
+
     def __init__(self, store: Store) -> None:
         self._store, self._lock = store, Lock()
-        self._entries: dict[Hashable, tuple[Grounding, Circuit, int, int]] = {}
+        self._entries: dict[Hashable, Any] = {}
 
-    def recall(self, key: Hashable) -> tuple[Grounding, Circuit] | None:
-        """The circuit of an earlier query, with today's probabilities, if no row or rule has come or gone since."""
-        with self._lock:
-            entry = self._entries.pop(key, None)
-        if entry is None or entry[2] != self._store.shape_version:
+    def work(self, key: Hashable) -> Work | None:
+        """The work of an earlier query, with today's probabilities."""
+        work: Work | None = self._entries.get(key)
+        if work is None or not work.dependencies.same_lineage():
+            self.forget(key)
             return None
-        grounding, circuit, _, version = entry
-        if version == self._store.probability_version:
-            return grounding, circuit
-        grounding = grounding.refreshed(self._store)
-        return grounding, circuit.revised(tuples=grounding.lineage.tuples)
+        if work.dependencies.same_values():
+            return work
+        grounding = work.grounding.refreshed(self._store)
+        circuit = work.circuit and work.circuit.revised(tuples=grounding.lineage.tuples)
+        return Work(work.dependencies.with_new_probabilities(), grounding, circuit)
 
-    def remember(self, key: Hashable, grounding: Grounding, circuit: Circuit) -> None:
+    def selection(self, key: Hashable) -> tuple[Dependencies, Answers] | None:
+        """Chosen answers hold only for the probabilities that they were chosen by."""
+        entry = self._entries.get(key)
+        return (entry[0], _own_copy(entry[1])) if entry and entry[0].same_values() else None
+
+    def keep_work(self, key: Hashable, work: Work) -> None:
+        # The descriptions of conditions would keep the grounder's temporary tables alive.
+        self._keep(key, work._replace(grounding=replace(work.grounding, describe_condition=str)))
+
+    def keep_selection(self, key: Hashable, dependencies: Dependencies, answers: Answers) -> None:
+        self._keep(key, (dependencies, _own_copy(answers)))
+
+    def forget(self, key: Hashable) -> None:
         with self._lock:
-            self._entries[key] = grounding, circuit, self._store.shape_version, self._store.probability_version
-            if len(self._entries) > _QUERIES_KEPT:
+            self._entries.pop(key, None)
+
+    def _keep(self, key: Hashable, entry: object) -> None:
+        with self._lock:
+            self._entries.pop(key, None)
+            self._entries[key] = entry
+            if len(self._entries) > _ENTRIES_KEPT:
                 del self._entries[next(iter(self._entries))]
+
+
+def _own_copy(answers: Answers) -> Answers:
+    """A caller may change the arrays that it is given."""
+    answers = copy(answers)
+    answers.columns = deepcopy(answers.columns)
+    return answers

@@ -1,6 +1,6 @@
 """Takes a goal to its answers by the cheapest plan that applies.
 
-    cached circuit ─ else lifted ─ else pruned (for the best answers) ─ else grounded whole
+    cached ─ else lifted ─ else pruned (for the best answers) ─ else grounded whole
     and then:  exact (compile and evaluate)  or  bounded (only what the selection needs)
 
 Any syntax enters as a `Request`. Lineage from another grounder enters at `answer_grounding`.
@@ -15,7 +15,7 @@ from functools import partial
 from typing import Any
 
 from lineagec.compiler.compile.pipeline import compile_lineage
-from lineagec.compiler.errors import Error
+from lineagec.compiler.errors import Error, ImpossibleError
 from lineagec.compiler.model.circuit import Circuit
 from lineagec.frontends import prolog
 from lineagec.frontends.analysis.topk import Question, select, select_known
@@ -31,16 +31,18 @@ from lineagec.frontends.rewrite.pipeline import rewrite
 from lineagec.frontends.store import Store
 
 from .answers import Answers
-from .cache import Cache
+from .cache import Cache, Work
+from .dependencies import Dependencies
 from .lifted import Plan, ground_lifted, plans_of
 from .pruning import Search, prunes
 from .reports import probability_table
 from .salvage import salvaging
+from .summands import Summands
 
 
 @dataclass(frozen=True)
 class Request:
-    """A goal over a program."""
+    """A goal over the store's program, which may have been extended for it."""
 
     program: Program
     goal: Asked
@@ -48,31 +50,60 @@ class Request:
 
 
 class Planner:
-    """Answers requests over the tables of one store, within the current limits."""
+    """Answers requests over the tables and rules of one store, within the current limits."""
 
     def __init__(self, store: Store) -> None:
         self._store, self._cache = store, Cache(store)
 
     def answer(self, request: Request, question: Question) -> Answers:
         self._refuse_in_transaction()
-        store, circuit, lifted = self._store, None, None
-        key = request.goal, request.timing, len(request.program.sources)
-        with store.reading():  # Compiling reads no table, so other threads may commit meanwhile.
-            versions = store.shape_version, store.probability_version
-            if known := self._cache.recall(key):
-                grounding, circuit = known
-            elif isinstance(shortcut := self._shortcut(request, question), Answers):
-                return shortcut
-            else:
-                grounding, lifted = shortcut or (self.ground(request), None)
-        if circuit is None:
-            if question and not lifted:
-                return answer_grounding(grounding, question)
-            circuit = compile_grounding(grounding, lifted)
-        with store.reading():
-            if versions == (store.shape_version, store.probability_version):
-                self._cache.remember(key, grounding, circuit)
-        return answer_grounding(grounding, question, circuit)
+        key, lifted = (request.goal, request.timing), None
+        with self._store.reading():  # Compiling reads no table, so other threads may commit meanwhile.
+            result = self._cache.selection((key, question)) if question else None
+            recalled = work = None if result else self._cache.work(key)
+            if not (result or work):
+                if isinstance(shortcut := self._shortcut(request, question), Answers):
+                    result = self._reachable(request), shortcut
+                else:
+                    grounding, lifted = shortcut or (self.ground(request), None)
+                    work = Work(self._read_by(request, grounding), grounding)
+        if work is not None:
+            try:
+                result = work.dependencies, self._finish(request, question, work, lifted)
+            except ImpossibleError:
+                self._cache.forget(key)
+                if recalled is None:
+                    raise
+                return self.answer(request, question)  # Only a fresh grounding can name the conditions that clash.
+        assert result is not None
+        dependencies, answers = result
+        if question:
+            self._cache.keep_selection((key, question), dependencies, answers)
+        if isinstance(request.goal, Target) and request.goal.is_written:
+            answers.summands = Summands(self._store, request.program, dependencies, request.goal, request.timing)
+        return answers
+
+    def _finish(
+        self, request: Request, question: Question, work: Work, lifted: Callable[[], Circuit] | None
+    ) -> Answers:
+        if work.circuit is None and (lifted or not question):
+            work = work._replace(circuit=compile_grounding(work.grounding, lifted))
+        self._cache.keep_work((request.goal, request.timing), work)
+        return answer_grounding(work.grounding, question, work.circuit)
+
+    def _read_by(self, request: Request, grounding: Grounding) -> Dependencies:
+        predicates = () if grounding.why_prolog else grounding.predicates
+        return Dependencies(
+            self._store, request.program, predicates, grounding.relations, on_queries=request.goal is None
+        )
+
+    def _reachable(self, request: Request) -> Dependencies:
+        """Pruning bounds much that it never grounds, so its result depends on all that the goal can reach."""
+        definitions = Definitions(request.program, self._store.relations, request.goal)
+        goals = [target.goal for target in definitions.targets(request.goal)]
+        is_plain = not (isinstance(request.goal, Target) and request.goal.rules)  # SQL may read tables in no atom.
+        predicates = definitions.reached(*goals, *definitions.forbidden) if is_plain else ()
+        return Dependencies(self._store, request.program, predicates, on_queries=request.goal is None)
 
     def _shortcut(
         self, request: Request, question: Question

@@ -1,0 +1,182 @@
+"""What a sum over the answers to a goal adds up.
+
+Answers are a set, so two sales of 100 are one answer if the goal hides their key or the table has none. A sum must
+count both. So the goal is grounded again, with an answer for each grounding and each row of the atoms that supply the
+amount. If answers also merge in another way, it is unclear what was meant, and the sum is refused.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from lineagec.compiler.errors import Error
+from lineagec.compiler.model.lineage import Lineage
+from lineagec.compiler.model.names import Names
+from lineagec.frontends.ground.pipeline import ground
+from lineagec.frontends.language.definitions import Definitions
+from lineagec.frontends.language.errors import MayNeedProlog
+from lineagec.frontends.language.predicates import Predicate
+from lineagec.frontends.language.program import Program
+from lineagec.frontends.language.syntax import (
+    And,
+    Atom,
+    Builtin,
+    Clause,
+    Goal,
+    Head,
+    Or,
+    Variable,
+    bound_by,
+    conjuncts,
+    variables_in,
+)
+from lineagec.frontends.language.targets import Target
+from lineagec.frontends.language.timing import Timing
+from lineagec.frontends.store import Relation, Store
+from lineagec.frontends.store.relation import Column
+
+from .dependencies import Dependencies, rules_of
+
+
+@dataclass(frozen=True)
+class Summands:
+    """Gives the lineage to sum over, for some answers to `target`."""
+
+    store: Store
+    program: Program
+    dependencies: Dependencies
+    target: Target
+    timing: Timing
+
+    def __call__(self, lineage: Lineage, heading: str) -> Lineage:
+        target = self.target
+        amounts = {variable for variable in target.shown if variable.name.lower() == heading.lower()}
+        with self.store.reading():
+            read = rules_of(self.program)  # A text that failed to be added may have been read into the program.
+            if not self.dependencies.same_values() or read != self.store.rules[: len(read)]:
+                raise Error(f"a sum reads the rows of {target.text}, which have changed since it was asked; ask again")
+            try:
+                definitions = Definitions(self.program, self.store.relations, target)
+                goal, keys = _with_row_keys(definitions, target.goal, amounts)
+                counted = self._ground(definitions, goal, keys) if set(keys) - set(target.shown) else lineage
+                self._refuse_other_merges(definitions, goal, [*target.shown, *keys], amounts, heading)
+            except MayNeedProlog:
+                if set(bound_by(target.goal)) - set(target.shown):
+                    raise Error(f"name each _ in {target.text}, or equal values of {heading} count only once") from None
+                return lineage
+        if counted is lineage:
+            return lineage
+        # Only some of the answers may have been chosen.
+        shown = Names({key: counted.answers.columns[key] for key in lineage.answers.columns}, len(counted.answers))
+        return counted.take(np.flatnonzero(lineage.answers.find(shown) >= 0))
+
+    def _refuse_other_merges(
+        self, definitions: Definitions, goal: Goal, keys: list[Variable], amounts: set[Variable], heading: str
+    ) -> None:
+        def merges(body: Goal, more: list[Variable]) -> bool:
+            if not set(more) - set(keys):
+                return False
+            few, many = (len(self._ground(definitions, body, each).roots) for each in (keys, [*keys, *more]))
+            return many > few
+
+        for atom in conjuncts(goal):
+            if merges(goal, bound_by(atom)):
+                raise Error(
+                    f"{atom} holds in several ways for one {heading}; to count each, name the columns that it hides, "
+                    "and to count one, move it into a rule whose head leaves them out"
+                )
+        for view, body in _unfoldings(definitions, goal, amounts):
+            if merges(*_with_row_keys(definitions, body, amounts)):
+                sources = " and ".join(_with_columns(definitions, atom) for atom in _suppliers(body, amounts))
+                raise Error(
+                    f"the rules for {view.predicate} merge rows that have equal values of {heading}, so the sum would "
+                    f"count them once; keep in their head the columns that tell apart the rows of {sources}"
+                )
+
+    def _ground(self, definitions: Definitions, goal: Goal, keys: list[Variable]) -> Lineage:
+        """Each table whose row numbers the goal reads gets a column for them, and a rule stands in for the table."""
+        target, store, rules = self.target, _ReplaceableStore(self.store), []
+        called = {atom.predicate for atom in conjuncts(goal) if isinstance(atom, Atom)}
+        for predicate, table in definitions.tables.items():
+            if _numbered(predicate) in called and _is_table_alone(definitions, predicate):
+                rows = Atom.general(_numbered(predicate), target.place)
+                rules.append(Clause((Head(Atom(predicate, rows.arguments[:-1], target.place)),), rows, target.place))
+                columns = *table.columns, Column("row", "integer")
+                store.relations[table.name] = _NumberedTable(**{**vars(table), "columns": columns})
+        shown = tuple(dict.fromkeys([*target.shown, *keys]))
+        headings = (*target.columns, *(f"key {at}" for at in range(len(shown) - len(target.shown))))
+        asked = Target(target.text, goal, shown, target.place, tuple(rules), headings=headings)
+        return ground(definitions.program, store, asked, timing=self.timing).lineage  # type: ignore[arg-type]
+
+
+class _NumberedTable(Relation):
+    """A table whose last argument is the number of the row."""
+
+    @property
+    def table(self) -> str:
+        return f"(SELECT *, CAST(id AS BIGINT) AS a{self.arity - 1} FROM {super().table})"
+
+
+class _ReplaceableStore:
+    """A view of a store in which some `relations` can be replaced."""
+
+    def __init__(self, store: Store) -> None:
+        self._store, self.relations = store, dict(store.relations)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._store, name)
+
+
+def _numbered(predicate: Predicate) -> Predicate:
+    return Predicate(predicate.name, predicate.arity + 1)
+
+
+def _suppliers(goal: Goal, amounts: set[Variable]) -> list[Atom | Or]:
+    """The parts of a conjunction that give the amounts, or the values that they are computed from."""
+    parts, amounts = list(conjuncts(goal)), set(amounts)
+    equations = [part for part in parts if isinstance(part, Builtin) and part.operator in ("is", "=")]
+    for _ in equations:
+        for equation in equations:
+            if not amounts.isdisjoint(variables_in(equation if equation.operator == "=" else equation.arguments[0])):
+                amounts.update(variables_in(equation))
+    return [part for part in parts if isinstance(part, Atom | Or) and not amounts.isdisjoint(variables_in(part))]
+
+
+def _with_row_keys(definitions: Definitions, goal: Goal, amounts: set[Variable]) -> tuple[Goal, list[Variable]]:
+    """The goal with the numbers of the rows that supply the amounts, and all the variables of those atoms."""
+    suppliers, parts, keys = _suppliers(goal, amounts), [], []
+    for position, part in enumerate(conjuncts(goal)):
+        if part in suppliers:
+            if isinstance(part, Atom) and _is_table_alone(definitions, part.predicate):
+                row = Variable(f"_#row{position}.{len(variables_in(goal))}")
+                part = replace(part, predicate=_numbered(part.predicate), arguments=(*part.arguments, row))
+            keys += bound_by(part)
+        parts.append(part)
+    return And(tuple(parts)), keys
+
+
+def _is_table_alone(definitions: Definitions, predicate: Predicate) -> bool:
+    has_clauses = predicate in definitions.clauses or predicate in definitions.listed
+    return predicate in definitions.tables and not has_clauses and not definitions.defines(_numbered(predicate))
+
+
+def _unfoldings(definitions: Definitions, goal: Goal, amounts: set[Variable]) -> Iterator[tuple[Atom, Goal]]:
+    """Each way to put the body of a rule in place of an atom that supplies the amounts, at any depth."""
+    for atom in _suppliers(goal, amounts):
+        if isinstance(atom, Atom) and not atom.interval and not definitions.is_recursive(atom.predicate):
+            # A ground rule states its one amount, so only rules with variables can merge rows.
+            for body in filter(variables_in, definitions.unfold(atom) if atom.predicate in definitions.clauses else ()):
+                unfolded = And((*(part for part in conjuncts(goal) if part != atom), body))
+                yield atom, unfolded
+                yield from _unfoldings(definitions, unfolded, amounts)
+
+
+def _with_columns(definitions: Definitions, part: Atom | Or) -> str:
+    if isinstance(part, Or):
+        return "its alternatives"
+    table = definitions.tables.get(part.predicate)
+    return f"{table.name}({', '.join(column.name for column in table.columns)})" if table else str(part.predicate)
