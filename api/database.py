@@ -18,14 +18,14 @@ from lineagec.frontends.ground.grounding import Grounding
 from lineagec.frontends.language.files import read_text, with_consulted
 from lineagec.frontends.language.program import Program
 from lineagec.frontends.language.syntax import Source, Variable
-from lineagec.frontends.language.targets import Asked, Target, read_asked
+from lineagec.frontends.language.targets import Asked, Target
 from lineagec.frontends.language.timing import Timing
 from lineagec.frontends.query.answers import Answers, Origin
 from lineagec.frontends.query.lifted import Plan
 from lineagec.frontends.query.planner import Planner, Request, compile_grounding
-from lineagec.frontends.store import Store
 
 from .explaining import Explaining
+from .querying_in_sql import QueryingInSql
 
 if TYPE_CHECKING:
     from lineagec.frontends.analysis.decisions import Strategy
@@ -41,7 +41,11 @@ class _Parsed:
     threads: set[int] = field(default_factory=set)
 
 
-class Database(Store, Explaining):
+def _target(request: Request) -> Target | None:
+    return request.goal if isinstance(request.goal, Target) else None
+
+
+class Database(QueryingInSql, Explaining):
     """Tables and rules, in memory or in the DuckDB file at `path`. Each change is all or nothing.
 
     `allow_python` lets the rules load Python code, as ProbLog's `use_module('x.py')` does.
@@ -110,9 +114,11 @@ class Database(Store, Explaining):
 
         `among` has a column of values for some variables of the goal, and restricts the answers to its rows.
         """
-        bound = {Variable(name): cells for name, cells in (among or {}).items()}
         with limited("grounding", **limits):
-            return self._planner.ground(Request(self.program, read_asked(goal)), among=bound)
+            target = _target(request := self._request(goal))
+            shown = dict(zip(target.columns, target.shown, strict=True)) if target else {}
+            bound = {shown.get(name, Variable(name)): cells for name, cells in (among or {}).items()}
+            return self._planner.ground(request, among=bound)
 
     def query(
         self,
@@ -141,7 +147,7 @@ class Database(Store, Explaining):
         question = Question(top, rank_only, above, epsilon, relative, delta, seed)
         timing = Timing.of(at, sometime, throughout, coalesce)
         with limited("answering the query", **limits):
-            answers = self._planner.answer(Request(self.program, read_asked(goal), timing), question)
+            answers = self._planner.answer(self._request(goal, timing), question)
         answers.origin = Origin(goal if isinstance(goal, str) else None, timing.suffix, question.selective)
         return answers
 
@@ -162,7 +168,7 @@ class Database(Store, Explaining):
 
         Without a goal, there is a plan for each query of the program.
         """
-        plans = self._planner.plans(Request(self.program, read_asked(goal)), Question(top, above=above))
+        plans = self._planner.plans(self._request(goal), Question(top, above=above))
         return plans if goal is None else plans[0]
 
     def log_partition(self, **limits: Unpack[LimitOptions]) -> float:
@@ -203,7 +209,9 @@ class Database(Store, Explaining):
         """
         from lineagec.frontends.query.learning.database import Task, learn_in
 
-        return learn_in(self, self.program, Task(labels, weights, examples, goal, tables, True, clean, apply), options)
+        request = self._request(goal)
+        task = Task(labels, weights, examples, _target(request), tables, True, clean, apply)
+        return learn_in(self, request.program, task, options)
 
     def feedback(
         self,
@@ -220,8 +228,9 @@ class Database(Store, Explaining):
         """Move the uncertain rows behind the labelled answers towards the labels, with their old values as priors."""
         from lineagec.frontends.query.learning.database import Task, learn_in
 
-        task = Task(labels, weights, None, goal, self.relations if tables is None else tables, False, clean, apply)
-        return learn_in(self, self.program, task, {"prior_weight": prior_weight, **options})
+        request, tables = self._request(goal), self.relations if tables is None else tables
+        task = Task(labels, weights, None, _target(request), tables, False, clean, apply)
+        return learn_in(self, request.program, task, {"prior_weight": prior_weight, **options})
 
     def complete(
         self,

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import re
 import sys
-from collections.abc import Collection
+from collections.abc import Container, Mapping
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Annotated, Any
@@ -47,6 +48,9 @@ Coalesce = Annotated[bool, Option("--coalesce", help="Merge neighbouring pieces 
 Plot = Annotated[
     Path | None, Option("--plot", metavar="FILE", help="Also plot probability over time, as .png, .svg or .pdf.")
 ]
+Plan = Annotated[
+    bool, Option("--plan", help="Say whether each query is safe or #P-hard, why, and how it would be answered.")
+]
 
 
 def inputs(files: list[Path], data: str | None) -> list[Path]:
@@ -71,22 +75,54 @@ AS_USUAL = Reading()
 
 
 def open_database(
-    files: list[Path], data: str | None, goal: str | None, reading: Reading, allow_python: bool = False
+    files: list[Path],
+    data: str | None,
+    goal: str | None,
+    reading: Reading,
+    allow_python: bool = False,
+    is_sql: bool = False,
 ) -> lc.Database:
     """A database in memory with the program in these files, and the tables that it or the goal mentions."""
+    from lineagec.frontends.language import targets
+    from lineagec.frontends.store import Store
+
     database = lc.Database(allow_python=allow_python)
     for file in files:
         if not any(file.resolve() == Path(origin).resolve() for origin, _ in database.rules):  # It may be consulted.
             database.add_rules(file)
     if data is not None:
-        _add_stored_rules(database, data)
-        database.program.other_tables = add_tables(database, data, reading, database.program.names(goal))
+        views = _add_stored_rules(database, data)
+        is_sql = is_sql or targets.is_sql(goal or "")
+        mentioned = _Mentioned(database.program.names(None if is_sql else goal), goal or "" if is_sql else "")
+        while needed := [name for name in views if name in mentioned and name not in database.views]:
+            for name in needed:
+                Store.add_view(database, name, views[name])  # It was checked when it was stored.
+                mentioned.sql += f"\n{views[name]}"
+        database.program.other_tables = add_tables(database, data, reading, mentioned)
     elif reading != AS_USUAL:
         raise lc.Error("--probability, --text and the like describe tables; name their folder with --data")
     return database
 
 
-def add_tables(database: lc.Database, data: str, reading: Reading, only: Collection[str] | None) -> list[str]:
+@dataclass
+class _Mentioned(Container[str]):
+    """The names that rules call, and the words of some SQL in any letter case."""
+
+    predicates: set[str]
+    sql: str
+
+    def __contains__(self, name: object) -> bool:
+        word = re.escape(str(name).replace('"', '""'))
+        return name in self.predicates or bool(re.search(rf"(?<!\w){word}(?!\w)", self.sql, re.IGNORECASE))
+
+
+def text_of(file: Path) -> str:
+    from lineagec.frontends.language.files import read_text
+
+    return read_text(file)
+
+
+def add_tables(database: lc.Database, data: str, reading: Reading, only: Container[str] | None) -> list[str]:
     types = {column: kind for column, _, kind in (entry.rpartition("=") for entry in reading.types or ())}
     if "" in types:
         raise lc.Error("--type takes TABLE.COLUMN=KIND, such as sold.price=float")
@@ -94,14 +130,15 @@ def add_tables(database: lc.Database, data: str, reading: Reading, only: Collect
     return database.add_folder(data, only=only, **options)
 
 
-def _add_stored_rules(database: lc.Database, data: str) -> None:
-    """The rules of a database file, but for those that the program has too, which would count twice."""
+def _add_stored_rules(database: lc.Database, data: str) -> Mapping[str, str]:
+    """Add the rules of a database file, but for those that the program has too, and return its views."""
     from lineagec.frontends.store.origins import catalog_in
 
     names, texts = {Path(origin).name for origin, _ in database.rules}, {text.strip() for _, text in database.rules}
-    for origin, text in catalog_in(data, database.connection).rules:
+    for origin, text in (catalog := catalog_in(data, database.connection)).rules:
         if Path(origin).name not in names and text.strip() not in texts:
             database.add_rules(text, origin)
+    return catalog.views
 
 
 def show_plans(plans: list[lc.Plan], output: Path | None) -> None:

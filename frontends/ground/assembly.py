@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
@@ -31,24 +32,42 @@ class Batch:
         return solved.conjunctions(builder, self.body, len(self.heads))
 
 
+Solver = Callable[["Slice", Builder], None]
+
+
+class Unit(Protocol):
+    """Atoms whose lineage is not given by ground rules."""
+
+    def narrow(self, needed: Bools) -> Solver | None:
+        """Mark what its needed atoms need in turn, and return what finds their literals."""
+
+
 class GroundProgram:
     """Rules come in units, such as the rules of one predicate. All the rules for an atom are in one unit."""
 
     def __init__(self) -> None:
         self._batches: dict[Predicate, list[Batch]] = defaultdict(list)
+        self._units: dict[Predicate, Unit] = {}
         self._uses: dict[Predicate, dict[Predicate, None]] = defaultdict(dict)
 
     def add(self, unit: Predicate, batches: Iterable[Batch], uses: Iterable[Predicate]) -> None:
         self._batches[unit] += batches
         self._uses[unit] |= dict.fromkeys(uses)
 
+    def add_unit(self, predicate: Predicate, unit: Unit, uses: Iterable[Predicate]) -> None:
+        self._units[predicate] = unit
+        self.add(predicate, [], uses)
+
     def slice(self, atom_count: int, roots: Iterable[Ints]) -> Slice:
         """The atoms and ground rules on which these signed atoms depend. The rest is discarded."""
         needed = np.zeros(atom_count, bool)
         for signed in roots:
             needed[signed >> 1] = True
-        strata: list[tuple[list[Batch], Ints | None]] = []
+        strata: list[tuple[list[Batch], Ints | None] | Solver] = []
         for units in reversed(list(components(self._uses))):
+            if units[0] in self._units:
+                strata += filter(None, [self._units[units[0]].narrow(needed)])
+                continue
             batches, wanted = [batch for unit in units for batch in self._batches[unit] if len(batch.heads)], None
             if batches and (units[1:] or units[0] in self._uses[units[0]]):
                 wanted = _distinct(_joined([batch.heads[needed[batch.heads]] for batch in batches]))
@@ -71,7 +90,7 @@ class Slice:
     with no rule is false.
     """
 
-    def __init__(self, needed: Bools, strata: list[tuple[list[Batch], Ints | None]]) -> None:
+    def __init__(self, needed: Bools, strata: list[tuple[list[Batch], Ints | None] | Solver]) -> None:
         self.needed = needed
         self.literals = np.zeros(len(needed), np.int32)
         self._strata = strata
@@ -94,14 +113,20 @@ class Slice:
         while self._strata:
             report("building lineage", total - len(self._strata), total)
             budget.check()
-            batches, wanted = self._strata.pop()
+            if callable(stratum := self._strata.pop()):
+                stratum(self, builder)
+                continue
+            batches, wanted = stratum
             heads = _joined([batch.heads for batch in batches])
             if wanted is not None:
                 self._solve_recursion(builder, batches, heads, wanted, budget)
-                continue
-            first, end = int(heads.min()), int(heads.max()) + 1
-            bodies = _joined([batch.literals(self, builder) for batch in batches])
-            self.literals[first:end] |= builder.any_by(heads - first, bodies, end - first)
+            else:
+                self.derive(builder, heads, _joined([batch.literals(self, builder) for batch in batches]))
+
+    def derive(self, builder: Builder, heads: Ints, bodies: Ints) -> None:
+        """Give each of these atoms the disjunction of its bodies."""
+        first, end = int(heads.min()), int(heads.max()) + 1
+        self.literals[first:end] |= builder.any_by(heads - first, bodies, end - first)
 
     def _solve_recursion(
         self, builder: Builder, batches: list[Batch], heads: Ints, wanted: Ints, budget: Budget

@@ -16,11 +16,12 @@ from lineagec.frontends.language.errors import MayNeedProlog
 from lineagec.frontends.language.flat import Rule, missing
 from lineagec.frontends.language.graphs import components
 from lineagec.frontends.language.predicates import Predicate
-from lineagec.frontends.language.syntax import Atom, variables_in
+from lineagec.frontends.language.syntax import Atom, Variable, variables_in
+from lineagec.frontends.tables import identifier
 
 from .fetching import slots_for, union_all
 from .select import Extent, Select
-from .values import SQL_TYPES, Sort
+from .values import Sort
 from .workspace import Workspace
 
 # Only arithmetic can make a recursion endless. Such a recursion may derive this many atoms, and more with large inputs.
@@ -67,6 +68,24 @@ def union_of_sorts(sorts: tuple[Sort, ...], others: tuple[Sort, ...]) -> tuple[S
     return tuple(one | other for one, other in zip(sorts, others, strict=True))
 
 
+def infer_sorts(rules: list[Rule], extents: Mapping[Predicate, Extent]) -> dict[Predicate, tuple[Sort, ...]]:
+    """The sorts of the predicates that may have atoms. A rule whose call must bind its head is skipped."""
+    found, known = dict[Predicate, tuple[Sort, ...]](), None
+    while known != found:
+        known = dict(found)
+        given = {**extents, **{key: Extent("", sorts) for key, sorts in found.items()}}
+        for rule in rules:
+            predicate, head = rule.head.predicate, rule.head.arguments
+            if predicate.role == "sql" and all(isinstance(term, Variable) and term.type for term in head):
+                found[predicate] = tuple(Sort.in_sql(getattr(term, "type", "")) for term in head)
+            elif can_fire(rule, given):
+                select = Select(rule.body, given, False)
+                if select.values.keys() >= set(variables_in(*head)):
+                    sorts = head_sorts(rule, select)
+                    found[predicate] = union_of_sorts(found.get(predicate, sorts), sorts)
+    return found
+
+
 def _head_cells(rule: Rule, select: Select, sorts: tuple[Sort, ...]) -> list[str]:
     return [select.value(term).widened(sort) for term, sort in zip(rule.head.arguments, sorts, strict=True)]
 
@@ -95,28 +114,18 @@ class _Recursion:
     def __init__(self, space: Workspace, rules: list[Rule], certain: Set[Predicate]) -> None:
         self.space, self.certain = space, certain
         self.group = {rule.head.predicate for rule in rules}
-        self.sorts: dict[Predicate, tuple[Sort, ...]] = {}
-        self._infer_sorts(rules)
+        self.sorts = infer_sorts(rules, space.extents)
         self.typed = self._extents("")
         self.rules = [rule for rule in rules if can_fire(rule, self.typed)]
         # Where new values are made, any atom of a body may be the one that ends the recursion.
         if all(key.is_demand for key in certain) and not any(rule.invented or _computes(rule) for rule in self.rules):
             self.rules = [self._loosened(rule) for rule in self.rules]
 
-    def _infer_sorts(self, rules: list[Rule]) -> None:
-        known = None
-        while known != self.sorts:
-            known, extents = dict(self.sorts), self._extents("")
-            for rule in rules:
-                if can_fire(rule, extents):
-                    sorts = head_sorts(rule, Select(rule.body, extents, False))
-                    self.sorts[rule.head.predicate] = union_of_sorts(self.sorts.get(rule.head.predicate, sorts), sorts)
-
     def _slots(self, predicate: Predicate) -> list[str]:
-        return slots_for(SQL_TYPES[sort.kind] for sort in self.sorts[predicate])
+        return slots_for(sort.sql_type for sort in self.sorts[predicate])
 
     def _extent(self, predicate: Predicate, part: int, table: str, number: str = "0") -> Extent:
-        cells = "".join(f", {slot} AS a{position}" for position, slot in enumerate(self._slots(predicate)))
+        cells = "".join(f", {identifier(slot)} AS a{position}" for position, slot in enumerate(self._slots(predicate)))
         return Extent(f"(SELECT {number} AS id{cells} FROM {table} WHERE part = {part})", self.sorts[predicate])
 
     def _extents(self, table: str) -> dict[Predicate, Extent]:
@@ -151,7 +160,7 @@ class _Recursion:
         def branch(rule: Rule, instead: dict[int, Extent]) -> str:
             predicate, select = rule.head.predicate, Select(rule.body, so_far, False, instead)
             cells = dict(zip(self._slots(predicate), _head_cells(rule, select, self.sorts[predicate]), strict=True))
-            padded = (f"CAST({cells.get(slot, 'NULL')} AS {slot.partition('_')[0]})" for slot in slots)
+            padded = (f"CAST({cells.get(slot, 'NULL')} AS {slot.rpartition('_')[0]})" for slot in slots)
             return select.sql([str(parts[predicate]), *padded])
 
         starts = [branch(rule, {}) for rule in self.rules if not self._inner(rule)]
@@ -162,7 +171,7 @@ class _Recursion:
             if isinstance(literal, Atom) and literal.predicate in self.group
         ]
         body = f"({union_all(starts)}) UNION ({union_all(steps or ['FROM found'])})"
-        return f"WITH RECURSIVE found({', '.join(['part', *slots])}) AS ({body}) FROM found"
+        return f"WITH RECURSIVE found({', '.join(['part', *map(identifier, slots)])}) AS ({body}) FROM found"
 
     def _default_limit(self) -> int:
         inputs = (self.space.extents.get(atom.predicate) for rule in self.rules for atom in rule.positives)

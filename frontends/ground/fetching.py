@@ -54,7 +54,7 @@ def fetch_all(space: Workspace, requests: Sequence[Request]) -> Iterator[Fetched
         with suppress(Error):  # Fetched alone, the rule at fault reports the error at its own place.
             ready.update(zip(chunk, _fetch_union(space, [requests[at] for at in chunk]), strict=True))
     for at, request in enumerate(requests):
-        yield ready.pop(at) if at in ready else _fetch_one(space, request)
+        yield ready.pop(at) if at in ready else fetch_one(space, request)
 
 
 def is_small(space: Workspace, request: Request) -> bool:
@@ -106,7 +106,7 @@ def _sql(space: Workspace, request: Request, columns: Iterable[str]) -> str:
     return select.sql(columns)
 
 
-def _fetch_one(space: Workspace, request: Request) -> Fetched:
+def fetch_one(space: Workspace, request: Request) -> Fetched:
     rule, _, values, numbers = request
     cells = [*(value.sql for value in values), *(f"CAST({sql} AS INTEGER)" for sql in numbers)]
     columns = space.columns(_sql(space, request, (f"{cell} AS c{i}" for i, cell in enumerate(cells))), rule.head.place)

@@ -10,6 +10,7 @@ from lineagec.compiler.errors import ImpossibleError
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import Ints
 from lineagec.compiler.model.names import Columns
+from lineagec.compiler.model.steps import Steps
 from lineagec.compiler.model.tuples import join_tuples
 from lineagec.frontends.language.predicates import Predicate
 from lineagec.frontends.store import Store
@@ -32,6 +33,7 @@ class Grounding:
     # The lineage stays the same while these keep their definitions, and the conditions and queries stay as they are.
     predicates: frozenset[Predicate] = frozenset()
     relations: frozenset[str] = frozenset()  # the names of the tables that were read
+    steps: Steps = ()  # If some tuples stand for comparisons of aggregates, how a sampled world decides those.
     why_prolog: str | None = None  # If ProbLog's engine did the grounding, the reason. It may read any clause.
 
     def refreshed(self, store: Store) -> Grounding:

@@ -24,6 +24,7 @@ from .discovery import can_fire, discover, discover_recursion, head_sorts, level
 from .fetching import Fetched, Request, fetch_all, is_small
 from .ladders import Ladders
 from .numbering import number_rows
+from .reductions import Reducer
 from .select import HOLDS, Select
 from .time.covers import add_pieces, check_pieces
 from .values import Value
@@ -39,6 +40,7 @@ class Instantiator:
     def __init__(self, space: Workspace, ruleset: RuleSet) -> None:
         self.space, self.ruleset, listing = space, ruleset, ruleset.listing
         self.program = GroundProgram()
+        self.reducer = Reducer(space, self.program)
         self.ladders = Ladders(space, self.program)
         self.listed, self.asked = space.reserve(len(listing.atoms)), space.reserve(len(listing.atoms))
         self.coins = space.reserve(len(listing.heads))
@@ -97,7 +99,7 @@ class Instantiator:
             if each and each[0].head.spread and not predicate.is_demand:
                 check_pieces(each[0], extents.get(predicate), predicate in self._done)
             for rule in each:
-                if can_fire(rule, extents) and not predicate.is_demand:
+                if can_fire(rule, extents) and not predicate.is_demand and not rule.reduction:
                     self.check_arithmetic(rule)
                     if not extents[predicate].certain and predicate not in self._done:
                         requests += self._with_heads(rule)
@@ -115,6 +117,12 @@ class Instantiator:
         space, plans = self.space, dict[Predicate, list[Request]]()
         for group in groups:
             rules = [rule for each in group.values() for rule in each]
+            if reducing := next((rule for rule in rules if rule.reduction), None):
+                if any(atom.predicate in unknown for atom in reducing.atoms):
+                    raise reducing.head.place.error("this subquery cannot depend on the recursion that it is part of")
+                self.reducer.add(reducing)
+                self._done.update(group)
+                continue
             if any(atom.predicate in group for rule in rules for atom in rule.positives):
                 discover_recursion(space, rules, group.keys() & certain)
                 continue

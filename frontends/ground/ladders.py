@@ -20,7 +20,7 @@ from lineagec.frontends.language.syntax import Atom, Builtin, Expression, Variab
 from .arithmetic import evaluate
 from .assembly import Batch, GroundProgram
 from .select import Extent, Select
-from .values import NUMBERS, SQL_TYPES, Sort
+from .values import NUMBERS, Sort
 from .workspace import Workspace
 
 # A ladder costs four more statements. With fewer rows than this, even all the pairs are grounded sooner. The value is
@@ -61,7 +61,7 @@ class Ladders:
         extents = self._space.extents
         if (crowd := self.crowd_in(rule)) is None:
             return Select(rule.body, extents, False)
-        extent = extents[_atom(rule, crowd).predicate]
+        extent = extents[_atom(rule, crowd).predicate].read_by(_atom(rule, crowd))
         return Select(rule.body, extents, False, {crowd.index: _extremes(extent, extent.sql, crowd, crowd.signs)})
 
     def groundings(self, rule: Rule) -> Iterator[tuple[Select, list[str]]]:
@@ -71,7 +71,7 @@ class Ladders:
             select = Select(rule.body, extents)
             yield select, select.uncertain
             return
-        extent = extents[_atom(rule, crowd).predicate]
+        extent = extents[_atom(rule, crowd).predicate].read_by(_atom(rule, crowd))
         for sign in crowd.signs:
             rungs, first = self._add_rungs(rule, crowd, sign)
             select = Select(rule.body, extents, instead={crowd.index: _extremes(extent, rungs, crowd, (sign,), "run")})
@@ -87,7 +87,7 @@ class Ladders:
         Return its name, and the number of the first rung's atom.
         """
         space, atom = self._space, _atom(rule, crowd)
-        extent, value = space.extents[atom.predicate], f"a{crowd.position}"
+        extent, value = space.extents[atom.predicate].read_by(atom), f"a{crowd.position}"
         keys = "".join(f"a{position}, " for position in crowd.keys)
         sql = f"""SELECT {keys}{value}, dense_rank() OVER (ORDER BY {keys}true) AS run,
             list({extent.signed("t")}) AS causes FROM {extent.sql} t WHERE {value} IS NOT NULL
@@ -117,7 +117,7 @@ class Ladders:
 
     def _as_crowd(self, rule: Rule, index: int) -> _Crowd | None:
         atom, rest = rule.body[index], [*rule.body[:index], *rule.body[index + 1 :]]
-        if not isinstance(atom, Atom) or len(set(atom.arguments)) < len(atom.arguments):
+        if not isinstance(atom, Atom) or atom.row or len(set(atom.arguments)) < len(atom.arguments):
             return None
         for test, other, sign, own in _comparisons(rest):
             keys = _keys(atom, variables_in(rule.head, other, *(each for each in rest if each is not test)))
@@ -156,7 +156,7 @@ def _keys(atom: Atom, used: list[Variable]) -> tuple[int, ...]:
 
 def _extremes(extent: Extent, rows: str, crowd: _Crowd, signs: tuple[str, ...], number: str = "0") -> Extent:
     """For each key, the rows that pass the test if any does. Arguments that nothing reads are left empty."""
-    cells = {position: f"CAST(NULL AS {SQL_TYPES[sort.kind]})" for position, sort in enumerate(extent.sorts)}
+    cells = {position: f"CAST(NULL AS {sort.sql_type})" for position, sort in enumerate(extent.sorts)}
     cells |= {position: f"a{position}" for position in crowd.keys}
     if signs:
         ends = ", ".join(f"{'max' if '<' in sign else 'min'}(a{crowd.position})" for sign in signs)

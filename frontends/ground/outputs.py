@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
+from decimal import Decimal
+
 import numpy as np
 
 from lineagec.compiler.model.builder import Builder
 from lineagec.compiler.model.literals import FALSE, Column, Ints, as_ints
 from lineagec.compiler.model.names import Columns, Names, as_text
 from lineagec.frontends.language.flat import Rule
+from lineagec.frontends.language.reductions import is_number
 from lineagec.frontends.language.targets import Target
+from lineagec.frontends.store.relation import decimal_width
 
 from .assembly import Slice
 from .clocks import ticks, time_column
 from .discovery import can_fire
-from .fetching import Fetched, Request, in_memory
+from .fetching import Fetched, Request, fetch_one, in_memory
 from .instances import Instantiator
-from .select import Select, in_order
+from .select import HOLDS, Select, in_order
 from .values import Value, spelt_atom
+
+_DIGITS_OF_A_DOUBLE, _DIGITS_OF_AN_INTEGER = 15, 18
 
 
 class GoalAnswers:
@@ -29,12 +35,18 @@ class GoalAnswers:
         if can_fire(rule, instances.space.extents):
             select = Select(rule.body, instances.space.extents)
             values = [select.value(term) for term in rule.head.arguments]
-            columns, signed = _in_order(instances, Request(rule, select, values, select.signed[-1:]))
+            if target.bag:
+                rows = Request(
+                    rule, select, [Value(output_cell(v), v.sort) for v in values], select.uncertain or [HOLDS]
+                )
+                columns, signed = fetch_one(instances.space, rows)
+            else:
+                columns, signed = _in_order(instances, Request(rule, select, values, select.signed[-1:]))
             self._columns = dict(zip(headings, map(output_column, columns, values), strict=True))
             self.signed = signed
 
     def finish(self, solved: Slice, builder: Builder) -> tuple[Names, Ints, Columns]:
-        roots = solved.literals_of(self.signed[0])
+        roots = solved.conjunctions(builder, self.signed, len(self.signed[0]))
         if not self._columns:
             return Names.of("answer", [self._text]), roots if len(roots) else as_ints([FALSE]), {}
         possible = roots != FALSE
@@ -83,18 +95,37 @@ def _in_order(instances: Instantiator, request: Request) -> Fetched:
 
 
 def output_cell(value: Value) -> str:
+    """Types that NumPy lacks are fetched as text, and so are numbers that a double may not hold."""
+    if value.sort.type:
+        is_plain = value.sort.type in ("BOOLEAN", "FLOAT") or 0 < decimal_width(value.sort.type) <= _DIGITS_OF_A_DOUBLE
+        return value.sql if is_plain else value.text
     return value.text if value.kind == "mixed" else ticks(value) if value.sort.endless else value.sql
 
 
 def output_column(cells: Column, value: Value) -> Column:
     """The fetched `output_cell`s. A missing value is None, or NaT."""
+    if cells.dtype == object and is_number(value.sort.type):
+        cells = _as_numbers(cells, bool(decimal_width(value.sort.sql_type)))
     if value.sort.endless:
         times = time_column(np.ma.filled(cells, 0), value.kind)
         return _with_none(np.ma.array(times, mask=np.ma.getmask(cells)))
     if value.kind in ("date", "timestamp"):
         times = cells.astype("datetime64[D]" if value.kind == "date" else "datetime64[us]")
         return np.ma.filled(times, np.datetime64("NaT", "D"))
+    if cells.dtype == object and is_number(value.sort.type):
+        return cells
     return as_text(cells) if cells.dtype == object and not np.ma.is_masked(cells) else _with_none(cells)
+
+
+def _as_numbers(cells: Column, are_decimals: bool) -> Column:
+    """Numerals as doubles or 64-bit integers, unless that would lose digits."""
+    texts = as_text(np.ma.filled(cells, "0"))
+    digits = np.strings.str_len(np.strings.strip(np.strings.replace(texts, ".", ""), "-0" if are_decimals else "-"))
+    if digits.max(initial=0) <= (_DIGITS_OF_A_DOUBLE if are_decimals else _DIGITS_OF_AN_INTEGER):
+        return np.ma.array(texts.astype(float if are_decimals else np.int64), mask=np.ma.getmask(cells))
+    exact = np.array([*map(Decimal if are_decimals else int, texts.tolist())], object)
+    exact[np.ma.getmaskarray(cells)] = None
+    return exact
 
 
 def _with_none(cells: Column) -> Column:

@@ -28,7 +28,7 @@ from lineagec.frontends.store import Store
 
 from .assembly import CyclicNegation, Slice
 from .conditions import Conditions
-from .discovery import can_fire
+from .discovery import can_fire, infer_sorts
 from .grounding import Grounding
 from .instances import Instantiator
 from .leaves import Leaves, coin_leaves, distinct, listed_leaves, table_leaves
@@ -75,6 +75,17 @@ def ground(
         return grounding
 
 
+def argument_types(program: Program, store: Store, target: Target) -> list[str]:
+    """The DuckDB type of each column of a goal's answers. No rule is grounded for it."""
+    ruleset = rewrite(program, store.relations, target)
+    instances = Instantiator(Workspace(store.connection), ruleset)
+    _add_given(instances)
+    asked = ruleset.answers[0].positives[0].predicate
+    sorts = infer_sorts([rule for each in ruleset.rules.values() for rule in each], instances.space.extents)
+    found = sorts.get(asked) or (extent.sorts if (extent := instances.space.extents.get(asked)) else ())
+    return [sort.sql_type for sort in found[: len(target.shown)]] or ["VARCHAR"] * len(target.shown)
+
+
 def _ground(instances: Instantiator, store: Store, goal: Asked, start: float | None) -> Grounding:
     space, ruleset = instances.space, instances.ruleset
     rules = restrict(ruleset)
@@ -98,6 +109,7 @@ def _ground(instances: Instantiator, store: Store, goal: Asked, start: float | N
     names, roots, columns = answers.finish(needed, builder)
     hard, soft = conditions.finish(needed, builder), factors.finish(needed, builder, leaves)
     probed = probes.finish(needed, builder)
+    steps = instances.reducer.sampling.finish(builder)
     lineage = builder.finish(names, roots, np.append(hard, soft))
     if any(each.table is None for each in leaves):
         lineage = replace(lineage, tuples=replace(lineage.tuples, names=distinct(lineage.variables)))
@@ -107,7 +119,7 @@ def _ground(instances: Instantiator, store: Store, goal: Asked, start: float | N
 
     predicates = frozenset(predicate for predicate in ruleset.read if predicate.role is None)
     relations = frozenset(table.name for table in ruleset.tables.values())
-    return Grounding(lineage, columns, leaves, describe, probed, factors.log_normaliser, predicates, relations)
+    return Grounding(lineage, columns, leaves, describe, probed, factors.log_normaliser, predicates, relations, steps)
 
 
 def _answers(instances: Instantiator, goal: Asked) -> GoalAnswers | AtomAnswers | TimedAnswers:

@@ -5,7 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from lineagec.frontends.language.flat import INVENT, NAMED, Literal, Unless, atom_of, missing
+from lineagec.frontends.language.flat import (
+    DEFINE,
+    HOLDS_IN_SQL,
+    INVENT,
+    KNOWN,
+    NAMED,
+    Literal,
+    Unless,
+    atom_of,
+    missing,
+)
 from lineagec.frontends.language.functions import COMPARISONS
 from lineagec.frontends.language.predicates import Predicate
 from lineagec.frontends.language.statements import TERM_ORDERS, TYPE_TESTS
@@ -16,6 +26,7 @@ from lineagec.frontends.language.syntax import (
     Constant,
     Expression,
     Not,
+    Sql,
     Term,
     Variable,
     variables_in,
@@ -36,6 +47,7 @@ class Extent:
     The atom with a given id has the number `first + id` in the ground program. The atoms of a `certain` extent always
     hold, and need no number; those of a table (`stored`) do where its column `certain` says so. One that is
     `crowded` has few facts with many pieces of time each, so that it is better joined by time than by its arguments.
+    A table's extent has the columns as rules see them, and `as_stored` in their own types.
     """
 
     sql: str
@@ -45,6 +57,11 @@ class Extent:
     certain: bool = False
     stored: bool = False
     crowded: bool = False
+    as_stored: Extent | None = None
+
+    def read_by(self, atom: Atom) -> Extent:
+        is_sql = self.as_stored and any(isinstance(term, Variable) and term.type for term in atom.arguments)
+        return self.as_stored if self.as_stored and is_sql else self
 
     def values(self, alias: str) -> list[Value]:
         return [Value(f"{alias}.a{position}", sort) for position, sort in enumerate(self.sorts)]
@@ -84,6 +101,7 @@ class Select:
         self._sources = ["(SELECT 1)"] if not any(isinstance(literal, Atom) for literal in body) else []
         self._signed: dict[int, str] = {}
         joined = {i: (instead or {}).get(i) or extents[a.predicate] for i, a in enumerate(body) if isinstance(a, Atom)}
+        self._known = {test.arguments[0] for test in body if isinstance(test, Builtin) and test.operator == KNOWN}
         self._join(body, joined)
         tests = [literal for literal in body if isinstance(literal, Builtin)]
         while test := next((each for each in tests if not missing(each, self.values.keys())), None):
@@ -105,6 +123,10 @@ class Select:
     def value(self, term: Term) -> Value:
         return constant(term) if isinstance(term, Constant) else self.values[term]
 
+    def typed(self, term: Term) -> str:
+        """The value of a variable of SQL, in its own type."""
+        return self.value(term).cast(term.type) if isinstance(term, Variable) and term.type else self.value(term).sql
+
     def add_source(self, sql: str, join: str = "CROSS") -> None:
         self._sources.append(f"{join} JOIN {sql}" if self._sources else sql)
 
@@ -117,17 +139,19 @@ class Select:
         for index, extent in joined.items():
             atom = body[index]
             assert isinstance(atom, Atom)
+            extent = extent.read_by(atom)
             self.add_source(f"{extent.sql} {self._alias}{index}")
             self._signed[index] = extent.signed(f"{self._alias}{index}")
             cells += [
                 (atom, *cell) for cell in zip(atom.arguments, extent.values(f"{self._alias}{index}"), strict=True)
             ]
+            cells += [(atom, atom.row, Value(f"{self._alias}{index}.id", INTEGER))] if atom.row else []
         # A variable takes its value from a table if it can, and from the call only if it must.
         timed = set(variables_in(*(test for test in body if isinstance(test, Builtin) and test.implied)))
         crowded, source = {body[index] for index, extent in joined.items() if extent.crowded}, dict[Term, Atom]()
         for atom, term, value in sorted(cells, key=lambda c: (c[0].predicate.is_demand, not c[2].sort.column)):
             if isinstance(term, Variable) and term not in self.values:
-                self.values[term], source[term] = value, atom
+                self.values[term], source[term] = _seen_by(term, value), atom
                 continue
             pair, matches = {atom, source.get(term, atom)}, self._matches(atom, term, value)
             by_time = pair & crowded and all(timed.intersection(each.arguments) for each in pair)
@@ -135,7 +159,14 @@ class Select:
                 f"coalesce({matches}, false)" if by_time else matches
             )  # coalesce prevents a hash join
 
+    def _same(self, term: Variable, value: Value) -> str:
+        """A plain equation makes the better join, where NULL is ruled out anyway."""
+        one, other = _seen_by(term, self.values[term]), _seen_by(term, value)
+        return f"{one.sql} {'=' if term in self._known else 'IS NOT DISTINCT FROM'} {other.sql}"
+
     def _matches(self, atom: Atom, term: Term, value: Value) -> str:
+        if isinstance(term, Variable) and term.type:
+            return self._same(term, value)
         try:
             return equal(self.value(term), value)
         except KindsDiffer as error:
@@ -167,6 +198,12 @@ class Select:
             condition = self._unify(arguments[0], (rounded if test.rounds else evaluate)(arguments[1], self.values))
         elif isinstance(test, Unless):
             condition = self._unless(test)
+        elif operator == HOLDS_IN_SQL:
+            condition = Sql("{0}", arguments).text(self.typed)
+        elif operator == KNOWN:
+            condition = f"{self._term(arguments[0]).sql} IS NOT NULL"
+        elif operator == DEFINE:
+            condition = self._define(*arguments)
         elif operator == INVENT:
             condition = self._unify(arguments[0], unnamed_individual([*map(self._term, arguments[1:])]))
         elif operator == NAMED:
@@ -195,6 +232,14 @@ class Select:
         if len(inner._sources) > 1 or atoms:
             return f"NOT EXISTS ({inner.sql(['1'])})"
         return f"({' AND '.join(inner.conditions) or 'true'}) IS NOT TRUE"
+
+    def _define(self, term: Expression, expression: Expression) -> str:
+        assert isinstance(expression, Sql) and expression.type
+        value = Value(f"CAST({expression.text(self.typed)} AS {expression.type})", Sort.in_sql(expression.type))
+        if isinstance(term, Variable) and term not in self.values:
+            self.values[term] = value
+            return "true"
+        return self._same(term, value) if isinstance(term, Variable) and term.type else equal(self._term(term), value)
 
     def _term(self, term: Expression) -> Value:
         assert isinstance(term, Variable | Constant)
@@ -227,6 +272,16 @@ class Select:
         refusal = f"error('between/3 gives more than the limit of {MAX_BETWEEN:,} values')"
         self.add_source(f"range({low}, if({high} - {low} < {MAX_BETWEEN}, {high} + 1, {refusal})) {alias}(n)")
         return self._unify(term, Value(f"{alias}.n", INTEGER))
+
+
+def _seen_by(variable: Variable, value: Value) -> Value:
+    """A variable of SQL has a value of its own type, or any integer if it has a type for integers."""
+    if variable.type is None:
+        return value
+    sort = Sort.in_sql(variable.type)
+    return Value(
+        value.sql if value.sort.sql_type == sort.sql_type and value.kind != "mixed" else value.cast(variable.type), sort
+    )
 
 
 def in_order(values: list[Value]) -> str:

@@ -16,8 +16,10 @@ from lineagec.frontends.language.syntax import Constant
 from lineagec.frontends.store.atoms import constant_text
 from lineagec.frontends.tables import string
 
-SQL_TYPES: dict[Kind, str] = {"mixed": "VARCHAR", "end": "BIGINT"}
+SQL_TYPES: dict[Kind, str] = {"mixed": "VARCHAR", "end": "BIGINT", "other": "ANY"}
 SQL_TYPES.update(store.SQL_TYPES.items())
+_KINDS_IN_SQL: dict[str, Kind] = {name: kind for kind, name in store.SQL_TYPES.items()}
+_KINDS_IN_SQL.update(dict.fromkeys(("TINYINT", "SMALLINT", "INTEGER"), "integer"))
 NUMBERS = ("integer", "float")
 TIMES = ("date", "timestamp")
 TMAX = 2**63 - 1
@@ -37,6 +39,7 @@ class Sort:
 
     Text has the `doubt` of its column, if that may have been meant for numbers or dates. `large` integers may be
     beyond a double. A mixed sort with a `column` holds only numbers, which meet other numbers by value.
+    Only SQL has values of the kind "other", which are of the DuckDB `type`.
     """
 
     kind: Kind
@@ -44,6 +47,17 @@ class Sort:
     endless: bool = False
     doubt: str | None = None
     large: bool = False
+    type: str | None = None
+
+    @classmethod
+    def in_sql(cls, sql_type: str) -> Sort:
+        """The sort of a variable of SQL that has this DuckDB type."""
+        kind = _KINDS_IN_SQL.get(sql_type, "other")
+        return cls(kind, "a column of the query", type=sql_type if kind == "other" else None)
+
+    @property
+    def sql_type(self) -> str:
+        return self.type or SQL_TYPES[self.kind]
 
     @classmethod
     def of(cls, table: store.Relation, column: store.Column) -> Sort:
@@ -59,6 +73,8 @@ class Sort:
 
     def __or__(self, other: Sort) -> Sort:
         """The sort that holds the values of both."""
+        if self.type:
+            return self
         kinds, column = {self.kind, other.kind}, self.column or other.column
         endless = self.endless or other.endless
         large = self.large or other.large
@@ -87,6 +103,8 @@ class Value:
         """As a value of a sort that holds this one's."""
         if sort.kind == self.kind:
             return self.sql
+        if sort.type:
+            return self.cast(sort.type)
         if self.sort.endless and (self.kind == "end" or sort.kind == "mixed"):
             ends = ENDS.get(sort.kind, ("'''tmin'", "'''tmax'"))
             return self.at_ends(*ends, "NULL" if self.kind == "end" else self._finite.widened(sort))
@@ -95,6 +113,14 @@ class Value:
         if sort.kind == "mixed" and self.kind not in NUMBERS:
             return f"('''' || {self.sql})"
         return f"CAST({self.sql} AS {SQL_TYPES[sort.kind]})"
+
+    def cast(self, sql_type: str) -> str:
+        """As a value of a DuckDB type."""
+        if self.kind == "mixed":
+            return f"TRY_CAST({self.text} AS {sql_type})"
+        # An integer may come from a narrower column than its kind says.
+        is_alike = self.sort.sql_type == sql_type and self.kind != "integer"
+        return self.sql if is_alike else f"TRY_CAST({self.sql} AS {sql_type})"
 
     @property
     def text(self) -> str:
@@ -110,6 +136,8 @@ class Value:
         """As a program would spell it. A missing value is `_`."""
         if self.sort.endless or self.sort.kind == "end":
             return self.at_ends("'tmin'", "'tmax'", self._finite.spelling)
+        if self.sort.kind == "other":
+            return constant_text(self.text, "text")
         if self.sort.kind != "mixed":
             return constant_text(self.sql, self.sort.kind)
         return f"if(starts_with({self.sql}, ''''), {constant_text(self.text, 'text')}, coalesce({self.sql}, '_'))"
@@ -171,6 +199,8 @@ def is_named(value: Value) -> str:
 
 def equal(left: Value, right: Value) -> str:
     """The condition that two values are the same. It is NULL if one is missing, or cannot be of the other's kind."""
+    if sql_type := left.sort.type or right.sort.type:
+        return f"{left.cast(sql_type)} = {right.cast(sql_type)}"
     left, right = alike(left, right, strict=False)
     if right.sort.column and not left.sort.column:
         left, right = right, left

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from lineagec.frontends.language.predicates import Predicate
 from lineagec.frontends.language.syntax import Place
 from lineagec.frontends.store import Relation
 from lineagec.frontends.tables import string
-from lineagec.frontends.tables.sql import scannable
+from lineagec.frontends.tables.sql import plain_message, scannable
 
 from .select import Extent, Select
 from .values import ENDS, MIXED, NUMBERS, SQL_TYPES, Sort, spelt_atom
@@ -77,22 +78,25 @@ class Workspace:
         """In the block, a statement that passes the limits of the call is stopped."""
         return interrupting(self._cursor)
 
-    def add_table(self, predicate: Predicate, table: Relation) -> None:
+    def add_table(self, predicate: Predicate, table: Relation, numbered: bool = True) -> None:
         """A column that has never held a value has no kind yet, and meets any other."""
         sorts = tuple(Sort.of(table, c) if c.settled else MIXED for c in table.columns)
         untyped = [f"CAST(NULL AS VARCHAR) AS a{i}" for i, column in enumerate(table.columns) if not column.settled]
         sql = f"(SELECT * REPLACE ({', '.join(untyped)}) FROM {table.table})" if untyped else table.table
-        if table.time:
-            kind: Kind = table.time if table.time_settled else "end"
-            ends = enumerate(zip(("valid_from", "valid_to"), ENDS[kind], strict=True), table.arity)
-            cells = ", ".join(f"coalesce({column}, {end}) AS a{position}" for position, (column, end) in ends)
-            sql, sorts = (
-                f"(SELECT *, {cells} FROM {sql})",
-                (*sorts, *[Sort(kind, f"the time of {table.name}", True)] * 2),
-            )
         self._most_rows = max(self._most_rows, table.row_count)
-        first = self.reserve(table.id_end) if table.uncertain else 0
-        self.extents[predicate] = Extent(sql, sorts, first, table.id_end, not table.uncertain, stored=True)
+        first = self.reserve(table.id_end) if table.uncertain and numbered else 0
+
+        def extent(sql: str, sorts: tuple[Sort, ...]) -> Extent:
+            if table.time:
+                kind: Kind = table.time if table.time_settled else "end"
+                ends = enumerate(zip(("valid_from", "valid_to"), ENDS[kind], strict=True), table.arity)
+                cells = ", ".join(f"coalesce({column}, {end}) AS a{position}" for position, (column, end) in ends)
+                sql = f"(SELECT *, {cells} FROM {sql})"
+                sorts = (*sorts, *[Sort(kind, f"the time of {table.name}", True)] * 2)
+            return Extent(sql, sorts, first, table.id_end, not table.uncertain, stored=True)
+
+        as_stored = extent(table.stored, tuple(Sort.in_sql(column.type) for column in table.columns))
+        self.extents[predicate] = replace(extent(sql, sorts), as_stored=as_stored)
 
     def add_atoms(self, predicate: Predicate, atoms: list[str], ids: list[int], first: int, certain: bool) -> None:
         """Make an extent of ground atoms, which are given as text."""
@@ -134,10 +138,13 @@ class Workspace:
         return Extent(sql, tuple(map(Sort, kinds)), count=len(columns[0]), certain=True)
 
     def _registered(self, ids: Column, columns: Sequence[Column]) -> str:
-        self._tables += 1
-        self._most_rows = max(self._most_rows, len(ids))
-        name, named = f"ground_{self._tables}", {f"a{i}": cells for i, cells in enumerate(columns)}
-        self._cursor.register(name, scannable({"id": ids} | named))
+        return self.registered({"id": ids} | {f"a{i}": cells for i, cells in enumerate(columns)})
+
+    def registered(self, columns: Mapping[str, Column]) -> str:
+        """The name of a table of these arrays. Unless they have an `id`, it numbers their rows."""
+        count, self._tables = len(next(iter(columns.values()))), self._tables + 1
+        self._most_rows, name = max(self._most_rows, count), f"ground_{self._tables}"
+        self._cursor.register(name, scannable(columns if "id" in columns else {"id": np.arange(count), **columns}))
         return name
 
     def spell(self, number: int) -> tuple[Predicate, str]:
@@ -187,7 +194,7 @@ def _translated(place: Place | None) -> Iterator[None]:
     except duckdb.ConnectionException:
         raise Error("the database is closed; read the names of tuples before closing it") from None
     except (duckdb.DataError, duckdb.InvalidInputException) as error:
-        message = str(error).splitlines()[0].partition("Error: ")[2]
+        message = plain_message(error)
         kind = Error
         if isinstance(error, duckdb.OutOfRangeException):
             message, kind = f"{message} Integers have a limit of 63 bits; is a recursion endless?", MayNeedProlog

@@ -12,7 +12,7 @@ from typing import Literal
 from lineagec.frontends.store.atoms import PLAIN_NAME
 from lineagec.frontends.tables.probabilities import NEARLY_CERTAIN
 
-Kind = Literal["integer", "float", "text", "date", "timestamp", "mixed", "end"]
+Kind = Literal["integer", "float", "text", "date", "timestamp", "mixed", "end", "other"]
 
 QUOTED = r"""'(?:[^'\\\n]|\\.|'')*+'|"(?:[^"\\\n]|\\.|"")*+\""""
 QUOTED_OR_COMMENT = rf"{QUOTED}|%[^\n]*+|/\*.*?\*/"  # This needs re.DOTALL.

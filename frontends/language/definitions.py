@@ -182,11 +182,15 @@ class Definitions:
             rules.append((head, And(tuple(map(listing.literal, listing.bodies[rule])))))
         return rules
 
+    def reduces(self, predicate: Predicate) -> bool:
+        """Whether its clause has a reduction, and so does not hold just where its body does."""
+        return predicate.role == "sql" and any(clause.reduction for clause, _ in self.clauses.get(predicate, ()))
+
     def is_view(self, predicate: Predicate) -> bool:
         """Whether the predicate means just the union of its bodies, so that `unfold` loses nothing."""
         given = predicate in self.tables or predicate in self.facts or predicate in self.uncertain
         negated = any(clause.heads[at].negated for clause, at in self.clauses.get(predicate, ()))
-        return not (given or negated or self.is_recursive(predicate))
+        return not (given or negated or self.reduces(predicate) or self.is_recursive(predicate))
 
     def unfold(self, call: Atom) -> list[And]:
         """The body of each rule that may derive the atom, in the terms of the call."""

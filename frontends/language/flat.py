@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import cast
 
 from .predicates import Predicate, Role
+from .reductions import Reduction
 from .syntax import Atom, Builtin, Clause, Not, Variable, variables_in
 
 Literal = Atom | Builtin | Not  # the goal of a Not is an atom
@@ -15,6 +16,9 @@ Pattern = frozenset[int]  # the positions of the arguments that a call binds
 INVENT = "#invent"  # With the arguments (Y, tag, X...), it binds Y to the unnamed individual for tag and X.
 NAMED = "#named"  # With the argument X, it holds unless X is an unnamed individual.
 UNLESS = "#unless"
+HOLDS_IN_SQL = "#sql"  # It holds if its argument, an expression of SQL, is true.
+DEFINE = "#define"  # With the arguments (X, expression of SQL), it gives X that value, which may be NULL.
+KNOWN = "#known"  # With the argument X, it holds unless X is NULL.
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,7 @@ class Rule:
     body: tuple[Literal, ...]
     choice: tuple[Coins, int] | None = None
     serves: Callable[[Pattern], bool] | None = None
+    reduction: Reduction | None = None
 
     def defining(self, predicate: Predicate) -> Rule:
         """The same rule for another predicate."""
@@ -67,7 +72,7 @@ class Rule:
     def computes(self) -> bool:
         """Whether the body can make numbers that are in none of its atoms."""
         tests = (test for test in self.body if isinstance(test, Builtin) and not test.implied)
-        return any(test.operator in ("is", "between", "succ") for test in tests)
+        return any(test.operator in ("is", "between", "succ", DEFINE) for test in tests)
 
     @property
     def atoms(self) -> list[Atom]:
@@ -98,6 +103,6 @@ def missing(literal: Builtin | Not, known: Set[Variable]) -> list[Variable]:
     if not literal.negated:
         if literal.operator in ("=", "succ") and not all(lacking):
             return []
-        if literal.operator in ("is", "between", INVENT):
+        if literal.operator in ("is", "between", INVENT, DEFINE):
             lacking = lacking[1:]
     return [variable for each in lacking for variable in each]

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 Role = Literal[
     "auxiliary",  # means what its rules say, and nothing more
+    "sql",  # a subquery, an aggregate or another part of a query in SQL
     "query",  # the head of a query, which only names its answers
     "among",  # the values to which a goal is restricted
     "table",  # the rows of a predicate that also has clauses

@@ -24,8 +24,9 @@ def mapped(part: _Part, change: Callable[[Term, Parent], Term], parent: Parent =
     match node:
         case Variable() | Constant():
             node = change(node, parent)
-        case Atom(_, arguments, _, interval):
-            node = replace(node, arguments=each(arguments, node), interval=interval and each(interval, None))
+        case Atom(_, arguments, _, interval, row=row):
+            times, row = interval and each(interval, None), row and mapped(row, change)
+            node = replace(node, arguments=each(arguments, node), interval=times, row=row)
         case Builtin(_, operands):
             node = replace(node, arguments=each(operands, node))
         case Operation(_, operands):
@@ -44,7 +45,7 @@ def substituted(part: _Part, terms: Mapping[Variable, Term]) -> _Part:
 def fresh_variables(*parts: Goal) -> dict[Variable, Term]:
     """A substitution that renames the variables of these parts apart from all others."""
     renaming = next(_renamings)
-    return {variable: Variable(f"{variable.name}#u{renaming}") for variable in variables_in(*parts)}
+    return {variable: replace(variable, name=f"{variable.name}#u{renaming}") for variable in variables_in(*parts)}
 
 
 def unfolded(call: Atom, head: Atom, body: Goal) -> And:

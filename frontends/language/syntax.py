@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import Literal
+from typing import Any, Literal
 
 from lineagec.compiler.errors import Error
 
 from .constants import Kind, kind_of, spell_atom
 from .predicates import Predicate
+from .reductions import Reduction
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,10 +49,14 @@ class Place:
 
 @dataclass(frozen=True)
 class Variable:
-    """Each `_` becomes a variable of its own, named `_#` and a number. `!Y` is `existential`."""
+    """Each `_` becomes a variable of its own, named `_#` and a number. `!Y` is `existential`.
+
+    A variable of SQL has a DuckDB `type`. It sees a table's cells as they are stored, and its NULL matches NULL.
+    """
 
     name: str
     existential: bool = field(default=False, compare=False)
+    type: str | None = field(default=None, compare=False)
 
     def __str__(self) -> str:
         return self.name.partition("#")[0]
@@ -75,6 +80,28 @@ class Operation:
     operands: tuple[Expression, ...]
 
 
+@dataclass(frozen=True)
+class Sql(Operation):
+    """An expression of DuckDB's. The operator is a format string, with a field for each operand.
+
+    `symbol` names the few operators that the translation of SQL looks into, and `constant` is as rules write it.
+    """
+
+    symbol: str = ""
+    type: str | None = field(default=None, compare=False)
+    place: Place | None = field(default=None, compare=False)
+    constant: Constant | None = field(default=None, compare=False)
+
+    @classmethod
+    def verbatim(cls, text: str) -> Sql:
+        return cls(text.replace("{", "{{").replace("}", "}}"), ())
+
+    def text(self, cell: Callable[[Any], str]) -> str:
+        """As SQL, given that of each variable or constant."""
+        texts = (each.text(cell) if isinstance(each, Sql) else cell(each) for each in self.operands)
+        return self.operator.format(*(f"({text})" for text in texts))
+
+
 Term = Variable | Constant
 Expression = Term | Operation
 When = Literal["at", "sometime", "throughout"] | None
@@ -86,6 +113,7 @@ class Atom:
     """`interval` is the valid time, `@[start, end)`: the atom's own, or with `when` one that is asked about.
 
     Once time is rewritten away, an atom that is `spread` has its interval as its last two arguments.
+    The atom of a table may have a variable for the id of its `row`.
     """
 
     predicate: Predicate
@@ -94,6 +122,7 @@ class Atom:
     interval: tuple[Expression, Expression] | None = None
     when: When = None
     spread: bool = field(default=False, compare=False)
+    row: Variable | None = None
 
     @classmethod
     def general(cls, predicate: Predicate, place: Place) -> Atom:
@@ -167,6 +196,7 @@ class Clause:
     body: Goal
     place: Place = field(compare=False)
     conjoined: bool = False
+    reduction: Reduction | None = None
     members: tuple[Clause, ...] = ()  # the clauses as they were written, if this one merges several
 
     @property
@@ -223,7 +253,7 @@ def _variables(parts: tuple[Goal | Expression | None, ...]) -> Iterator[Variable
             case Variable() if part != ANY:
                 yield part
             case Atom():
-                yield from _variables(part.arguments + (part.interval or ()))
+                yield from _variables((*part.arguments, *(part.interval or ()), part.row))
             case Operation(_, inside) | Builtin(_, inside) | And(inside) | Or(inside):
                 yield from _variables(inside)
             case Not(goal):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -10,6 +11,9 @@ from lineagec.compiler.errors import Error
 from .errors import MayNeedProlog
 from .statements import goal_source, read_goal
 from .syntax import NEVER, Atom, Clause, Goal, Place, Variable, outside_negation
+
+_SPACE = r"(?:\s|--[^\n]*+|/\*.*?\*/|\()*+"
+_QUERY = re.compile(rf"{_SPACE}(?:(?i:select|with|from)(?:\s++[^\s,;=\\<>]|\s*+\*)|(?:SELECT|VALUES)\s*\()", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,7 @@ class Target:
     rules: tuple[Clause, ...] = ()
     atom: Atom | None = None
     headings: tuple[str, ...] = ()  # of the columns, if they are not the names of the variables
+    bag: bool = False  # whether each grounding of the goal, a conjunction of literals, is an answer of its own
     is_written: bool = False  # whether the source of `place` is the goal as a user wrote it
     unread: MayNeedProlog | None = field(default=None, compare=False)  # why `goal` is a stand-in for that text
 
@@ -51,6 +56,11 @@ class Target:
 
 # A goal; or the names of ground atoms, with one answer each; or None for the queries of the program.
 Asked = Target | tuple[str, ...] | None
+
+
+def is_sql(goal: str) -> bool:
+    """Whether the text is a query in SQL. No goal of the rules starts as one does."""
+    return bool(_QUERY.match(goal))
 
 
 def read_asked(goal: str | Iterable[str] | Asked) -> Asked:

@@ -11,9 +11,10 @@ from collections.abc import Iterable, Set
 from dataclasses import dataclass, replace
 
 from lineagec.frontends.language.errors import MayNeedProlog
-from lineagec.frontends.language.flat import Literal, Pattern, Rule, atom_of, is_recursive, missing
+from lineagec.frontends.language.flat import DEFINE, KNOWN, Literal, Pattern, Rule, atom_of, is_recursive, missing
 from lineagec.frontends.language.predicates import GOAL, Predicate
-from lineagec.frontends.language.syntax import Atom, Builtin, Constant, Not, Place, Variable, variables_in
+from lineagec.frontends.language.reductions import Aggregates
+from lineagec.frontends.language.syntax import Atom, Builtin, Constant, Not, Place, Term, Variable, variables_in
 
 from .ruleset import RuleSet
 
@@ -61,9 +62,9 @@ def _guard(atom: Atom, pattern: Pattern) -> tuple[Atom, ...]:
     return (Atom(predicate, tuple(atom.arguments[i] for i in positions), atom.place),) if pattern else ()
 
 
-def _pattern(atom: Atom, known: Set[Variable]) -> Pattern:
-    terms = atom.arguments[:-2] if atom.spread else atom.arguments
-    return frozenset(i for i, term in enumerate(terms) if isinstance(term, Constant) or term in known)
+def _keys(rule: Rule) -> tuple[Term, ...]:
+    """The arguments of the head that the body or the call must bind. A reduction gives the others."""
+    return rule.head.arguments[: rule.reduction.keys] if rule.reduction else rule.head.arguments
 
 
 def _connected(head: Atom, literals: Iterable[Literal]) -> tuple[Literal, ...]:
@@ -90,6 +91,7 @@ class _Planner:
             if counts or any(atom.predicate in self.counting for rule in rules for atom in rule.atoms):
                 self.counting.update(stratum)
         self.late = ruleset.late()
+        self.bindable = {key: frozenset(range(each.keys)) for key, each in ruleset.reductions().items()}
         self.called_late: set[Predicate] = set()  # Their demand depends on a late atom, and so narrows nothing.
         self.unsafe: dict[tuple[Predicate, Pattern], _Unsafe] = {}
 
@@ -143,7 +145,20 @@ class _Planner:
                     break
                 plans[key].append((rule, calls))
                 pending += [(call.atom.predicate, call.pattern) for call in calls]
-        return plans if (len(self.unsafe), len(self.called_late)) == known else None
+        if (len(self.unsafe), len(self.called_late)) != known:
+            return None
+        # A reduction must see each grounding once, so all its calls share one pattern.
+        reducing = [key for key in plans if key[0] in self.bindable]
+        if len(reducing) == len(dict(reducing)):
+            return plans
+        for predicate, pattern in reducing:
+            self.bindable[predicate] &= pattern
+        return None
+
+    def _pattern(self, atom: Atom, known: Set[Variable]) -> Pattern:
+        terms = atom.arguments[:-2] if atom.spread else atom.arguments
+        pattern = frozenset(i for i, term in enumerate(terms) if isinstance(term, Constant) or term in known)
+        return pattern & self.bindable.get(atom.predicate, pattern)
 
     def _plan(self, rule: Rule, pattern: Pattern) -> list[_Call] | _Unsafe:
         """Order the body: tests as soon as they can be decided, then the atom that is most narrowly bound."""
@@ -174,7 +189,13 @@ class _Planner:
                 for prefix in done, lower, narrow:
                     if not missing(literal, prefix.known):
                         prefix.add(literal)
-        unbound = [variable for variable in variables_in(rule.head) if variable not in done.known]
+        unbound = [
+            variable
+            for variable in (variables_in(*_keys(rule)) if rule.reduction else variables_in(rule.head))
+            if variable not in done.known
+        ]
+        if isinstance(rule.reduction, Aggregates) and rule.reduction.always:
+            unbound = variables_in(*(term for at, term in enumerate(_keys(rule)) if at not in pattern))
         return _Unsafe(unbound[0], rule.head.place, rule.head.predicate) if unbound else calls
 
     def _call(self, rule: Rule, atom: Atom, prefixes: list[_Prefix]) -> _Call:
@@ -182,7 +203,7 @@ class _Planner:
         stratum = self.stratum.get(rule.head.predicate, frozenset())
         if atom.predicate not in stratum:
             if atom.predicate in self.counting:  # Its recursion may end only because of what the call binds.
-                prefixes = [max(prefixes, key=lambda prefix: len(_pattern(atom, prefix.known))), *prefixes]
+                prefixes = [max(prefixes, key=lambda prefix: len(self._pattern(atom, prefix.known))), *prefixes]
             elif atom.predicate not in self.recursive and any(each.predicate in stratum for each in rule.atoms):
                 prefixes = [_Prefix(()), *prefixes]  # demand from the step of a recursion would make it non-linear
         elif atom.predicate in self.counters:  # Any atom before the call may be the bound that ends the recursion.
@@ -191,10 +212,10 @@ class _Planner:
         sources = [each.predicate for each in prefix.literals if isinstance(each, Atom)]
         if any(key in self.late or (key.owner if key.is_demand else key) in self.called_late for key in sources):
             self.called_late.add(atom.predicate)
-        return _Call(atom, _pattern(atom, prefix.known), tuple(prefix.literals))
+        return _Call(atom, self._pattern(atom, prefix.known), tuple(prefix.literals))
 
     def _is_safe(self, atom: Atom, known: Set[Variable]) -> bool:
-        return (atom.predicate, _pattern(atom, known)) not in self.unsafe
+        return (atom.predicate, self._pattern(atom, known)) not in self.unsafe
 
     def _obstacle(self, literal: Literal, known: Set[Variable], rule: Rule) -> _Unsafe | None:
         if not isinstance(literal, Atom) and (lacking := missing(literal, known)):
@@ -203,14 +224,14 @@ class _Planner:
         if isinstance(literal, Builtin):
             return None
         atom = atom_of(literal)
-        return self.unsafe.get((atom.predicate, _pattern(atom, known)))
+        return self.unsafe.get((atom.predicate, self._pattern(atom, known)))
 
     def _rank(self, literal: Literal, narrow: Set[Variable], stratum: Set[Predicate]) -> tuple[int, ...]:
         if isinstance(literal, Builtin):
             return (0,)
         if isinstance(literal, Not):
             return (0,) if self.ruleset.is_fixed(atom_of(literal).predicate) else (2,)
-        bound = len(_pattern(literal, narrow))
+        bound = len(self._pattern(literal, narrow))
         derived = literal.predicate in self.rules
         goes_on_counting = literal.predicate in stratum and literal.predicate in self.counters
         return (
@@ -228,8 +249,12 @@ class _Planner:
         own = set(variables_in(atom))
         if atom.predicate.role in ("among", "asked", "alike"):  # These hold constants that the user wrote.
             return True
-        tests = (each for each in waiting if isinstance(each, Builtin) and not each.implied)
-        if _pattern(atom, narrow) or any(not missing(test, own) for test in tests):
+        tests = (
+            each
+            for each in waiting
+            if isinstance(each, Builtin) and not each.implied and each.operator not in (KNOWN, DEFINE)
+        )
+        if self._pattern(atom, narrow) or any(not missing(test, own) for test in tests):
             return True
         later = [atom_of(each).predicate for each in waiting if not isinstance(each, Builtin)]
         large = max(_LARGE, _MUCH_SMALLER * self.sizes[atom.predicate])

@@ -44,6 +44,8 @@ class Flattener:
         first = clause.heads[0]
         if clause.unnamed or clause.conjoined:
             return self._ontology_rule(clause, clause.unnamed)
+        if clause.reduction:
+            return [[replace(rule, reduction=clause.reduction) for rule in self.rules(first.atom, clause.body)]]
         if not first.uncertain:
             return [self.rules(first.atom, clause.body)]
         parts = [part for head in clause.heads for part in (head.atom, head.probability)]

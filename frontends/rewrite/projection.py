@@ -26,7 +26,7 @@ def project_early(ruleset: RuleSet) -> None:
         for predicate in stratum:
             rules = ruleset.rules[predicate]
             for index, rule in enumerate(rules):
-                if prod(sizes.get(atom.predicate, 1) for atom in rule.positives) < WORTHWHILE_ROWS:
+                if rule.reduction or prod(sizes.get(atom.predicate, 1) for atom in rule.positives) < WORTHWHILE_ROWS:
                     continue
                 while (part := _detachable(rule, stratum)) is not None:
                     inner, rule = _detached(rule, part, next(numbers))

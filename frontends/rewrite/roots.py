@@ -61,6 +61,8 @@ def _goal_rule(ruleset: RuleSet, target: Target, among: Sequence[Variable]) -> R
     for variable in among:
         if variable not in target.shown:
             raise target.place.error(f"there are values for {variable}, which is not a variable of this goal")
+    if target.bag:
+        return ruleset.flattener.rules(replace(head, predicate=head.predicate.helper("query")), goal)[0]
     if among:
         goal = And((Atom(AMONG, tuple(among), target.place), goal))
     return Rule(replace(head, predicate=head.predicate.helper("query")), (_as_set(ruleset, head, goal),))

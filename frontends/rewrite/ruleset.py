@@ -9,6 +9,7 @@ from lineagec.frontends.language.definitions import Definitions
 from lineagec.frontends.language.flat import Rule, atom_of, helper_atom
 from lineagec.frontends.language.graphs import components, spread_from
 from lineagec.frontends.language.predicates import AMONG, Predicate
+from lineagec.frontends.language.reductions import Reduction, Rows
 from lineagec.frontends.language.syntax import Atom, Not, Place, variables_in
 from lineagec.frontends.language.timing import Timing
 from lineagec.frontends.store import Relation
@@ -139,10 +140,16 @@ class RuleSet:
     def late(self) -> set[Predicate]:
         """The predicates whose atoms must not narrow the calls after them.
 
-        Intervals are cut once all are known, so no call that finds them may depend on their pieces.
+        Intervals are cut once all are known, so no call that finds them may depend on their pieces. The same goes for
+        the groundings of a reduction.
         """
         uses = ((atom.predicate, key) for key, rules in self.rules.items() for rule in rules for atom in rule.atoms)
-        return spread_from((key for key in self.rules if key.role in ("pieces", "gaps", "keys")), uses)
+        timed = [key for key in self.rules if key.role in ("pieces", "gaps", "keys")]
+        reduced = [key for key, reduction in self.reductions().items() if not isinstance(reduction, Rows)]
+        return spread_from([*timed, *reduced], uses)
+
+    def reductions(self) -> dict[Predicate, Reduction]:
+        return {key: rules[0].reduction for key, rules in self.rules.items() if rules and rules[0].reduction}
 
     def certain(self) -> set[Predicate]:
         """The predicates whose atoms hold in every world, once SQL has derived them."""

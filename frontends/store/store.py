@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Container, Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
@@ -71,7 +71,7 @@ class Store(Session):
         inclusive: bool = False,
         periods: bool = False,
         drop_bad_rows: bool = False,
-        only: Collection[str] | None = None,
+        only: Container[str] | None = None,
         replace: bool = False,
     ) -> list[str]:
         """Add each table of a folder or a database, or `only` those named. Return the names of all that it holds.

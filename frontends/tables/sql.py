@@ -5,6 +5,7 @@ from __future__ import annotations
 import glob
 import hashlib
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -37,6 +38,12 @@ def connect(path: str | os.PathLike[str] = ":memory:", *, read_only: bool = Fals
 def is_interrupt(error: Exception) -> bool:
     """DuckDB reports Ctrl-C as an error of its own."""
     return str(error).partition("\n")[0].lower().endswith(("query interrupted", "interrupted!"))
+
+
+def plain_message(error: Exception) -> str:
+    """What DuckDB says went wrong, without the statement and its columns, which the user has not written."""
+    message = str(error).partition("\n")[0].partition("Error: ")[2]
+    return re.sub(r" when casting from source column .*|_LITERAL", "", message)
 
 
 def identifier(name: str) -> str:

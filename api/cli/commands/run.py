@@ -29,9 +29,7 @@ def command(
     relative: selecting.Relative = False,
     delta: selecting.Delta = None,
     seed: selecting.Seed = 0,
-    plan: Annotated[
-        bool, Option("--plan", help="Say whether each query is safe or #P-hard, why, and how it would be answered.")
-    ] = False,
+    plan: programs.Plan = False,
     output: options.Output = None,
 ) -> None:
     """Answer the queries of a program of rules."""

@@ -12,13 +12,14 @@ from lineagec.compiler.errors import Error
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import TRUE, Column, Floats, Ints, as_ints
 from lineagec.compiler.model.scaled import Scaled
+from lineagec.compiler.model.steps import Steps, Totals
 from lineagec.compiler.options import option
 from lineagec.frontends.analysis.bounds import Bounds
 from lineagec.frontends.analysis.bounds.confidence import bernstein_radius, share_of_look
 
 from .outcomes import Outcomes
 from .parts import offsets_of
-from .worlds import WORLDS_A_WORD, Steps, Totals, Words, Worlds, words_of
+from .worlds import WORLDS_A_WORD, Words, Worlds, words_of
 
 Intervals = tuple[Floats, Floats, Floats]  # the estimate, and the two bounds
 

@@ -29,7 +29,7 @@ _FUNCTIONS = "count", "sum", "avg", "min", "max"
 # A sum that spans more whole values than this takes seconds to list, so it is listed only on demand.
 _WIDEST_LISTED_SUM = 1 << 22
 # Where sampling is allowed, each part is compiled for about a twentieth of a second first, which sampling also takes.
-_WORK_BEFORE_SAMPLING = 700_000
+WORK_BEFORE_SAMPLING = 700_000
 
 
 def aggregate(
@@ -81,7 +81,7 @@ def aggregate(
     with limited(f"sampling the {name}", **limits):
         try:
             if not is_wide:
-                return Distributions(name, groups, outcomes(*rows, _WORK_BEFORE_SAMPLING))
+                return Distributions(name, groups, outcomes(*rows, WORK_BEFORE_SAMPLING))
         except BudgetError as error:
             if error.resource != "work":
                 raise

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import count
 from typing import TypeVar
 
@@ -16,6 +16,7 @@ from lineagec.compiler.evaluate.weights import weights_of
 from lineagec.compiler.limits import current, parallel_map
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import Floats, Ints, as_ints
+from lineagec.compiler.model.steps import Steps, Totals
 from lineagec.kernels.base.overlap import conjuncts
 from lineagec.kernels.bounds import world_words
 
@@ -27,39 +28,6 @@ Seen = TypeVar("Seen")
 WORLDS_A_WORD = 64
 _WORDS_A_TASK = 8  # More would share the work among threads worse, and fewer would pay for starting tasks.
 _RAREST_CONDITIONS, _DRAWS_TO_JUDGE = 1e-3, 1 << 17  # Below this rate, the usual accuracy needs 10^8 worlds.
-
-
-@dataclass(frozen=True, eq=False)
-class Totals:
-    """One number for each run of rows: "sum", "avg", "min" or "max" over those whose literal holds, or NULL if none.
-
-    With `operands`, each row's value is multiplied by that earlier number. Numbers are counted through all the steps.
-    """
-
-    function: str
-    offsets: Ints
-    literals: Ints
-    values: Floats
-    operands: Ints | None = None
-
-
-@dataclass(frozen=True, eq=False)
-class Comparisons:
-    """Tuples that are not drawn. Leaf i holds where `left_factor * left[i] + right_factor * right[i] > bound[i]`.
-
-    `left` and `right` are positions of numbers. Equality suffices unless `strict`, and NULL makes it false.
-    """
-
-    leaves: Ints
-    left: Ints
-    right: Ints | None
-    left_factor: float
-    right_factor: float
-    bound: Floats
-    strict: bool
-
-
-Steps = Sequence[Totals | Comparisons]
 
 
 class Worlds:

@@ -20,7 +20,7 @@ from lineagec.frontends.analysis.learning.learn import learn_parameters, trainin
 from lineagec.frontends.analysis.learning.result import Learned
 from lineagec.frontends.analysis.learning.settings import Settings
 from lineagec.frontends.language.program import Program
-from lineagec.frontends.language.targets import read_asked
+from lineagec.frontends.language.targets import Target, read_asked
 from lineagec.frontends.prolog import ground
 from lineagec.frontends.store import Store
 
@@ -37,7 +37,7 @@ class Task(NamedTuple):
     labels: Any
     weights: Any
     examples: Any
-    goal: str | None
+    goal: Target | None
     tables: Collection[str]
     declared: bool
     clean: bool | float
@@ -47,7 +47,9 @@ class Task(NamedTuple):
 def learn_in(store: Store, program: Program, task: Task, options: Mapping[str, Any]) -> Learned:
     settings, limits = Settings.and_limits(options)
     with limited("learning", **limits):
-        data = training_data(task.labels, task.weights, task.examples, options, goal=task.goal or "")
+        data = training_data(
+            task.labels, task.weights, task.examples, options, goal=task.goal.text if task.goal else ""
+        )
         return _learn_in(store, program, task, data, settings)
 
 
@@ -64,7 +66,9 @@ def _learn_in(store: Store, program: Program, task: Task, data: Labels | Example
     grounding = ground(program, store, read_asked(asked), start=ANY_START if declared else None)
     if goal is None and _VALID[0] in grounding.lineage.answers.columns:
         raise Error("a label needs one time, as in ATOM@TIME; or give a goal, and labels with valid_from and valid_to")
-    lineage = replace(grounding.lineage, answers=names) if goal is None else _matched(grounding.lineage, names, goal)
+    lineage = (
+        replace(grounding.lineage, answers=names) if goal is None else _matched(grounding.lineage, names, goal.text)
+    )
     unknowns = Unknowns(store, program, grounding, tables, declared, settings.normalize and isinstance(data, Examples))
     if declared and not tables and not len(unknowns.parameters):
         raise Error(

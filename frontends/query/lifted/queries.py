@@ -139,7 +139,7 @@ class Logic:
             placed = [(a, {i for i, t in enumerate(a.terms) if t == root}) for each, root in chosen for a in each.atoms]
             self.spend(len(placed))
             if all(here & there for (a, here), (b, there) in combinations(placed, 2) if _overlap(a, b)):
-                parameter = Parameter(Variable(f"{choice[0]}#s{next(self._separators)}"))
+                parameter = Parameter(Variable(f"{choice[0]}#s{next(self._separators)}", type=choice[0].type))
                 return parameter, self.union([s.bound({root: parameter}) for s in c.subgoals] for c, root in chosen)
         return None
 

@@ -34,6 +34,8 @@ def conjunctions_of(definitions: Definitions, target: Target) -> list[list[Subgo
     """The goal as a union of conjunctions, in which the variables that the answers show are parameters."""
     if definitions.obstacle:
         raise Outside(definitions.obstacle)
+    if target.bag or any(atom.row for atom in atoms_in(target.goal)):
+        raise Outside("it counts rows")
     if definitions.has_time(target.goal):
         raise Outside("it has valid time")
     sources = definitions.sources(target.goal)
@@ -74,6 +76,8 @@ class _Unfolder:
 
     def _call(self, atom: Atom, depth: int) -> list[list[Goal]]:
         definitions, predicate, name = self.definitions, atom.predicate, atom.predicate.name
+        if atom.row or definitions.reduces(predicate):
+            raise Outside("it has an aggregate or a rank")
         if definitions.uncertain.isdisjoint(definitions.below(predicate)):  # then its atoms are independent
             return [[atom]]
         self.calls += 1

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from itertools import count
 
 from lineagec.frontends.language.definitions import Definitions
+from lineagec.frontends.language.flat import HOLDS_IN_SQL
 from lineagec.frontends.language.functions import COMPARISONS
 from lineagec.frontends.language.predicates import Predicate
 from lineagec.frontends.language.substitution import unfolded
@@ -18,6 +19,7 @@ from lineagec.frontends.language.syntax import And, Atom, Builtin, Goal, Not, Or
 from lineagec.frontends.store import Relation
 
 # Calls after this many count as true. More would tighten the bound, and make its SQL longer. The value is an estimate.
+_TESTS = (*COMPARISONS, "\\=", HOLDS_IN_SQL)
 _MAX_CALLS = 48
 
 
@@ -59,7 +61,7 @@ class _Relaxer:
         match goal:
             case And():
                 parts = list(conjuncts(goal))
-                tests += tuple(p for p in parts if isinstance(p, Builtin) and p.operator in (*COMPARISONS, "\\="))
+                tests += tuple(p for p in parts if isinstance(p, Builtin) and p.operator in _TESTS)
                 return junction(True, [self.node(part, tests, calling) for part in parts])
             case Or(goals):
                 return junction(False, [self.node(part, tests, calling) for part in goals])
@@ -85,7 +87,7 @@ class _Relaxer:
         """
         definitions, predicate = self.definitions, atom.predicate
         self.calls += 1
-        if self.calls > _MAX_CALLS:
+        if self.calls > _MAX_CALLS or definitions.reduces(predicate):
             return TRUE
         causes: list[Node] = []
         if table := definitions.tables.get(predicate):
@@ -112,7 +114,11 @@ def _is_monotone(definitions: Definitions, goal: Goal) -> bool:
         return isinstance(part, Not) and bool(definitions.sources(part))
 
     clauses = [clause for key in definitions.reached(goal) for clause in definitions.rules(key)]
-    negative = negates(goal) or any(head.negated or negates(body) for head, body in clauses)
+    negative = (
+        any(map(definitions.reduces, definitions.reached(goal)))
+        or negates(goal)
+        or any(head.negated or negates(body) for head, body in clauses)
+    )
     return not (negative or definitions.sources(goal) & definitions.exclusive or definitions.has_time(goal))
 
 

@@ -41,7 +41,7 @@ def containing(span: Span, instant: Expression, place: Place) -> list[Builtin]:
 
 
 def spread(atom: Atom, span: Span) -> Atom:
-    return Atom(atom.predicate, (*atom.arguments, *span), atom.place, spread=True)
+    return Atom(atom.predicate, (*atom.arguments, *span), atom.place, spread=True, row=atom.row)
 
 
 class Views:
@@ -116,7 +116,7 @@ class Views:
     def _view(
         self, role: Role, atom: Atom, kept: Collection[Variable], define: Callable[[Atom, Atom], list[Rule]]
     ) -> Atom:
-        renamed = {variable: Variable(f"_#v{i}") for i, variable in enumerate(variables_in(atom))}
+        renamed = {variable: replace(variable, name=f"_#v{i}") for i, variable in enumerate(variables_in(atom))}
         source = substituted(atom, renamed)
         shown = tuple(variable for variable in renamed if variable in kept)
         key = role, source, tuple(renamed[variable] for variable in shown)

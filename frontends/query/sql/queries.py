@@ -1,0 +1,221 @@
+"""Takes a query in SQL to its answers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable, Mapping, Set
+from dataclasses import replace
+from functools import partial
+from threading import Lock
+
+from lineagec.compiler.errors import Error
+from lineagec.compiler.model.lineage import Lineage
+from lineagec.compiler.model.names import Names
+from lineagec.compiler.model.scaled import Scaled
+from lineagec.compiler.options import option
+from lineagec.frontends.analysis.topk import Question, select_known
+from lineagec.frontends.ground.grounding import Grounding
+from lineagec.frontends.ground.outputs import output_cell, output_column
+from lineagec.frontends.ground.pipeline import argument_types
+from lineagec.frontends.ground.values import Sort, Value
+from lineagec.frontends.ground.workspace import Workspace
+from lineagec.frontends.language.constants import text_of
+from lineagec.frontends.language.definitions import Definitions
+from lineagec.frontends.language.predicates import Predicate
+from lineagec.frontends.language.program import Program
+from lineagec.frontends.language.reductions import Comparison, Rows
+from lineagec.frontends.language.sql import PROBABILITY, Catalog, Parameters, Statement, read_statement, view_clauses
+from lineagec.frontends.language.syntax import Atom, Constant, Place, Query, Source, WorldWeight, variables_in
+from lineagec.frontends.language.targets import Asked, Target
+from lineagec.frontends.language.timing import Timing
+from lineagec.frontends.store import Store
+
+from ..answers import Answers
+from ..planner import Planner, Request, answer_grounding
+from .expectations import Expecting, expected_columns
+from .marginals import Marginals
+from .results import Deferred, Expected, arranged, taken
+from .sheets import Sheet
+
+_STATEMENTS_KEPT = 32  # A statement that is kept has the same goal next time, so that the planner finds its circuit.
+
+
+class SqlQueries:
+    """Answers queries over the tables of one store and the rules that `program` gives, within the current limits."""
+
+    def __init__(self, store: Store, planner: Planner, program: Callable[[], Program]) -> None:
+        self._store, self._planner, self._program = store, planner, program
+        self._statements: dict[Hashable, Statement] = {}
+        self._lock = Lock()
+
+    def answer(self, text: str, parameters: Parameters, origin: str, question: Question, timing: Timing) -> Answers:
+        statement, timing = self._read(text, parameters, origin, bool(question.epsilon and question.delta), timing)
+        space = Workspace(self._store.connection)
+        with self._store.reading(), space.within_limits():
+            if statement.expectations is not None:
+                return self._expected(statement, question, space)
+            answers = self._rows(statement, question, timing, space)
+            unshown = statement.unshown and self._ground(statement.unshown, timing).columns
+            if unshown and statement.unshown:
+                unshown = {heading: unshown[heading] for heading in statement.unshown.columns}
+            return arranged(answers, statement, space, unshown or None)
+
+    def target(self, text: str) -> Target:
+        """The goal of a query, for whatever takes a goal of the rules. ORDER BY and LIMIT have no part in it."""
+        statement, _ = self._read(text, None, "the query", False, Timing())
+        if statement.expectations is not None:
+            return statement.expectations.measures[0].rows
+        return statement.target
+
+    def check_view(self, name: str, text: str) -> None:
+        """Raise an error unless the text is a query that the view could stand for."""
+        view_clauses(name, self._catalog({**self._store.views, name: text}))
+
+    def with_views(
+        self, goal: Asked, views: Mapping[str, str] | None = None, open_views: Set[str] = frozenset()
+    ) -> Program:
+        """The program, with the clauses of each view that it or the goal calls. SQL reads views by itself."""
+        program, views = self._program(), self._store.views if views is None else views
+        done = set(open_views)
+        while views:
+            definitions = Definitions(program, self._store.relations, goal)
+            goals = [*(each.goal for each in definitions.targets(goal)), *definitions.forbidden]
+            goals += [each.body for each in program.statements if isinstance(each, WorldWeight | Query)]
+            called = {text_of(each.name) for each in definitions.reached(*goals) if not each.role}
+            if not (wanted := [name for name in views if name in called and name not in done]):
+                break
+            for name in wanted:
+                clauses, checks = view_clauses(name, self._catalog(views, open_views | {name}))
+                program = program.extended(clauses)
+                self._check(checks, partial(self.with_views, views=views, open_views=open_views | {name}))
+            done.update(wanted)
+        return program
+
+    def _catalog(self, views: Mapping[str, str], open_views: Set[str] = frozenset()) -> Catalog:
+        """`open_views` are being translated, so a predicate that they read must get its types without them."""
+
+        def types_of(predicate: Predicate) -> list[str]:
+            atom = Atom.general(predicate, Place(Source(f"the predicate {predicate}", ""), 0))
+            target = Target(str(predicate), atom, tuple(variables_in(atom)), atom.place)
+            return argument_types(self.with_views(target, views, open_views), self._store, target)
+
+        definitions = Definitions(self._program(), self._store.relations)
+        return Catalog(self._store.connection.cursor(), definitions, views, types_of)
+
+    def _read(
+        self, text: str, parameters: Parameters, origin: str, sampled: bool, timing: Timing
+    ) -> tuple[Statement, Timing]:
+        """The statement, and what is left for the planner to ask about time."""
+        if self._store.in_transaction:
+            raise Error("a query cannot run inside a transaction; end the transaction first")
+        statement = self._statement(text, parameters, origin, sampled, None)
+        reduces = any(each.reduction and not isinstance(each.reduction, Rows) for each in statement.target.rules)
+        if (reduces or statement.expectations) and self._has_time(statement):
+            if timing.when != "at":
+                raise statement.target.place.error(
+                    f"aggregates and ranks of rows that have a time change over time; say when, with {option('at')}"
+                )
+            statement, timing = self._statement(text, parameters, origin, sampled, Constant(timing.ends[0])), Timing()
+        elif timing and statement.expectations:
+            raise Error(f"{timing.when or 'coalesce'} applies to answers that have a time, and these have none")
+        self._check(statement.checks, self.with_views)
+        return statement, timing
+
+    def _check(self, checks: Iterable[tuple[Target, Error]], program: Callable[[Target], Program]) -> None:
+        for target, error in checks:
+            if self._planner.answer(Request(program(target), target), Question()).probability.any():
+                raise Error(str(error))
+
+    def _has_time(self, statement: Statement) -> bool:
+        measures = statement.expectations.measures if statement.expectations else ()
+        return any(self._definitions(t).has_time(t.goal) for t in (statement.target, *(each.rows for each in measures)))
+
+    def _statement(
+        self, text: str, parameters: Parameters, origin: str, sampled: bool, instant: Constant | None
+    ) -> Statement:
+        store, program = self._store, self._program()
+        key = (text, origin, sampled, instant, store.shape_version, id(program)) if not parameters else None
+        with self._lock:
+            statement = self._statements.pop(key, None)
+        if statement is None:
+            statement = read_statement(text, self._catalog(store.views), parameters, origin, sampled, instant)
+        if key and statement.repeatable:
+            with self._lock:
+                self._statements[key] = statement
+                if len(self._statements) > _STATEMENTS_KEPT:
+                    del self._statements[next(iter(self._statements))]
+        return statement
+
+    def _definitions(self, target: Target) -> Definitions:
+        return Definitions(self.with_views(target), self._store.relations, target)
+
+    def _ground(self, target: Target, timing: Timing = Timing()) -> Grounding:  # noqa: B008
+        return self._planner.ground(self._request(target, timing))
+
+    def _request(self, target: Target, timing: Timing = Timing()) -> Request:  # noqa: B008
+        return Request(self.with_views(target), target, timing)
+
+    def _exact(self, target: Target) -> Answers:
+        return self._planner.answer(self._request(target), Question())
+
+    def _expected(self, statement: Statement, question: Question, space: Workspace) -> Answers:
+        assert statement.expectations is not None
+        if question.selective:
+            raise Error(f"expectations have no probability to choose by; use ORDER BY and LIMIT, not {option('top')}")
+        rules = tuple(dict.fromkeys(rule for each in statement.expectations.measures for rule in each.rows.rules))
+        definitions = self._definitions(replace(statement.target, rules=rules))
+        marginals = Marginals(space, definitions, self._ground, question)
+        return Expected(expected_columns(statement, Expecting(marginals, self._exact, len(statement.columns))))
+
+    def _rows(self, statement: Statement, question: Question, timing: Timing, space: Workspace) -> Answers:
+        target = statement.target
+        marginals = Marginals(space, self._definitions(target), self._ground, question)
+        if not timing and (rows := marginals.of_answers(target)):
+            return self._of_distribution(target, rows, marginals)
+        if any(isinstance(each.reduction, Comparison) and each.reduction.sampled for each in target.rules):
+            grounding = self._ground(target, timing)
+            return _sampled(grounding, question) if grounding.steps else answer_grounding(grounding, question)
+        by_probability = (
+            statement.order[:1] and statement.order[0][0] == PROBABILITY and "DESC" in statement.order[0][1]
+        )
+        if by_probability and statement.limit and not question.selective:
+            # One more answer shows whether the other terms of ORDER BY have a tie to decide at the end.
+            count, more = statement.offset + statement.limit, bool(statement.order[1:])
+            best = self._planner.answer(self._request(target, timing), replace(question, top=count + more))
+            if len(best) <= count or best.upper[count] < best.lower[count - 1] or question.epsilon is not None:
+                return best
+        return self._planner.answer(self._request(target, timing), question)
+
+    def _of_distribution(self, target: Target, rows: Sheet, marginals: Marginals) -> Answers:
+        values = [Value(f"c{at}", Sort.in_sql(str(variable.type))) for at, variable in enumerate(target.shown)]
+        cells = ", ".join(f"{output_cell(value)} AS o{at}" for at, value in enumerate(values))
+        sql = f"SELECT p, {cells} FROM {rows.sql} WHERE p > 0 ORDER BY {', '.join(value.sql for value in values)}"
+        p, *fetched = marginals.space.columns(sql, target.place)
+        keys = dict(zip(target.columns, map(output_column, fetched, values), strict=True))
+        question, error, version = marginals.question, marginals.error, self._store.shape_version
+        ends = {"lower": Scaled((p - error).clip(min=0)), "upper": Scaled((p + error).clip(max=1))}
+
+        def lineage() -> Lineage:
+            if self._store.shape_version != version:
+                raise Error("the database has changed since these answers were found; ask again for their lineage")
+            whole = self._ground(target).lineage
+            return whole.take(whole.answers.positions(Names(keys)))
+
+        answers = Deferred({**keys, **({"probability": Scaled(p)} if question.exact else ends)}, lineage)
+        return taken(answers, select_known(Names(keys), Scaled(p), question).positions) if question else answers
+
+
+def _sampled(grounding: Grounding, question: Question) -> Answers:
+    """The lineage has tuples that stand for comparisons, and so is not handed on."""
+    from lineagec.frontends.analysis.aggregates import sampled_probabilities
+
+    assert question.epsilon is not None and question.delta is not None
+    accuracy = question.epsilon, question.relative, question.delta, question.seed
+    with grounding.explaining_clashes():
+        bounds = sampled_probabilities(grounding.lineage, grounding.steps, *accuracy)
+
+    def lineage() -> Lineage:
+        raise Error("these answers were sampled because their lineage is too large, so they have none")
+
+    answers = Deferred({**grounding.columns, **bounds.values()}, lineage)
+    middle = Scaled((bounds.lower + bounds.upper) / 2)
+    return taken(answers, select_known(bounds.answers, middle, question).positions)
