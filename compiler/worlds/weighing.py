@@ -54,8 +54,8 @@ def weigher(tuples: Tuples, graph: Graph, root: int, shown: int | None = None) -
     return weighed
 
 
-def likeliest_worlds(worlds: Worlds) -> Iterator[Bools]:
-    """Every world, cheapest first (Lawler, 1972).
+def likeliest_worlds(worlds: Worlds) -> Iterator[tuple[float, Bools]]:
+    """Every world with its cost, cheapest first (Lawler, 1972).
 
     The worlds are split into parts by fixing tuples, which only changes costs. The best world of each part has been
     yielded already, so a heap orders the parts by their second best.
@@ -72,12 +72,12 @@ def likeliest_worlds(worlds: Worlds) -> Iterator[Bools]:
             heappush(heap, (found[0], next(arrival), present, absent, old, new))
 
     if best := worlds.likeliest((), ()):
-        yield best[1]
+        yield best
         push((), (), best[1])
     while heap:
-        _, _, present, absent, *packed = heappop(heap)
+        cost, _, present, absent, *packed = heappop(heap)
         known, new = (np.unpackbits(np.frombuffer(bits, np.uint8), count=worlds.tuples).view(bool) for bits in packed)
-        yield new
+        yield cost, new
         split = int((known != new).argmax())
         push((*present, split), absent, new if new[split] else known)
         push(present, (*absent, split), known if new[split] else new)

@@ -9,8 +9,6 @@ import pycrfsuite
 import pytest
 
 import lineagec as lc
-from lineagec.compiler.limits import make_budget
-from lineagec.frontends.inputs.factors.template import Template
 
 
 def table(rows):
@@ -74,14 +72,15 @@ def test_against_enumeration_and_rules(seed):
     assert database.query("tag(D, I, L)").probability == pytest.approx(marginals["probability"], rel=1e-9)
 
 
-@pytest.mark.parametrize(("length", "size"), [(1, 1), (1, 3), (3, 1), (4, 3)])
-def test_the_trellis_is_what_the_compiler_would_give(length, size):
-    budget = make_budget()
-    trellis = Template.chain(length, size, 1, budget)
-    compiled = Template.compiled([size] * length, [(i, i + 1) for i in range(length - 1)], 1, budget)
-    weights = np.random.default_rng(0).random((3, trellis.starts[-1])) / size**2
-    for found, expected in zip(trellis.marginals(weights), compiled.marginals(weights), strict=True):
-        assert found == pytest.approx(expected)
+def test_padding_changes_nothing():
+    """Documents of 17 to 20 tokens share a circuit."""
+    rng = np.random.default_rng(0)
+    tokens = [(length, i, int(rng.integers(6))) for length in (17, 18, 20) for i in range(length)]
+    scores = [table([(a, b, rng.normal()) for a in range(rows) for b in range(3)]) for rows in (6, 3)]
+    together, alone = lc.Chain(table(tokens), *scores), lc.Chain(table(tokens[:17]), *scores)
+    assert together.marginals()["probability"][:51] == pytest.approx(alone.marginals()["probability"])
+    for count, heading in product([1, 2], ["label", "probability"]):
+        assert together.best(count)[heading][: 17 * count] == pytest.approx(alone.best(count)[heading])
 
 
 def test_a_long_document_does_not_underflow():

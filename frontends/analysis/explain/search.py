@@ -123,9 +123,10 @@ class Search:
 
 
 def _on_circuit(circuit: Circuit, costs: Costs, minimal: bool) -> Iterator[Bools]:
+    circuit = circuit if minimal else circuit.with_own_probabilities()
     worlds = worlds_of(circuit, costs)
     if not minimal:
-        return likeliest_worlds(worlds)
+        return (world for _, world in likeliest_worlds(worlds))
     return _by_diagram_after_first(circuit, costs, max_product.minimal_sets(worlds))
 
 

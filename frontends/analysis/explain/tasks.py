@@ -130,7 +130,7 @@ def sample(
         question = ask(source, answer)
         narrowed = question.source if isinstance(question.source, Circuit) else conjoined(question.source)
         current().reserve(count * len(source.tuples))
-        circuit = _over_all_tuples(compiled(narrowed), source.tuples, question)
+        circuit = _over_all_tuples(compiled(narrowed).with_own_probabilities(), source.tuples, question)
         worlds: Bools = np.zeros((count, len(source.tuples)), bool)
         if not worlds_of(circuit, world_costs(source.tuples)).sample(worlds.view(np.uint8), start):
             raise _impossible(answer)

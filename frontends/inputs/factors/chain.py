@@ -3,26 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
-from typing import TYPE_CHECKING
+from itertools import pairwise
+from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 
 from lineagec.compiler.errors import Error, ImpossibleError
-from lineagec.compiler.limits import make_budget, thread_count
+from lineagec.compiler.limits import LimitOptions, current, limited
 from lineagec.compiler.model.literals import Column, Floats, as_ints
 from lineagec.compiler.model.names import as_text
-from lineagec.compiler.overrun import within_budget
 from lineagec.frontends.store.atoms import check_plain
 from lineagec.frontends.tables import ResultTable, Source, Table, connect, identifier, open_table
 
 from .columns import codes_of, distinct_texts, fetch, numbers_of, refuse_repeats, typed, values_of
-from .template import Template
+from .template import ImpossibleRow, Template
 
 if TYPE_CHECKING:
     from lineagec.frontends.store import Store
 
-_WIDEST_GAP = 700  # exp of less than minus this is lost in a double
+# Documents share a circuit if their lengths agree in this many leading bits. That pads them by a quarter at most, and
+# takes four circuits for each doubling of the length.
+_BITS_OF_A_LENGTH = 3
+_BYTES_AN_ENTRY = 150  # for its tuple and its gates
+_WIDEST_GAP = 700  # A label whose score is further below the best has a share that no double holds.
 _SCORE = "{} <= 300 AND ({} >= -300 OR {} = '-inf')", "a score from -300 to 300, or -inf to forbid it"
 
 
@@ -50,30 +55,32 @@ class Chain:
             self._transitions = _scores(steps, labels, labels)
             self._read_tokens(words, features, _scores(states, features, labels))
 
-    def marginals(self, *, threads: int | None = None, timeout: float | None = None) -> ResultTable:
+    def marginals(self, **limits: Unpack[LimitOptions]) -> ResultTable:
         """The probability of each label at each token: rows of document, position, label, probability."""
         marginals = np.empty_like(self._emissions)
-        with within_budget("labelling"):
-            for template, tokens, weights in self._batches(threads, timeout):
-                totals, shares = template.marginals(weights)
-                self._check(totals, tokens)
-                marginals[tokens[tokens >= 0]] = shares.reshape(*tokens.shape, -1)[tokens >= 0]
+        with limited("labelling", **limits):
+            for template, alike, priors in self._by_length():
+                for tokens in map(alike.__getitem__, template.batches(len(alike))):
+                    with self._naming_impossible(tokens):
+                        shares = template.marginals(priors[tokens].reshape(len(tokens), -1))
+                    real = tokens >= 0
+                    marginals[tokens[real]] = shares.reshape(*tokens.shape, -1)[real, : len(self.labels)]
         return ResultTable({**self._cells(), "probability": marginals.ravel()})
 
-    def best(self, count: int = 1, *, threads: int | None = None, timeout: float | None = None) -> ResultTable:
+    def best(self, count: int = 1, **limits: Unpack[LimitOptions]) -> ResultTable:
         """Each document's likeliest labellings: rows of document, rank, position, label, its probability."""
         if not isinstance(count, int | np.integer) or count < 1:
             raise Error(f"the number of labellings must be a whole number from 1 up, not {count!r}")
         found: list[tuple[Column, ...]] = [(as_ints([]),) * 3 + (np.empty(0),)]
-        with within_budget("labelling"):
-            for template, tokens, weights in self._batches(threads, timeout):
-                self._check(totals := template.totals(weights), tokens)
-                rows, logs, labels = template.likeliest(weights, count)
+        with limited("labelling", **limits):
+            for template, tokens, priors in self._by_length():
+                with self._naming_impossible(tokens):
+                    rows, labels, shares = template.likeliest(priors[tokens].reshape(len(tokens), -1), count)
                 ranks, real = 1 + np.arange(len(rows)) - np.searchsorted(rows, rows), tokens[rows] >= 0
-                shares, lengths = np.exp(np.minimum(logs - totals[rows], 0)), real.sum(axis=1)
+                lengths = real.sum(axis=1)
                 found.append((tokens[rows][real], ranks.repeat(lengths), labels[real], shares.repeat(lengths)))
         tokens, ranks, labels, shares = map(np.concatenate, zip(*found, strict=True))
-        order = np.argsort(np.searchsorted(self._starts, tokens, "right"), kind="stable")
+        order = np.argsort(self._starts.repeat(self._lengths)[tokens], kind="stable")
         keys = {
             "document": self._documents[tokens[order]],
             "rank": ranks[order],
@@ -147,25 +154,31 @@ class Chain:
         keys = {"document": self._documents.repeat(size), "position": self._positions.repeat(size)}
         return {**keys, "label": np.tile(self.labels, len(self._positions))}
 
-    def _batches(self, threads: int | None, timeout: float | None) -> Iterator[tuple[Template, Column, Floats]]:
-        """The tokens and the weights of documents of about one length. Token -1 pads, with a free label."""
-        size, budget = len(self.labels), make_budget(timeout)
-        grain = 1 << np.maximum(np.frexp(self._lengths)[1] - 3, 0)  # four lengths to each doubling
-        padded = -(-self._lengths // grain) * grain
-        priors = np.vstack([self._priors, np.eye(1, size)])
-        steps = np.vstack([np.full(size * size, 1 / size**2), _softmax(self._transitions.reshape(1, -1))])
-        for length in np.unique(padded).tolist():
-            template = Template.chain(length, size, thread_count(threads), budget)
-            alike = np.flatnonzero(padded == length)
-            for documents in map(alike.__getitem__, template.batches(len(alike))):
-                real = np.arange(length) < self._lengths[documents, None]
-                tokens = np.where(real, self._starts[documents, None] + np.arange(length), -1)
-                parts = priors[tokens], steps[real[:, 1:].astype(np.intp)]
-                yield template, tokens, np.hstack([part.reshape(len(documents), -1) for part in parts])
+    def _by_length(self) -> Iterator[tuple[Template, Column, Floats]]:
+        """For the documents of about one length: their network, a row of tokens for each, and the tokens' priors.
 
-    def _check(self, totals: Floats, tokens: Column) -> None:
-        if np.isneginf(totals).any():
-            raise self._impossible(int(tokens[totals.argmin(), 0]))
+        Shorter documents are padded with token -1, which has a label of its own that may follow any other.
+        """
+        grain = 1 << np.maximum(np.frexp(self._lengths)[1] - _BITS_OF_A_LENGTH, 0)
+        rounded, steps = -(-self._lengths // grain) * grain, np.exp(self._transitions)
+        if (self._lengths != rounded).any():
+            with_padding = np.pad(steps, (0, 1)), np.pad(self._priors, (0, 1))
+            with_padding[0][:, -1] = with_padding[1][-1, -1] = 1
+        for alike in (np.flatnonzero(rounded == each) for each in np.unique(rounded)):
+            length = int(self._lengths[alike].max())
+            real = np.arange(length) < self._lengths[alike, None]
+            table, priors = (steps, self._priors) if real.all() else with_padding
+            current().reserve(_BYTES_AN_ENTRY * length * table.size)
+            scopes = list(pairwise(range(length)))
+            template = Template([len(table)] * length, scopes, np.tile(table.ravel(), length - 1))
+            yield template, np.where(real, self._starts[alike, None] + np.arange(length), -1), priors
+
+    @contextmanager
+    def _naming_impossible(self, tokens: Column) -> Iterator[None]:
+        try:
+            yield
+        except ImpossibleRow as error:
+            raise self._impossible(int(tokens[error.row, 0])) from None
 
     def _impossible(self, token: int) -> Error:
         return ImpossibleError(f"the scores of -inf forbid every labelling of the document {self._documents[token]}")
@@ -193,7 +206,7 @@ def _scores(table: Table, rows: list[str], columns: list[str]) -> Floats:
 
 
 def _softmax(scores: Floats) -> Floats:
-    """Of each row; all 0 where every score is -inf."""
+    """The softmax of each row. It is all 0 where every score is -inf."""
     shares: Floats = np.exp(scores - scores.max(axis=1, keepdims=True, initial=-np.finfo(float).max))
     shares /= np.maximum(shares.sum(axis=1, keepdims=True), 1)
     return shares

@@ -21,7 +21,7 @@ from lineagec.compiler.model.tuples import INDEPENDENT, Role, Tuples
 from lineagec.kernels.base.overlap import conjuncts
 
 NAME, _UNLESS, _NONE = "world_weight(", "\\+", "none of the table of "
-_HEAVIEST = 300  # as a logarithm; the ratio of two such weights is still a double
+_HEAVIEST = 300  # The logarithm of the largest weight of one tuple. The ratio of two such weights is still a double.
 
 
 @dataclass(frozen=True)
@@ -77,37 +77,32 @@ def weigh(builder: Builder, bodies: Ints, log_weights: Floats, group: Ints, name
         return {"id": np.concatenate([written, others])[kept]}
 
     probability = (shares / totals[owner])[kept]
-    role = np.full(len(kept), Role.FACTOR, np.uint8)
-    tuples = Tuples(Names(texts, len(kept)), probability, as_ints(groups if (sizes > 1).any() else []), role=role)
+    role, complete = np.full(len(kept), Role.FACTOR, np.uint8), np.ones((sizes > 1).sum(), bool)
+    groups = as_ints(groups if len(complete) else [])
+    tuples = Tuples(Names(texts, len(kept)), probability, groups, role=role, complete=complete)
     chosen = np.empty(len(owner), np.int32)
     chosen[kept] = builder.add_tuples(tuples)
     chosen[heavier] = chosen[np.where(heavier < len(soft), len(soft) + owner[heavier], starts[owner[heavier]])] ^ 1
 
-    cell, otherwise = chosen[: len(soft)], chosen[len(soft) :][table]
-    parts = [
-        (formulas[forbidden] ^ 1, first[forbidden]),
-        (builder.any_by(owner, chosen, count), first[soft[starts]]),
-        (implications(builder, cell, bodies[first[soft]]), first[soft].repeat(bodies.shape[1])),
-        (builder.all_of(np.column_stack([otherwise, bodies[first[soft]]])) ^ 1, first[soft]),
-    ]
+    # As in a Markov network, a table's condition is that the body of its chosen cell holds.
+    unmatched = builder.any_by(table, formulas[soft], count) ^ 1
+    matched = builder.all_of(np.column_stack([chosen[: len(soft)], bodies[first[soft]]]))
+    cases = np.append(matched, builder.all_of(np.column_stack([chosen[len(soft) :], unmatched])))
+    parts = [(formulas[forbidden] ^ 1, first[forbidden]), (builder.any_by(owner, cases, count), first[soft[starts]])]
     conditions, causes = (as_ints(np.concatenate(each)) for each in zip(*parts, strict=True))
     log_normaliser = constant + float((largest + np.log(totals)).sum())
     return Weighed(tuples, conditions[conditions != TRUE], causes[conditions != TRUE], log_normaliser)
 
 
-def implications(builder: Builder, cells: Ints, bodies: Ints) -> Ints:
-    """That each cell implies each literal of its body. A clause on just two variables keeps the lineage narrow."""
-    return builder.any_of(np.column_stack([cells.repeat(bodies.shape[1]) ^ 1, bodies.ravel()]))
-
-
 def hard_conditions(lineage: Lineage) -> Ints:
-    """The conditions that rule worlds out. Each of the others has the tuple of a factor among its inputs."""
+    """The conditions that rule worlds out. Each of the others has the tuple of a factor at most two gates below it."""
     if not len(lineage.conditions) or not (factors := lineage.tuples.have(Role.FACTOR)).any():
         return lineage.conditions
     _, offsets, inputs = lineage.graph.arrays()
     weighing = np.concatenate([np.zeros(FIRST_LEAF, bool), factors, np.zeros(len(lineage.graph), bool)])
     gates = np.arange(lineage.graph.first_gate, len(weighing)).repeat(np.diff(offsets))
-    weighing[gates[weighing[inputs >> 1]]] = True
+    for _ in range(2):
+        weighing[gates[weighing[inputs >> 1]]] = True
     conditions = conjuncts(lineage.graph, as_ints(lineage.conditions))
     return as_ints(conditions[~weighing[conditions >> 1]])
 

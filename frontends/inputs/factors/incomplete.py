@@ -6,28 +6,28 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache, partial
 from math import prod
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from lineagec.compiler.errors import Error, ImpossibleError
 from lineagec.compiler.evaluate.weights import GROUP_TOLERANCE
-from lineagec.compiler.limits import make_budget, thread_count
+from lineagec.compiler.limits import LimitOptions, limited
 from lineagec.compiler.model.literals import Bools, Column, Floats, Ints
 from lineagec.compiler.model.names import as_text
-from lineagec.compiler.overrun import within_budget
 from lineagec.frontends.store.atoms import check_plain, plain
 from lineagec.frontends.tables import PROBABILITY_COLUMNS, ResultTable, Source, connect, open_table
 
 from .columns import MISSING, codes_of, distinct_texts, numbers_of, refuse_repeats, typed, values_of
-from .template import Template
+from .template import ImpossibleRow, Template
 
 if TYPE_CHECKING:
     from lineagec.frontends.store import Store
 
 MOST_CELLS = 10_000_000
-_SELECTIONS_KEPT = 4  # the tables of one network usually come with the same condition
+# The codes of this many columns are kept for `where`, as the factors of one network usually share their condition.
+_SELECTIONS_KEPT = 4
 
 
 @dataclass(frozen=True)
@@ -107,10 +107,10 @@ class Incomplete:
         self._factors.append(_Factor(factor.label, scope, cells, weights, rows, child))
         factor.close()
 
-    def marginals(self, *, threads: int | None = None, timeout: float | None = None) -> ResultTable:
+    def marginals(self, **limits: Unpack[LimitOptions]) -> ResultTable:
         """For each missing cell of a column that a factor names: rows of key, column, value (as text), probability."""
         codes, applies = self._encoded()
-        columns, budget = list(self._values), make_budget(timeout)
+        columns = list(self._values)
         sizes = np.array([len(values) for values in self._values.values()], np.int64)
         ends = np.append(0, sizes.cumsum())  # of each column's values, among all
         counts = (codes == MISSING) @ sizes
@@ -118,8 +118,8 @@ class Incomplete:
         value, probability = np.empty(counts.sum(), np.intp), np.empty(counts.sum())
         tables = [self._dense(factor) for factor in self._factors]
         scope_of = [list(map(columns.index, factor.scope)) for factor in self._factors]
-        template_of = cache(partial(Template.compiled, threads=thread_count(threads), budget=budget))
-        with within_budget("computing marginals"):
+        template_of = cache(_template)
+        with limited("computing marginals", **limits):
             for rows, missing, chosen in _clusters(codes == MISSING, applies, scope_of):
                 scopes = [scope_of[i] for i in chosen]
                 unknown = tuple(tuple(i for i, column in enumerate(missing) if column in scope) for scope in scopes)
@@ -127,15 +127,16 @@ class Incomplete:
                 # Rows that agree in what these factors read are evaluated once.
                 read = codes[rows][:, sorted({column for scope in scopes for column in scope})]
                 _, first, same = np.unique(_numbered(read), return_index=True, return_inverse=True)
-                shares = np.empty((len(first), template.values))
+                shares = np.empty((len(first), template.states))
                 for batch in template.batches(len(first)):
                     known = codes[rows[first[batch]]]
                     uniform = np.tile(1 / sizes[missing].repeat(sizes[missing]), (len(known), 1))
-                    parts = (_sliced(tables[i], scope, known) for i, scope in zip(chosen, scopes, strict=True))
-                    totals, shares[batch] = template.marginals(np.hstack([uniform, *parts]))
-                    if np.isneginf(totals).any():
-                        place = self._table.place(int(rows[first[batch]][totals.argmin()]))
-                        raise ImpossibleError(f"{place}: the factors give every way to fill it the weight 0")
+                    try:
+                        parts = [_sliced(tables[i], scope, known) for i, scope in zip(chosen, scopes, strict=True)]
+                        shares[batch] = template.marginals(np.hstack([uniform, *parts]))
+                    except ImpossibleRow as error:
+                        place = self._table.place(int(rows[first[batch]][error.row]))
+                        raise ImpossibleError(f"{place}: the factors give every way to fill it the weight 0") from None
                 widths = (codes[rows] == MISSING) * sizes
                 firsts = (starts[rows, None] + widths.cumsum(axis=1) - widths)[:, missing]
                 places = firsts.repeat(sizes[missing], axis=1) + np.concatenate(list(map(np.arange, sizes[missing])))
@@ -210,6 +211,11 @@ class Incomplete:
         return f"<Incomplete: {self._count:,} rows, {len(self._factors):,} factors>"
 
 
+def _template(sizes: tuple[int, ...], scopes: tuple[tuple[int, ...], ...]) -> Template:
+    """Every row brings its own tables, so no entry may be left out as 0."""
+    return Template(sizes, scopes, np.ones(sum(prod(sizes[variable] for variable in scope) for scope in scopes)))
+
+
 def _numbered(rows: Column) -> Column:
     """A number for each row of small integers, which equal rows share."""
     numbers = np.zeros(len(rows), np.int64)
@@ -247,5 +253,7 @@ def _sliced(table: Floats, scope: Sequence[int], codes: Ints) -> Floats:
     known = [column for column in scope if codes[0, column] != MISSING]
     axes = [scope.index(column) for column in known + sorted(set(scope) - set(known))]
     parts = table.transpose(axes)[None][np.zeros(len(codes), np.intp), *codes[:, known].T].reshape(len(codes), -1)
-    parts /= np.maximum(parts.max(axis=1, keepdims=True), np.finfo(float).smallest_subnormal)
-    return np.asarray(parts / np.maximum(parts.sum(axis=1, keepdims=True), 1))
+    if not (largest := parts.max(axis=1, keepdims=True)).all():
+        raise ImpossibleRow(int(largest.argmin()))
+    parts /= largest  # Dividing in two steps keeps the sums in the range of a double.
+    return np.asarray(parts / parts.sum(axis=1, keepdims=True))

@@ -1,118 +1,100 @@
-"""One factor graph, compiled once and evaluated for many sets of tables (the shared factors of Sen et al., 2008)."""
+"""One Markov network, compiled once and evaluated for many sets of weights (the shared factors of Sen et al., 2008)."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
-from math import prod
+from dataclasses import replace
+from functools import cached_property
+from itertools import chain, islice
 
 import numpy as np
 
 from lineagec.compiler.compile.pipeline import compile_lineage
+from lineagec.compiler.errors import ImpossibleError
+from lineagec.compiler.limits import current
 from lineagec.compiler.model.builder import Builder
 from lineagec.compiler.model.circuit import Circuit
-from lineagec.compiler.model.literals import FIRST_LEAF, PRODUCT, SUM, TRUE, Floats, Ints, as_ints, tuple_literals
+from lineagec.compiler.model.literals import Column, Floats
 from lineagec.compiler.model.names import Names
-from lineagec.compiler.model.tuples import Tuples
-from lineagec.compiler.worlds import Costs, likeliest_worlds, normal_form, weigher
-from lineagec.kernels.base.budget import Budget
-from lineagec.kernels.base.graph import graph_from_arrays
+from lineagec.compiler.worlds import likeliest_worlds, normal_form, weigher, world_costs
+from lineagec.frontends.inputs.networks import FactorGraph, encode_factors
 
-from .encoding import implications
+# A batch has about this many weights. Fewer stay in the processor's cache, and more spread the cost of a call.
+_WEIGHTS_AT_ONCE = 1 << 18
 
-_CELLS_AT_ONCE = 1 << 20
-_BYTES_A_CELL = 150
-_ANSWER = Names.of("answer", ["the factors"])
+
+class ImpossibleRow(ImpossibleError):
+    """Every assignment has the weight 0 in one row of a batch. The caller knows what that row stands for."""
+
+    def __init__(self, row: int) -> None:
+        super().__init__(f"every assignment has the weight 0 in row {row}")
+        self.row = row
 
 
 class Template:
-    """Variables with some values each, and factors with a table over some variables each.
+    """Variable v has `sizes[v]` states, and each table has the variables of its scope.
 
-    A row of weights has a distribution for each variable and then one over the cells of each factor, in row-major
-    order. The circuit's one answer is that every variable has a value, and every factor the cell of those values.
+    A row of weights has a distribution for each variable. It may go on with one over the entries of each table that are
+    above 0; if it does not, the tables are as `entries` gives them.
     """
 
-    def __init__(self, circuit: Circuit, variables: int, threads: int, budget: Budget) -> None:
-        self.circuit, self.starts = circuit, circuit.tuples.members[0]
-        self.values = int(self.starts[variables])
-        self._threads, self._budget, self._variables = threads, budget, variables
-
-    @classmethod
-    def compiled(cls, sizes: Sequence[int], scopes: Sequence[Sequence[int]], threads: int, budget: Budget) -> Template:
-        """Variable v has `sizes[v]` values, and each factor the variables of its scope."""
-        tuples = _alternatives([*sizes, *(prod(sizes[v] for v in scope) for scope in scopes)])
-        builder, starts = Builder(), tuples.members[0]
-        leaves = builder.add_tuples(tuples)
-        conditions = [builder.any_by(tuples.group, leaves, tuples.group_count)]
-        for start, scope in zip(starts[len(sizes) :], scopes, strict=False):
-            cells = np.indices([sizes[v] for v in scope]).reshape(len(scope), -1).T
-            bodies = leaves[cells + starts[list(scope)]]
-            conditions.append(implications(builder, leaves[start : start + len(cells)], bodies))
-        lineage = builder.finish(_ANSWER, builder.all_of([np.concatenate(conditions)]))
-        return cls(compile_lineage(lineage, threads=threads, budget=budget), len(sizes), threads, budget)
-
-    @classmethod
-    def chain(cls, length: int, size: int, threads: int, budget: Budget) -> Template:
-        """With a factor between each two neighbours. The circuit is the trellis, which needs no search.
-
-        A layer has a product for each value of the earlier variable and of the later, then a sum and a product for each
-        value of the later.
-        """
-        layers, cells = length - 1, size * size
-        if _BYTES_A_CELL * length * cells > budget.memory:
-            raise MemoryError
-        tuples = _alternatives([size] * length + [cells] * layers)
-        first, leaves = FIRST_LEAF + len(tuples) + tuples.group_count, tuple_literals(np.arange(len(tuples)))
-        values, pairs = leaves[: length * size].reshape(length, size), leaves[length * size :].reshape(-1, size, size)
-        gates = 2 * (first + np.arange(layers * (cells + 2 * size))).reshape(layers, size + 2, size)
-        steps, arrivals, reached = gates[:, :size], gates[:, size], np.vstack([values[:1], gates[:, size + 1]])
-        inputs = [
-            np.stack([reached[:-1, :, None].repeat(size, axis=2), pairs], axis=-1).reshape(layers, 2 * cells),
-            steps.transpose(0, 2, 1).reshape(layers, cells),
-            np.stack([arrivals, values[1:]], axis=-1).reshape(layers, 2 * size),
-        ]
-        kinds = np.append(np.tile(np.repeat([PRODUCT, SUM, PRODUCT], [cells, size, size]), layers), SUM)
-        offsets = as_ints(np.append(0, np.where(kinds == SUM, size, 2).cumsum()))
-        graph = graph_from_arrays(
-            first, kinds.astype(np.uint8), offsets, as_ints(np.append(np.hstack(inputs), reached[-1]))
-        )
-        root = as_ints([2 * (first + len(kinds) - 1)])
-        return cls(Circuit(tuples, graph, _ANSWER, root, as_ints([TRUE])), length, threads, budget)
+    def __init__(self, sizes: Sequence[int], scopes: Sequence[Sequence[int]], entries: Floats) -> None:
+        arities, flat = list(map(len, scopes)), list(chain.from_iterable(scopes))
+        self._graph = FactorGraph.of(range(len(sizes)), sizes, None, arities, flat, entries, bayesian=False)
+        builder, self.states = Builder(), sum(sizes)
+        factors = encode_factors(builder, self._graph)
+        roots = np.append(factors.states, builder.all_of([factors.conditions]))
+        self._lineage = builder.finish(Names({"answer": np.arange(len(roots))}), roots)
 
     def batches(self, count: int) -> Iterator[slice]:
-        """Slices of so many rows, each with a matrix of weights of a modest size."""
-        step = max(1, _CELLS_AT_ONCE // int(self.starts[-1]))
+        """Slices of so many rows, each of which has a modest number of weights."""
+        step = max(8, _WEIGHTS_AT_ONCE // len(self._lineage.tuples))
         for start in range(0, count, step):
-            self._budget.check()
+            current().check()
             yield slice(start, start + step)
 
-    def totals(self, weights: Floats) -> Floats:
-        """For each row, the logarithm of its total weight."""
-        return self.circuit.evaluate(weights, threads=self._threads).log_probability[:, 0]
+    def marginals(self, weights: Floats) -> Floats:
+        """For each row, the probability of each state of each variable."""
+        try:
+            return self._conditioned.probability(self._whole_rows(weights))
+        except ImpossibleError:
+            self._log_totals(weights)
+            raise
 
-    def marginals(self, weights: Floats) -> tuple[Floats, Floats]:
-        """The `totals`, and for each row the probability of each value of each variable."""
-        evaluation = self.circuit.evaluate(weights, threads=self._threads)
-        # The total is linear in a variable's weights, with no constant term, so this needs no subtraction.
-        prior, slopes = weights[:, : self.values], evaluation.vjp(log=True)[:, : self.values]
-        shares = np.multiply(prior, slopes, out=np.zeros_like(prior), where=prior > 0)
-        return evaluation.log_probability[:, 0], np.clip(shares, 0, 1)
-
-    def likeliest(self, weights: Floats, count: int) -> tuple[Ints, Floats, Ints]:
-        """Up to `count` assignments for each row, the heaviest first: their rows, log-weights and values."""
-        absent, none = np.zeros(weights.shape[1]), np.full(len(self.starts) - 1, np.inf)
+    def likeliest(self, weights: Floats, count: int) -> tuple[Column, Column, Floats]:
+        """Up to `count` assignments for each row of the variables' weights: their rows, states and probabilities."""
+        totals, tuples = self._log_totals(weights), self._lineage.tuples
+        weighed, own = weigher(tuples, *normal_form(self._total), self.states), world_costs(tuples)
         with np.errstate(divide="ignore"):
             costs = -np.log(weights)
-        each = map(
-            weigher(self.circuit.tuples, *normal_form(self.circuit)), (Costs(row, absent, none) for row in costs)
-        )
-        found = [[world.nonzero()[0] for world in islice(likeliest_worlds(worlds), count)] for worlds in each]
-        rows = as_ints(np.arange(len(found)).repeat(list(map(len, found))))
-        chosen = as_ints([world for worlds in found for world in worlds]).reshape(len(rows), len(none))
-        return rows, -costs[rows[:, None], chosen].sum(axis=1), (chosen - self.starts[:-1])[:, : self._variables]
+        if count == 1:
+            rows, worlds = np.arange(len(weights)), np.zeros(weights.shape, np.uint8)
+            paid = weighed(own).likeliest_of_each(costs, worlds)
+        else:
+            each = (weighed(replace(own, present=np.append(row, own.present[self.states :]))) for row in costs)
+            found = [list(islice(likeliest_worlds(worlds), count)) for worlds in each]
+            rows = np.arange(len(found)).repeat(list(map(len, found)))
+            paid, worlds = map(np.array, zip(*chain.from_iterable(found), strict=True))
+        states = np.flatnonzero(worlds.view(bool)).reshape(len(rows), -1) % self.states - self._graph.state_offsets[:-1]
+        return rows, states, np.exp(np.minimum(-paid - totals[rows], 0))
 
+    @cached_property
+    def _total(self) -> Circuit:
+        """Its one answer is that every table agrees with the states."""
+        return compile_lineage(self._lineage.take([self.states]))
 
-def _alternatives(widths: Sequence[int]) -> Tuples:
-    """An exclusive group of each width."""
-    group = as_ints(np.repeat(np.arange(len(widths)), widths))
-    return Tuples(Names({"id": np.arange(len(group))}), 1 / np.array(widths)[group], group)
+    @cached_property
+    def _conditioned(self) -> Circuit:
+        """Its answers are the states, given that every table agrees with them."""
+        return compile_lineage(replace(self._lineage.take(np.arange(self.states)), conditions=self._lineage.roots[-1:]))
+
+    def _log_totals(self, weights: Floats) -> Floats:
+        parts = (self._total.evaluate(self._whole_rows(weights[rows])) for rows in self.batches(len(weights)))
+        totals = np.concatenate([part.log_probability[:, 0] for part in parts])
+        if np.isneginf(totals).any():
+            raise ImpossibleRow(int(totals.argmin()))
+        return totals
+
+    def _whole_rows(self, weights: Floats) -> Floats:
+        rest = self._lineage.tuples.probability[weights.shape[1] :]
+        return np.hstack([weights, np.broadcast_to(rest, (len(weights), len(rest)))])
