@@ -21,7 +21,7 @@ LENGTH, LABELS, TRAINED_ON = 20, 8, 500
 def timed(name, job):
     start = time.process_time()
     result = job()
-    print(f"{name:22} {time.process_time() - start:.2f} s")
+    print(f"{name:22} {time.process_time() - start:.3f} s")
     return result
 
 
@@ -55,6 +55,7 @@ def main(count=10_000):
     peer = timed("CRFsuite marginals", lambda: list(map(peer_marginals, texts)))
     print(f"largest difference     {np.abs(own - np.ravel(peer)).max():.1e}")
     own = timed("lineagec best", lambda: lc.Chain(tokens, *scores).best()["label"])
+    timed("  of which labelling", lc.Chain(tokens, *scores).best)
     peer = timed("CRFsuite best", lambda: list(map(tagger.tag, texts)))
     print(f"labels that differ     {(own != np.ravel(peer).astype(int)).sum()}")
 

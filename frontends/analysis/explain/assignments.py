@@ -34,7 +34,9 @@ def sampled_assignments(network: Network, count: int, seed: int) -> ResultTable:
     lineage, graph, states = network.assignments()[0], network.factor_graph, len(network.state_literals)
     current().reserve(count * (states + _BYTES_A_CELL * len(graph.sizes)))
     worlds = np.zeros((count, states), np.uint8)
-    if not worlds_of(compiled(lineage).with_own_probabilities(), world_costs(lineage.tuples), states).sample(worlds, seed):
+    if not worlds_of(compiled(lineage).with_own_probabilities(), world_costs(lineage.tuples), states).sample(
+        worlds, seed
+    ):
         raise ImpossibleError("the evidence is impossible: it has probability 0")
     drawn = np.flatnonzero(worlds).reshape(count, len(graph.sizes)).T % states
     headings = as_text(graph.variable_column).tolist()

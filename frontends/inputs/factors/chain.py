@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING, Unpack
 
@@ -15,9 +14,9 @@ from lineagec.compiler.limits import LimitOptions, current, limited
 from lineagec.compiler.model.literals import Column, Floats, as_ints
 from lineagec.compiler.model.names import as_text
 from lineagec.frontends.store.atoms import check_plain
-from lineagec.frontends.tables import ResultTable, Source, Table, connect, identifier, open_table
+from lineagec.frontends.tables import ResultTable, Source, Table, connect, open_table
 
-from .columns import codes_of, distinct_texts, fetch, numbers_of, refuse_repeats, typed, values_of
+from .columns import coded, codes_of, is_integer, numbers_of, refuse_repeats, typed, values_of
 from .template import ImpossibleRow, Template
 
 if TYPE_CHECKING:
@@ -47,24 +46,24 @@ class Chain:
         with connect() as connection:
             given = {"tokens": tokens, "emissions": emissions, "transitions": transitions}
             words, states, steps = (_three(open_table(rows, connection, label=name)) for name, rows in given.items())
-            named = (states, 1), (steps, 0), (steps, 1)
-            labels = list(dict.fromkeys(text for t, i in named for text in distinct_texts(t, t.columns[i])))
-            if not labels:
+            (features, emitted), (before, after) = (
+                [coded(table, column, full=True) for column in table.columns[:2]] for table in (states, steps)
+            )
+            if not (labels := list(dict.fromkeys([*emitted.texts, *before.texts, *after.texts]))):
                 raise Error("emissions and transitions are both empty, so there are no labels")
-            self.labels, features = typed(labels, states), distinct_texts(states, states.columns[0])
-            self._transitions = _scores(steps, labels, labels)
-            self._read_tokens(words, features, _scores(states, features, labels))
+            self.labels = typed(labels, states)
+            self._transitions = _scores(steps, before.among(labels), after.among(labels), len(labels), len(labels))
+            scores = _scores(states, features.codes, emitted.among(labels), len(features.texts), len(labels))
+            self._read_tokens(words, features.texts, scores)
 
     def marginals(self, **limits: Unpack[LimitOptions]) -> ResultTable:
         """The probability of each label at each token: rows of document, position, label, probability."""
-        marginals = np.empty_like(self._emissions)
+        marginals = np.empty((len(self._positions), len(self.labels)))
         with limited("labelling", **limits):
-            for template, alike, priors in self._by_length():
-                for tokens in map(alike.__getitem__, template.batches(len(alike))):
-                    with self._naming_impossible(tokens):
-                        shares = template.marginals(priors[tokens].reshape(len(tokens), -1))
-                    real = tokens >= 0
-                    marginals[tokens[real]] = shares.reshape(*tokens.shape, -1)[real, : len(self.labels)]
+            for template, tokens, weights in self._batches():
+                with self._naming_impossible(tokens):
+                    shares = template.marginals(weights).reshape(*tokens.shape, -1)
+                marginals[tokens[tokens >= 0]] = shares[tokens >= 0, : len(self.labels)]
         return ResultTable({**self._cells(), "probability": marginals.ravel()})
 
     def best(self, count: int = 1, **limits: Unpack[LimitOptions]) -> ResultTable:
@@ -73,9 +72,9 @@ class Chain:
             raise Error(f"the number of labellings must be a whole number from 1 up, not {count!r}")
         found: list[tuple[Column, ...]] = [(as_ints([]),) * 3 + (np.empty(0),)]
         with limited("labelling", **limits):
-            for template, tokens, priors in self._by_length():
+            for template, tokens, weights in self._batches():
                 with self._naming_impossible(tokens):
-                    rows, labels, shares = template.likeliest(priors[tokens].reshape(len(tokens), -1), count)
+                    rows, labels, shares = template.likeliest(weights, count)
                 ranks, real = 1 + np.arange(len(rows)) - np.searchsorted(rows, rows), tokens[rows] >= 0
                 lengths = real.sum(axis=1)
                 found.append((tokens[rows][real], ranks.repeat(lengths), labels[real], shares.repeat(lengths)))
@@ -100,7 +99,9 @@ class Chain:
             "next": self._positions[inner],
         }
         with database.transaction():
-            database.add_table(name, {**self._cells(), "p": self._priors.ravel(), "one_of": tokens})
+            database.add_table(
+                name, {**self._cells(), "p": self._priors(np.arange(len(self._positions))).ravel(), "one_of": tokens}
+            )
             database.add_table(f"{name}_token", {"document": self._documents, "position": self._positions})
             database.add_table(f"{name}_next", steps)
             database.add_table(f"{name}_transition", {**pairs, "weight": np.exp(self._transitions).ravel()})
@@ -112,37 +113,37 @@ class Chain:
             )
 
     def _read_tokens(self, table: Table, features: list[str], scores: Floats) -> None:
-        """Number the tokens in order, and sum the scores of their features."""
+        """Number the tokens in order, and note the features of each."""
         from scipy.sparse import csr_array
 
         document, position, feature = table.columns
-        table = table.typed(text=[feature])
-        if not table.types[position].endswith(("INT", "INTEGER")) and table.first("true"):
+        codes, table = codes_of(table, feature, features), table.typed(text=[feature])
+        if not is_integer(table, position) and table.first("true"):
             raise Error(f"{table.label}: the second column, {position}, must hold each token's position as an integer")
         documents, positions = values_of(table, document), values_of(table, position)
-        codes = codes_of(table, feature, features)
-        if documents.dtype.kind == "T":
-            ranks = codes_of(table, document, distinct_texts(table, document))
-        else:
-            ranks = fetch(table, identifier(document))
+        ranks = coded(table, document).codes if documents.dtype.kind == "T" else documents
         order = np.lexsort((positions, ranks))
+        ranks, positions, codes = ranks[order], positions[order], codes[order]
         new_document, new_token = np.ones((2, len(order)), bool)
-        new_document[1:] = ranks[order[1:]] != ranks[order[:-1]]
-        new_token[1:] = new_document[1:] | (positions[order[1:]] != positions[order[:-1]])
-        self._documents, self._positions = documents[order[new_token]], positions[order[new_token]]
+        new_document[1:] = ranks[1:] != ranks[:-1]
+        new_token[1:] = new_document[1:] | (positions[1:] != positions[:-1])
+        self._documents, self._positions = documents[order[new_token]], positions[new_token]
         self._starts = np.flatnonzero(new_document[new_token])
         self._lengths = np.diff(self._starts, append=len(self._positions))
-        known = (codes[order] >= 0) & (codes[order] < len(features))
-        entries = np.ones(known.sum()), ((new_token.cumsum() - 1)[known], codes[order][known])
-        self._emissions = csr_array(entries, shape=(len(self._positions), len(features))) @ scores
+        # A feature that is missing or unknown reads the last row, which is 0.
+        rows = np.ones(len(codes)), codes % (len(scores) + 1), np.append(np.flatnonzero(new_token), len(codes))
+        self._features = csr_array(rows, (len(self._positions), len(scores) + 1))
+        self._emissions = np.pad(scores, ((0, 1), (0, 0)))
 
-    @cached_property
-    def _priors(self) -> Floats:
-        if (hopeless := np.isneginf(self._emissions).all(axis=1)).any():
-            raise self._impossible(int(hopeless.argmax()))
-        priors = _softmax(self._emissions)
-        if (lost := (priors < np.exp(-_WIDEST_GAP)) & np.isfinite(self._emissions)).any():
-            token = int(lost.any(axis=1).argmax())
+    def _priors(self, tokens: Column) -> Floats:
+        """For each of these tokens, the distribution of its label that its features alone give."""
+        scores = self._features[tokens] @ self._emissions
+        if (priors := _softmax(scores)).min(initial=1) >= np.exp(-_WIDEST_GAP):
+            return priors
+        if (hopeless := np.isneginf(scores).all(axis=1)).any():
+            raise self._impossible(int(tokens[hopeless.argmax()]))
+        if (lost := (priors < np.exp(-_WIDEST_GAP)) & np.isfinite(scores)).any():
+            token = int(tokens[lost.any(axis=1).argmax()])
             raise Error(
                 f"the scores of two labels differ by more than {_WIDEST_GAP} in the document {self._documents[token]} "
                 f"at position {self._positions[token]}; scale the scores down, or write -inf to forbid a label"
@@ -154,24 +155,29 @@ class Chain:
         keys = {"document": self._documents.repeat(size), "position": self._positions.repeat(size)}
         return {**keys, "label": np.tile(self.labels, len(self._positions))}
 
-    def _by_length(self) -> Iterator[tuple[Template, Column, Floats]]:
-        """For the documents of about one length: their network, a row of tokens for each, and the tokens' priors.
+    def _batches(self) -> Iterator[tuple[Template, Column, Floats]]:
+        """Some documents of about one length: their network, and for each a row of tokens and a row of weights.
 
         Shorter documents are padded with token -1, which has a label of its own that may follow any other.
         """
         grain = 1 << np.maximum(np.frexp(self._lengths)[1] - _BITS_OF_A_LENGTH, 0)
-        rounded, steps = -(-self._lengths // grain) * grain, np.exp(self._transitions)
-        if (self._lengths != rounded).any():
-            with_padding = np.pad(steps, (0, 1)), np.pad(self._priors, (0, 1))
-            with_padding[0][:, -1] = with_padding[1][-1, -1] = 1
+        rounded, size = -(-self._lengths // grain) * grain, len(self.labels)
         for alike in (np.flatnonzero(rounded == each) for each in np.unique(rounded)):
-            length = int(self._lengths[alike].max())
-            real = np.arange(length) < self._lengths[alike, None]
-            table, priors = (steps, self._priors) if real.all() else with_padding
+            length, is_padded = int(self._lengths[alike].max()), bool(np.ptp(self._lengths[alike]))
+            table = np.pad(np.exp(self._transitions), (0, int(is_padded)))
+            table[:, size:] = 1
             current().reserve(_BYTES_AN_ENTRY * length * table.size)
-            scopes = list(pairwise(range(length)))
-            template = Template([len(table)] * length, scopes, np.tile(table.ravel(), length - 1))
-            yield template, np.where(real, self._starts[alike, None] + np.arange(length), -1), priors
+            template = Template(
+                [len(table)] * length, list(pairwise(range(length))), np.tile(table.ravel(), length - 1)
+            )
+            for documents in map(alike.__getitem__, template.batches(len(alike))):
+                real = np.arange(length) < self._lengths[documents, None]
+                tokens = np.where(real, self._starts[documents, None] + np.arange(length), -1)
+                weights = priors = self._priors(tokens[real])
+                if is_padded:
+                    weights = np.zeros((*real.shape, size + 1))
+                    weights[real, :size], weights[~real, size] = priors, 1
+                yield template, tokens, weights.reshape(len(tokens), -1)
 
     @contextmanager
     def _naming_impossible(self, tokens: Column) -> Iterator[None]:
@@ -194,19 +200,19 @@ def _three(table: Table) -> Table:
     return table
 
 
-def _scores(table: Table, rows: list[str], columns: list[str]) -> Floats:
-    """A table of pairs and scores as a matrix."""
+def _scores(table: Table, rows: Column, columns: Column, height: int, width: int) -> Floats:
+    """A table of pairs and scores as a matrix, given the row and the column of each pair."""
     first, second, score = table.columns
-    values_of(table, first), values_of(table, second)
-    cells = codes_of(table, first, rows).astype(np.int64) * len(columns) + codes_of(table, second, columns)
+    cells, scores = rows.astype(np.int64) * width + columns, np.zeros(height * width)
     refuse_repeats(table, cells, f"{first} and {second}")
-    scores = np.zeros(len(rows) * len(columns))
     scores[cells] = numbers_of(table, score, *_SCORE)
-    return scores.reshape(len(rows), len(columns))
+    return scores.reshape(height, width)
 
 
 def _softmax(scores: Floats) -> Floats:
     """The softmax of each row. It is all 0 where every score is -inf."""
-    shares: Floats = np.exp(scores - scores.max(axis=1, keepdims=True, initial=-np.finfo(float).max))
-    shares /= np.maximum(shares.sum(axis=1, keepdims=True), 1)
-    return shares
+    shares: Floats = scores.T.copy()  # NumPy reduces short rows slowly, so they are turned into columns.
+    shares -= shares.max(axis=0, initial=-np.finfo(float).max)
+    np.exp(shares, out=shares)
+    shares /= np.maximum(shares.sum(axis=0), 1)
+    return np.ascontiguousarray(shares.T)

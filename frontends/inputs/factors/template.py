@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain, islice
@@ -11,16 +11,20 @@ import numpy as np
 
 from lineagec.compiler.compile.pipeline import compile_lineage
 from lineagec.compiler.errors import ImpossibleError
+from lineagec.compiler.evaluate.passes import Passes
+from lineagec.compiler.evaluate.weights import Weights
 from lineagec.compiler.limits import current
 from lineagec.compiler.model.builder import Builder
 from lineagec.compiler.model.circuit import Circuit
-from lineagec.compiler.model.literals import Column, Floats
+from lineagec.compiler.model.literals import Column, Floats, as_ints
 from lineagec.compiler.model.names import Names
-from lineagec.compiler.worlds import likeliest_worlds, normal_form, weigher, world_costs
+from lineagec.compiler.model.scaled import Scaled
+from lineagec.compiler.worlds import Costs, likeliest_worlds, normal_form, weigher, world_costs
 from lineagec.frontends.inputs.networks import FactorGraph, encode_factors
+from lineagec.kernels.analyse.worlds import Worlds
 
 # A batch has about this many weights. Fewer stay in the processor's cache, and more spread the cost of a call.
-_WEIGHTS_AT_ONCE = 1 << 18
+_WEIGHTS_AT_ONCE = 1 << 19
 
 
 class ImpossibleRow(ImpossibleError):
@@ -43,8 +47,8 @@ class Template:
         self._graph = FactorGraph.of(range(len(sizes)), sizes, None, arities, flat, entries, bayesian=False)
         builder, self.states = Builder(), sum(sizes)
         factors = encode_factors(builder, self._graph)
-        roots = np.append(factors.states, builder.all_of([factors.conditions]))
-        self._lineage = builder.finish(Names({"answer": np.arange(len(roots))}), roots)
+        self._lineage = builder.finish(Names({"state": np.arange(self.states)}), factors.states, factors.conditions)
+        self._rows: Floats = np.empty((0, 0))
 
     def batches(self, count: int) -> Iterator[slice]:
         """Slices of so many rows, each of which has a modest number of weights."""
@@ -54,17 +58,12 @@ class Template:
             yield slice(start, start + step)
 
     def marginals(self, weights: Floats) -> Floats:
-        """For each row, the probability of each state of each variable."""
-        try:
-            return self._conditioned.probability(self._whole_rows(weights))
-        except ImpossibleError:
-            self._log_totals(weights)
-            raise
+        """For each row of a batch, the probability of each state of each variable."""
+        return self._outputs(self._marginals, weights).value[:, :-1]
 
     def likeliest(self, weights: Floats, count: int) -> tuple[Column, Column, Floats]:
         """Up to `count` assignments for each row of the variables' weights: their rows, states and probabilities."""
-        totals, tuples = self._log_totals(weights), self._lineage.tuples
-        weighed, own = weigher(tuples, *normal_form(self._total), self.states), world_costs(tuples)
+        totals, (weighed, own) = self._outputs(self._total, weights).log[:, 0], self._weigher
         with np.errstate(divide="ignore"):
             costs = -np.log(weights)
         if count == 1:
@@ -79,22 +78,27 @@ class Template:
         return rows, states, np.exp(np.minimum(-paid - totals[rows], 0))
 
     @cached_property
-    def _total(self) -> Circuit:
-        """Its one answer is that every table agrees with the states."""
-        return compile_lineage(self._lineage.take([self.states]))
+    def _marginals(self) -> Circuit:
+        return compile_lineage(self._lineage)
 
     @cached_property
-    def _conditioned(self) -> Circuit:
-        """Its answers are the states, given that every table agrees with them."""
-        return compile_lineage(replace(self._lineage.take(np.arange(self.states)), conditions=self._lineage.roots[-1:]))
+    def _total(self) -> Circuit:
+        return compile_lineage(self._lineage.take([]))
 
-    def _log_totals(self, weights: Floats) -> Floats:
-        parts = (self._total.evaluate(self._whole_rows(weights[rows])) for rows in self.batches(len(weights)))
-        totals = np.concatenate([part.log_probability[:, 0] for part in parts])
-        if np.isneginf(totals).any():
-            raise ImpossibleRow(int(totals.argmin()))
-        return totals
+    @cached_property
+    def _weigher(self) -> tuple[Callable[[Costs], Worlds], Costs]:
+        root, tuples = as_ints([self._total.condition]), self._lineage.tuples
+        gates = replace(self._total, roots=root, divisors=root)
+        return weigher(tuples, *normal_form(gates), self.states), world_costs(tuples)
 
-    def _whole_rows(self, weights: Floats) -> Floats:
-        rest = self._lineage.tuples.probability[weights.shape[1] :]
-        return np.hstack([weights, np.broadcast_to(rest, (len(weights), len(rest)))])
+    def _outputs(self, circuit: Circuit, given: Floats) -> Scaled:
+        """The answers and then the total weight of each row. The rows are known to be sound, so none is checked."""
+        tuples = self._lineage.tuples
+        if len(self._rows) < len(given):  # What the rows leave out is written once, and serves every batch.
+            self._rows = np.tile(tuples.probability, (len(given), 1))
+        self._rows[: len(given), : given.shape[1]] = given
+        whole = Weights(self._rows[: len(given)], None, np.zeros((len(given), tuples.group_count)))
+        outputs = Passes(circuit.evaluator_for(whole), whole).outputs
+        if not (possible := outputs.mantissa[:, -1] > 0).all():
+            raise ImpossibleRow(int(possible.argmin()))
+        return outputs
