@@ -25,9 +25,7 @@ from .allocator import release_freed_memory
 from .errors import BudgetError, Error
 from .options import option
 from .progress import report
-from .resources import default_memory, usable_cores
-from .resources import free_memory as free_memory
-from .resources import held_memory as held_memory
+from .resources import default_memory, free_memory, held_memory, usable_cores
 from .watchdog import listening_for_ctrl_c, raise_in, watched
 
 Item = TypeVar("Item")
@@ -35,7 +33,7 @@ Result = TypeVar("Result")
 Overrun = type[TimeoutError] | type[MemoryError]
 
 _SIZE = re.compile(r"(\d+\.?\d*|\.\d+)\s*([kmgt]?)(?:i?b)?", re.IGNORECASE)
-_SECONDS_BETWEEN_REPORTS = 0.1
+_SECONDS_BETWEEN_REPORTS = 0.1  # The bar of progress is drawn no more often than this.
 # Python, NumPy, DuckDB and Arrow take about this much once they are imported, which a small budget must not pay for.
 _BYTES_FOR_LIBRARIES = 100 << 20
 # With no budget, a call may take this share of the free memory. The rest gives it room to stop before it is killed.
@@ -71,7 +69,7 @@ class Limits:
         self.memory: int = outer.memory if outer else default_memory()
         self.ceiling: float = outer.ceiling if outer else inf  # The most resident bytes, if a budget was given.
         if memory is not None:
-            self.memory = min(memory_in_bytes(memory), inf if self.ceiling == inf else self.memory)  # type: ignore[assignment]
+            self.memory = memory_in_bytes(memory) if self.ceiling == inf else min(memory_in_bytes(memory), self.memory)
             self.ceiling = min(self.ceiling, held_memory() + self.memory + _BYTES_FOR_LIBRARIES)
         self._safe_up_to, self._was_full, self._doing = 0.0, False, "working"
         self._inner_calls: set[object] = set()

@@ -65,7 +65,7 @@ class Partial:
         self._estimate_count = len(open_answers) * (2 if len(conditions) else 1)
 
     def shows_conditions_possible(self, work: int) -> bool:
-        """Work on the conditions until each component has a floor above 0."""
+        """Work on the conditions until each component has a lower bound above 0."""
         for formula in self._doubted:
             self._expansion.refine(formula, work)
         self._doubted = [formula for formula in self._doubted if not self._expansion.bounds(formula)[0]]
@@ -137,7 +137,7 @@ class Partial:
                 given = self._all_of(self._components[np.searchsorted(self._labels, met)])
                 holds, fails = (self._all_of(as_ints([formula ^ side, given])) for side in (0, 1))
                 self._events[answer] = holds, fails, given
-                if given & 1:  # where q and c are disjunctions, so is q | c, and those have the tightest bounds
+                if given & 1:  # If q and c are disjunctions, so is q | c, and disjunctions have the tightest bounds.
                     self._events[answer] += self._all_of(as_ints([formula ^ 1, given ^ 1])) ^ 1, formula
         return self._events[answer]
 

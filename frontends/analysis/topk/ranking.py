@@ -7,7 +7,7 @@ import numpy as np
 from lineagec.compiler.model.literals import Bools, Column, Floats, Ints, as_ints
 from lineagec.compiler.model.names import Names, as_text
 
-_TIE = 1e-14  # equal probabilities can differ this much when they are computed in different orders
+_TIE = 1e-14  # Equal probabilities can differ this much when they are computed in different orders.
 
 
 def slack(logs: Floats | float) -> Floats:
@@ -24,7 +24,7 @@ def contenders(lower: Floats, upper: Floats, top: int | None, threshold: float |
 
 
 def leaders(family: Column, multiplier: Floats, top: int) -> Bools:
-    """The answers that fewer than `top` of their own family beat."""
+    """The answers that are among the best `top` of their family, whose members are known multiples of each other."""
     order = np.lexsort([-multiplier, family])
     family, logs = family[order], np.log(multiplier[order])
     last = (
@@ -36,7 +36,7 @@ def leaders(family: Column, multiplier: Floats, top: int) -> Bools:
 
 
 def entangled(lower: Floats, upper: Floats, family: Column) -> Bools:
-    """The intervals that meet one of another family."""
+    """The intervals that overlap one of another family, so that their order is not yet proven."""
     starts, ends = np.unique([lower - slack(lower), upper], return_inverse=True)[1].reshape(2, -1)
 
     def meetings(shift: Column | int) -> Column:

@@ -90,7 +90,10 @@ def select_known(answers: Names, probability: Scaled, question: Question) -> Bou
 
 
 def _standing(refinement: Refinement, question: Question) -> tuple[Ints, Bools, Bools]:
-    """The answers still in the running; which of them need work to decide the question; which for their values."""
+    """The answers that may still be chosen, and two masks over them.
+
+    The first marks those that need work before the choice is proven, and the second those whose values are too rough.
+    """
     lower, upper = refinement.logs()
     threshold = question.threshold
     chosen = contenders(lower, upper, question.top, threshold)
