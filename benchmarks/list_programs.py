@@ -6,15 +6,17 @@ LISTS = ":- use_module(library(lists)).\n"
 
 
 def paths(side):
-    """Whether opposite corners of a grid are joined by a path that visits no node twice. Nodes are pairs."""
-    rng, nodes = random.Random(0), [(x, y) for x in range(side) for y in range(side)]
-    edges = [(a, b) for a in nodes for b in ((a[0] + 1, a[1]), (a[0], a[1] + 1)) if b in nodes]
-    facts = "".join(f"{rng.randint(30, 90) / 100}::edge({list(a)}, {list(b)}).\n" for a, b in edges)
-    return f"""{LISTS}{facts}
-        link(A, B) :- edge(A, B) ; edge(B, A).
+    """Whether one can cross a grid by a path that follows a list of means of transport, changing in that order."""
+    rng, nodes = random.Random(0), [[x, y] for x in range(side) for y in range(side)]
+    edges = [(a, b) for a in nodes for b in ([a[0] + 1, a[1]], [a[0], a[1] + 1]) if b in nodes]
+    facts = "".join(f"{rng.randint(30, 90) / 100}::open({a}, {b}).\n" for a, b in edges)
+    return f"""{facts}
+        link([X, Y], B, bus) :- open([X, Y], B).
+        link(A, [X, Y], tram) :- open([X, Y], A), X < {side - 1}.
         path(A, A, _).
-        path(A, C, Seen) :- A \\== C, link(A, B), \\+ member(B, Seen), path(B, C, [B|Seen]).
-        query(path([0, 0], [{side - 1}, {side - 1}], [[0, 0]]))."""
+        path(A, C, [Means|Later]) :- link(A, B, Means), path(B, C, [Means|Later]).
+        path(A, C, [_|Later]) :- path(A, C, Later).
+        query(path([0, 0], {nodes[-1]}, [bus, tram, bus]))."""
 
 
 def grammar(length):
@@ -57,7 +59,7 @@ def cards(count):
 
 
 def addition(digits):
-    """Whether two numbers with uncertain digits, least significant first, have a given sum."""
+    """The digits of two numbers that were read with uncertainty, given their sum. Lists start with the units."""
     rng, facts = random.Random(0), []
     for image in range(2 * digits):
         weights = [rng.randint(1, 9) for _ in range(10)]
@@ -67,7 +69,8 @@ def addition(digits):
         add([], [], Carry, [Carry]).
         add([A|As], [B|Bs], Carry, [S|Ss]) :-
             digit(A, X), digit(B, Y), S is (X + Y + Carry) mod 10, Next is (X + Y + Carry) // 10, add(As, Bs, Next, Ss).
-        query(add([{first}], [{second}], 0, {[*rng.choices(range(10), k=digits), 1]}))."""
+        evidence(add([{first}], [{second}], 0, {[*rng.choices(range(9), k=digits), 1]})).
+        query(digit(_, _))."""
 
 
 LIST_PROGRAMS = {each.__name__: each for each in (paths, grammar, markov, cards, addition)}

@@ -132,7 +132,7 @@ def _integer_power(exponent: Expression, sql: list[str], column: str | None) -> 
     """An integer, unless the exponent is negative."""
     base, times = sql
     factors = f"[CAST(1 AS BIGINT)] || list_resize([{base}], least(greatest({times}, 0), 64 + {times} % 2), {base})"
-    whole = Value(f"list_reduce({factors}, lambda a, b: a * b)", Sort("integer", column))
+    whole = Value(f"if({base} IS NULL, NULL, list_reduce({factors}, lambda a, b: a * b))", Sort("integer", column))
     fraction = Value(f"pow(nullif({base}, 0), {times})", Sort("float", column))
     if isinstance(exponent, Constant):
         return fraction if exponent.spelling.startswith("-") else whole

@@ -17,6 +17,7 @@ Kind = Literal["integer", "float", "text", "date", "timestamp", "mixed", "end", 
 QUOTED = r"""'(?:[^'\\\n]|\\.|'')*+'|"(?:[^"\\\n]|\\.|"")*+\""""
 QUOTED_OR_COMMENT = rf"{QUOTED}|%[^\n]*+|/\*.*?\*/"  # This needs re.DOTALL.
 DECIMAL = r"(?:\d++(?:\.\d++)?+|\.\d++)(?:[eE][-+]?\d++)?+"
+_DIGITS_OF_A_DOUBLE = 17
 _BARE = re.compile(PLAIN_NAME)
 _PART = re.compile(rf"(?:@(?:[a-z]*\[)?)?({QUOTED}|[^\s(),@]+)")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
@@ -60,14 +61,18 @@ def respell(written: str) -> str:
 
 
 class LongProbability(float):
-    """A probability near 1 whose `digits` tell its complement better than the nearest double does."""
+    """A probability whose `digits` tell its complement, or its group's remainder, better than the nearest double."""
 
     digits: Decimal
 
 
 def read_probability(written: str | Decimal) -> float:
     value = float(written)
-    if not NEARLY_CERTAIN < value <= 1 or Decimal(repr(value)) == Decimal(written):
+    if not 0 < value <= 1 or len(str(written)) <= _DIGITS_OF_A_DOUBLE:
+        return value
+    # Up to 17 digits may just spell a double that was printed. Near 1 they matter all the same.
+    is_long = len(Decimal(written).as_tuple().digits) > _DIGITS_OF_A_DOUBLE
+    if not (is_long or value > NEARLY_CERTAIN) or Decimal(repr(value)) == Decimal(written):
         return value
     probability = LongProbability(value)
     probability.digits = Decimal(written)

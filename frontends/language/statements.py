@@ -118,7 +118,8 @@ class _Reader:
                 atom, negated = self.literal(head.children[0])
                 truth = self.term(head.children[1]) if head.children[1:] else TRUE
                 if truth not in (TRUE, FALSE) and (negated or isinstance(truth, Constant)):
-                    raise self.place(head.children[1]).error(f"evidence is true or false, not {truth}")
+                    kind = MayNeedProlog if truth == Constant("none") else Error  # ProbLog ignores such evidence.
+                    raise self.place(head.children[1]).error(f"evidence is true or false, not {truth}", kind)
                 return Evidence(atom, (FALSE if truth == TRUE else TRUE) if negated else truth, body)
             case "world_weight/1":
                 return WorldWeight(self.expression(head.children[0]), body, place)

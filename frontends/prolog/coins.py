@@ -96,9 +96,7 @@ class Coins:
         group = group_numbers([coin.group for coin in coins]) if any(coin.group for coin in coins) else as_ints([])
         of_coin = [*map(self._parameter, coins)]
         written = [self._probability(coin, parameter) for coin, parameter in zip(coins, of_coin, strict=True)]
-        tuples = checked_tuples(
-            names, as_written(written), group, lambda at: self._place(coins[at]), start
-        )
+        tuples = checked_tuples(names, as_written(written), group, lambda at: self._place(coins[at]), start)
         numbers = {parameter: number for number, parameter in enumerate(dict.fromkeys(filter(None, of_coin)))}
         parameter = as_ints([FIXED if each is None else numbers[each] for each in of_coin] if numbers else [])
         return Leaves(tuples, as_ints(np.arange(len(coins))), None, parameter, tuple(numbers))
@@ -126,7 +124,7 @@ class Coins:
             value = float(value_of(label) if isinstance(label, Term) else label)
         except (ProbLogError, ArithmeticError, ValueError, TypeError):
             raise self._place(coin).error(f"a probability is a number, not {term2str(label)}") from None
-        if value > 0.5 and isinstance(label, Term) and label.is_constant() and label.location:
+        if isinstance(label, Term) and label.is_constant() and label.location:
             place = self._clauses.place(label)
             if (digits := _DECIMAL.match(place.source.text, place.offset)) and float(digits[0]) == value:
                 return read_probability(digits[0])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -48,7 +49,8 @@ class Factory(ExtendedPrologFactory):
         """Each term gets the location (identifier, offset)."""
         self.loc_id = identifier
         try:
-            return list(DefaultPrologParser(self).parseString(without_consults(source.text)))
+            with warnings.catch_warnings(action="ignore"):  # The parser warns of every == as if it were a mistake.
+                return list(DefaultPrologParser(self).parseString(without_consults(source.text)))
         except (ProbLogError, IndexError, AttributeError) as error:  # ProbLog's parser raises all three for bad text.
             for found in _ADDITIONS.finditer(source.text):
                 if found.lastgroup:

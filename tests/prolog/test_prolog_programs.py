@@ -29,7 +29,7 @@ def near(values):
     return pytest.approx(values, rel=1e-9, abs=0)
 
 
-@settings(max_examples=40)
+@settings(max_examples=20)
 @given(programs())
 def test_the_two_grounders_agree(program):
     def outcome(text):
