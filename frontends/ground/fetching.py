@@ -47,14 +47,20 @@ Fetched = tuple[list[Column], list[Ints]]
 
 def fetch_all(space: Workspace, requests: Sequence[Request]) -> Iterator[Fetched]:
     """The results in order. A large one is fetched only when its turn comes, to save memory."""
-    ready = {at: found for at, request in enumerate(requests) if (found := in_memory(space, request))}
-    small = [at for at, request in enumerate(requests) if at not in ready and is_small(space, request)]
-    for start in range(0, len(small) - 1, _MAX_BRANCHES):
+    for request, found in zip(requests, fetch_small(space, requests), strict=True):
+        yield found or fetch_one(space, request)
+
+
+def fetch_small(space: Workspace, requests: Sequence[Request]) -> list[Fetched | None]:
+    """The results that are in memory or have few rows, and None for the others."""
+    results = [in_memory(space, request) for request in requests]
+    small = [at for at, request in enumerate(requests) if not results[at] and is_small(space, request)]
+    for start in range(0, len(small), _MAX_BRANCHES):
         chunk = small[start : start + _MAX_BRANCHES]
         with suppress(Error):  # Fetched alone, the rule at fault reports the error at its own place.
-            ready.update(zip(chunk, _fetch_union(space, [requests[at] for at in chunk]), strict=True))
-    for at, request in enumerate(requests):
-        yield ready.pop(at) if at in ready else fetch_one(space, request)
+            for at, found in zip(chunk, _fetch_union(space, [requests[at] for at in chunk]), strict=True):
+                results[at] = found
+    return results
 
 
 def is_small(space: Workspace, request: Request) -> bool:
@@ -94,7 +100,8 @@ def union_all(branches: list[str]) -> str:
     return f"({union_all(branches[:half])}) UNION ALL ({union_all(branches[half:])})"
 
 
-def _sql(space: Workspace, request: Request, columns: Iterable[str]) -> str:
+def _branch(space: Workspace, request: Request, columns: Iterable[str]) -> str:
+    """Even small inputs can have a large join, so a branch stops once it has more than FEW_ROWS rows."""
     rule, select = request.rule, request.select
     atoms = [*rule.positives, rule.head] if rule.head.predicate in space.extents else rule.positives
     # Arithmetic could fail on rows that the join would have excluded, so only plain joins try every combination.
@@ -103,28 +110,28 @@ def _sql(space: Workspace, request: Request, columns: Iterable[str]) -> str:
     if plain and few and select.conditions and len(rule.atoms) == len(rule.positives):
         select = copy(select)
         select.conditions = [f"coalesce({' AND '.join(select.conditions)}, false)"]  # DuckDB cannot hash this.
-    return select.sql(columns)
+    return select.sql(columns) + ("" if plain and few else f" LIMIT {FEW_ROWS + 1}")
 
 
 def fetch_one(space: Workspace, request: Request) -> Fetched:
-    rule, _, values, numbers = request
+    rule, select, values, numbers = request
     cells = [*(value.sql for value in values), *(f"CAST({sql} AS INTEGER)" for sql in numbers)]
-    columns = space.columns(_sql(space, request, (f"{cell} AS c{i}" for i, cell in enumerate(cells))), rule.head.place)
+    columns = space.columns(select.sql(f"{cell} AS c{i}" for i, cell in enumerate(cells)), rule.head.place)
     return columns[: len(values)], [*map(as_ints, columns[len(values) :])]
 
 
-def _fetch_union(space: Workspace, requests: list[Request]) -> Iterator[Fetched]:
+def _fetch_union(space: Workspace, requests: list[Request]) -> Iterator[Fetched | None]:
     own = [slots_for([*(SQL_TYPES[v.kind] for v in each.values), *["BIGINT"] * len(each.numbers)]) for each in requests]
     slots = list(dict.fromkeys(slot for each in own for slot in each))
     branches = []
     for number, (request, names) in enumerate(zip(requests, own, strict=True)):
         cells = dict(zip(names, [*(value.sql for value in request.values), *request.numbers], strict=True))
         filled = (f"{cells.get(slot) or _FILLERS[slot.partition('_')[0]]} AS {slot}" for slot in slots)
-        branches.append(_sql(space, request, [f"{number} AS branch", *filled]))
+        branches.append(_branch(space, request, [f"{number} AS branch", *filled]))
     branch, *fetched = space.columns(union_all(branches))
     order = np.argsort(branch, kind="stable")
     columns = {slot: column[order] for slot, column in zip(slots, fetched, strict=True)}
     ends = np.searchsorted(branch[order], np.arange(len(requests) + 1)).tolist()
     for request, names, start, end in zip(requests, own, ends, ends[1:], strict=False):
         parts, arity = [columns[name][start:end] for name in names], len(request.values)
-        yield parts[:arity], [*map(as_ints, parts[arity:])]
+        yield (parts[:arity], [*map(as_ints, parts[arity:])]) if end - start <= FEW_ROWS else None

@@ -17,6 +17,7 @@ from lineagec.frontends.store import Store
 
 from .leaves import Leaves
 
+# The conditions that an error lists, so that it fits on a screen.
 _SHOWN_OF_A_CLASH = 20
 
 

@@ -21,7 +21,7 @@ from lineagec.frontends.rewrite.ruleset import RuleSet
 from .arithmetic import as_float, evaluate, may_lack_value
 from .assembly import Batch, GroundProgram
 from .discovery import can_fire, discover, discover_recursion, head_sorts, levels, union_of_sorts
-from .fetching import Fetched, Request, fetch_all, is_small
+from .fetching import Fetched, Request, fetch_all, fetch_one, fetch_small, is_small
 from .ladders import Ladders
 from .numbering import number_rows
 from .reductions import Reducer
@@ -70,7 +70,7 @@ class Instantiator:
         ruleset, listing = self.ruleset, self.ruleset.listing
         shapes: dict[tuple[bool, int], list[int]] = defaultdict(list)
         for rule in sorted(ruleset.reached):
-            ruled = listing.predicates[listing.heads[rule]] in ruleset.definitions.ground_rules
+            ruled = listing.predicates[listing.heads[rule]] in ruleset.definitions.ruled
             shapes[ruled, len(listing.bodies[rule])].append(rule)
         called = []
         for (ruled, length), rules in shapes.items():
@@ -83,7 +83,7 @@ class Instantiator:
             self.program.add(_GROUND_RULES if ruled else _FACTS, [batch], [])
         self.program.add(_GROUND_RULES, [], [_FACTS, _GROUND_RULES, *called])
         for key, atoms in ruleset.listed.items():
-            ruled = listing.predicates[atoms[0]] in ruleset.definitions.ground_rules
+            ruled = listing.predicates[atoms[0]] in ruleset.definitions.ruled
             self.program.add(key, [], [_GROUND_RULES if ruled else _FACTS])
 
     def add_rules(self, rules: Mapping[Predicate, list[Rule]]) -> None:
@@ -135,10 +135,14 @@ class Instantiator:
                 plans[predicate] = requests
             else:
                 self._discover(predicate, rules, predicate in certain)
-        fetched = fetch_all(space, [request for requests in plans.values() for request in requests])
+        small = iter(fetch_small(space, [request for requests in plans.values() for request in requests]))
         for predicate, requests in plans.items():
-            if not self._number_heads(requests, [next(fetched) for _ in requests], predicate in certain):
-                self._discover(predicate, [request.rule for request in requests], predicate in certain)
+            found = [next(small) for _ in requests]
+            if all(found) or _suits_many_rows(requests, predicate in certain):
+                fetched = [each or fetch_one(space, request) for each, request in zip(found, requests, strict=True)]
+                if self._number_heads(requests, fetched, predicate in certain):
+                    continue
+            self._discover(predicate, [request.rule for request in requests], predicate in certain)
 
     def _discover(self, predicate: Predicate, rules: list[Rule], certain: bool) -> None:
         discover(self.space, predicate, [(rule, self.ladders.possible(rule)) for rule in rules], certain)
@@ -155,8 +159,11 @@ class Instantiator:
             values = [Value(select.value(term).widened(sort), sort) for term, sort in terms]
             numbers = [] if certain else select.uncertain
             requests.append(Request(rule, select, values, numbers if numbers or values else [HOLDS]))
-        integers = not certain and {sort.kind for sort in sorts} == {"integer"}
-        return requests if integers or all(is_small(self.space, request) for request in requests) else []
+        return (
+            requests
+            if _suits_many_rows(requests, certain) or all(is_small(self.space, request) for request in requests)
+            else []
+        )
 
     def _number_heads(self, requests: list[Request], fetched: list[Fetched], certain: bool) -> bool:
         """Add the extent and the ground rules of one predicate, unless NumPy cannot number its atoms after all."""
@@ -223,3 +230,8 @@ class Instantiator:
                     f"this arithmetic has no value{' for ' + where if where else ''}: it divides by zero, overflows, "
                     "leaves a function's domain, or computes with text or an open end; exclude the case with a test"
                 )
+
+
+def _suits_many_rows(requests: list[Request], certain: bool) -> bool:
+    """NumPy numbers only integers quickly, and the groundings of a certain predicate need not leave DuckDB at all."""
+    return not certain and {value.kind for value in requests[0].values} == {"integer"}

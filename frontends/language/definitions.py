@@ -87,6 +87,11 @@ class Definitions:
         return self._listed_where(not body for body in self.listing.bodies)
 
     @cached_property
+    def ruled(self) -> set[Predicate]:
+        """The keys of `ground_rules`, which are quicker to find alone."""
+        return self._listed_where(map(bool, self.listing.bodies))
+
+    @cached_property
     def _listed_with_coins(self) -> set[Predicate]:
         return self._listed_where(chance is not None for chance in self.listing.probabilities)
 
@@ -147,7 +152,7 @@ class Definitions:
                 return "the program weighs its worlds"
             if isinstance(statement, Clause) and (statement.conjoined or statement.unnamed):
                 return "the program has ontology rules"
-        if sum(map(len, self.ground_rules.values())) > MAX_GROUND_RULES:
+        if sum(map(bool, self.listing.bodies)) > MAX_GROUND_RULES:
             return f"the program has more than {MAX_GROUND_RULES:,} ground rules"
         return None
 
@@ -166,7 +171,7 @@ class Definitions:
             return False
         if is_table:
             return not self.tables[predicate].uncertain
-        return predicate not in self.ground_rules and predicate not in self._listed_with_coins
+        return predicate not in self.ruled and predicate not in self._listed_with_coins
 
     def rules(self, predicate: Predicate) -> list[tuple[Head, Goal]]:
         """The head and the body of each clause for the predicate, apart from its ground facts."""

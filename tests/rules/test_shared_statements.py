@@ -92,3 +92,13 @@ def test_a_wrong_probability_in_merged_rules_is_blamed_on_its_own_line():
     assert len(db.program.statements) == 1
     with pytest.raises(lc.Error, match=r"^the rules, line 5, .* sum to 1\.1"):
         db.query("u(I, X)")
+
+
+@pytest.mark.parametrize("few", [10_000, 700])
+def test_a_large_join_of_small_tables_is_grounded_whole(few, monkeypatch):
+    monkeypatch.setattr(fetching, "FEW_ROWS", few)
+    db = lc.Database()
+    db.add_table("e", {"name": [f"p{i}" for i in range(300)], "team": [i // 3 for i in range(300)], "p": [0.5] * 300})
+    db.add_rules("pair(A, B) :- e(A, T), e(B, T). team(T) :- e(_A, T), e(_B, T).")
+    assert sorted(db.query("pair(A, B)").probability) == [0.25] * 600 + [0.5] * 300
+    assert db.query("team(T)").probability.tolist() == [0.875] * 100
