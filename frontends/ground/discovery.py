@@ -12,7 +12,7 @@ from functools import reduce
 
 from lineagec.compiler.limits import current
 from lineagec.compiler.options import option
-from lineagec.frontends.language.errors import MayNeedProlog
+from lineagec.frontends.language.errors import GrowsTooLarge
 from lineagec.frontends.language.flat import Rule, missing
 from lineagec.frontends.language.graphs import components
 from lineagec.frontends.language.predicates import Predicate
@@ -191,7 +191,7 @@ class _Recursion:
             raise computing.head.place.error(
                 f"grounding {computing.head.predicate.name} passed the limit of {limit:,} atoms and seems endless; "
                 f"bound the recursion with a comparison, or raise the limit with {option('max_atoms')}",
-                MayNeedProlog,
+                GrowsTooLarge,
             )
         counts = {0: count}
         if len(self.sorts) > 1:

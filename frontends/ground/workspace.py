@@ -13,7 +13,7 @@ from lineagec.compiler.errors import Error
 from lineagec.compiler.limits import interrupting
 from lineagec.compiler.model.literals import Column, Ints, as_ints
 from lineagec.frontends.language.constants import Kind, kind_of, split_atom, text_of
-from lineagec.frontends.language.errors import MayNeedProlog
+from lineagec.frontends.language.errors import GrowsTooLarge
 from lineagec.frontends.language.predicates import Predicate
 from lineagec.frontends.language.syntax import Place
 from lineagec.frontends.store import Relation
@@ -197,5 +197,5 @@ def _translated(place: Place | None) -> Iterator[None]:
         message = plain_message(error)
         kind = Error
         if isinstance(error, duckdb.OutOfRangeException):
-            message, kind = f"{message} Integers have a limit of 63 bits; is a recursion endless?", MayNeedProlog
+            message, kind = f"{message} Integers have a limit of 63 bits; is a recursion endless?", GrowsTooLarge
         raise (place.error(message, kind) if place else kind(message)) from None

@@ -9,3 +9,7 @@ class MayNeedProlog(Error):
 
 class NeedsProlog(MayNeedProlog):
     """The program has a construct that only Prolog has, such as a list."""
+
+
+class GrowsTooLarge(MayNeedProlog):
+    """A recursion passed its limit, or an integer did. Most likely it has no end."""

@@ -14,7 +14,7 @@ from lineagec.compiler.model.literals import Floats, Ints
 from lineagec.frontends.ground import pipeline
 from lineagec.frontends.ground.grounding import Grounding
 from lineagec.frontends.language.constants import QUOTED_OR_COMMENT
-from lineagec.frontends.language.errors import MayNeedProlog, NeedsProlog
+from lineagec.frontends.language.errors import GrowsTooLarge, MayNeedProlog, NeedsProlog
 from lineagec.frontends.language.marks import Mark, marks_of
 from lineagec.frontends.language.program import Program
 from lineagec.frontends.language.syntax import Variable
@@ -23,8 +23,8 @@ from lineagec.frontends.store import Store
 
 from .importing import EXTRA, is_installed, running_problog
 
-# A program that may simply be wrong gets a *trial* by ProbLog, with lower limits on the rows of its tables and on its
-# recursions. Within these, ProbLog gives up in about a second, so the error still comes quickly.
+# A program that may simply be wrong gets a *trial* by ProbLog, unless its tables have more rows than this. One that
+# seemed endless gets a lower limit on its recursions. ProbLog reaches either in about a second, so errors stay quick.
 _ROWS_IN_A_TRIAL, _ATOMS_IN_A_TRIAL = 10_000, 1_000
 _DATE = re.compile(rf"{QUOTED_OR_COMMENT}|(\b\d{{4}}-\d\d-\d\d\b)", re.DOTALL)
 
@@ -64,8 +64,9 @@ def ground(program: Program, store: Store, goal: Asked = None, **options: Any) -
     if obstacle:
         raise Error(f"{reason}; {obstacle} cannot be used with a program that needs Prolog")
     _require_problog(reason)
+    most = min(current().max_atoms or _ATOMS_IN_A_TRIAL, _ATOMS_IN_A_TRIAL)
     try:
-        with limited("grounding", max_atoms=min(current().max_atoms or _ATOMS_IN_A_TRIAL, _ATOMS_IN_A_TRIAL) if is_trial else None):
+        with limited("grounding", max_atoms=most if isinstance(reason, GrowsTooLarge) else None):
             return _by_problog(program, store, goal, reason, is_trial, options.get("among"), options.get("start"))
     except BudgetError:
         raise

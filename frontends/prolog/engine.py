@@ -31,6 +31,7 @@ from .formula import GroundFormula, Node
 from .tables import ROW
 
 _OUR_SEMIRINGS = '"prob"', '"logprob"'  # Both give probabilities. A subquery in any other is left to ProbLog.
+_MAX_NESTED_CALLS = 20_000  # ProbLog takes about six seconds to get this deep, which an endless recursion must wait.
 _FRAMES_PER_CALL = 3  # A recursive call takes about this many entries of the engine's stack.
 _MOST_PRINTED = 9  # ProbLog defines its predicates for output with up to this many arguments.
 
@@ -44,7 +45,8 @@ class Engine(StackBasedEngine):
     def __init__(self) -> None:
         super().__init__()
         self._limits = current()
-        self._most = self._limits.max_atoms or MAX_COMPUTED_ATOMS
+        self._most_atoms = self._limits.max_atoms or MAX_COMPUTED_ATOMS
+        self._most_calls = self._limits.max_atoms or _MAX_NESTED_CALLS
 
     def instances(self, clauses: Clauses, goal: Term, formula: Formula, **scope: Any) -> dict[Term, Node]:
         """The instances of an atom, or of a negated one, that ProbLog finds, each with its node in the formula."""
@@ -84,8 +86,8 @@ class Engine(StackBasedEngine):
                 self.add_builtin(name, arity, _printer(end))
 
     def eval_define(self, **call: Any) -> Any:
-        if self.pointer > self._most * _FRAMES_PER_CALL:
-            raise self._endless(call["node"], call["database"], "nested calls")
+        if self.pointer > self._most_calls * _FRAMES_PER_CALL:
+            raise self._endless(call["node"], call["database"], f"{self._most_calls:,} nested calls")
         return super().eval_define(**call)
 
     def eval_builtin(self, **call: Any) -> Any:
@@ -100,13 +102,13 @@ class Engine(StackBasedEngine):
 
     def _clone_context(self, *arguments: Any, **options: Any) -> Any:
         """The engine calls this whenever a call returns a result."""
-        if self.cycle_root is not None and len(self.cycle_root.results) > self._most:
-            raise self._endless(self.cycle_root.node, self.cycle_root.database, "atoms")
+        if self.cycle_root is not None and len(self.cycle_root.results) > self._most_atoms:
+            raise self._endless(self.cycle_root.node, self.cycle_root.database, f"{self._most_atoms:,} atoms")
         return super()._clone_context(*arguments, **options)
 
-    def _endless(self, predicate: Any, clauses: Clauses, counted: str) -> Exception:
+    def _endless(self, predicate: Any, clauses: Clauses, limit: str) -> Exception:
         return GroundingError(  # type: ignore[no-any-return]
-            f"grounding {predicate.functor} passed the limit of {self._most:,} {counted} and seems endless; "
+            f"grounding {predicate.functor} passed the limit of {limit} and seems endless; "
             f"bound the recursion, or raise the limit with {option('max_atoms')}",
             clauses.lineno(predicate.location),
         )
