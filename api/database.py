@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
-from threading import Lock, get_ident
 from typing import TYPE_CHECKING, Any, Unpack, overload
 
 from numpy.typing import ArrayLike
@@ -13,16 +11,17 @@ from numpy.typing import ArrayLike
 from lineagec.compiler.errors import Error
 from lineagec.compiler.limits import LimitOptions, limited
 from lineagec.frontends import prolog
-from lineagec.frontends.analysis.topk import Question
+from lineagec.frontends.analysis.topk import Selection
 from lineagec.frontends.ground.grounding import Grounding
-from lineagec.frontends.language.files import read_text, with_consulted
+from lineagec.frontends.language.files import read_text
 from lineagec.frontends.language.program import Program
-from lineagec.frontends.language.syntax import Source, Variable
+from lineagec.frontends.language.syntax import Variable
 from lineagec.frontends.language.targets import Asked, Target
 from lineagec.frontends.language.timing import Timing
 from lineagec.frontends.query.answers import Answers, Origin
 from lineagec.frontends.query.lifted import Plan
 from lineagec.frontends.query.planner import Planner, Request, compile_grounding
+from lineagec.frontends.query.rules import Rules
 
 from .explaining import Explaining
 from .querying_in_sql import QueryingInSql
@@ -30,15 +29,6 @@ from .querying_in_sql import QueryingInSql
 if TYPE_CHECKING:
     from lineagec.frontends.analysis.decisions import Strategy
     from lineagec.frontends.analysis.learning import Learned
-
-
-@dataclass
-class _Parsed:
-    """A program, the rules that it was read from, and the threads that have been given it."""
-
-    program: Program
-    rules: tuple[tuple[str, str], ...] = ()
-    threads: set[int] = field(default_factory=set)
 
 
 def _target(request: Request) -> Target | None:
@@ -53,8 +43,7 @@ class Database(QueryingInSql, Explaining):
 
     def __init__(self, path: str | os.PathLike[str] | None = None, *, allow_python: bool = False) -> None:
         super().__init__(path)
-        self._allows_python = allow_python
-        self._parsing, self._parsed = Lock(), _Parsed(Program(allow_python))
+        self._rules = Rules(self, allow_python)
         self._planner = Planner(self)
 
     def add_rules(self, text: str | os.PathLike[str], origin: str = "the rules") -> None:
@@ -68,40 +57,12 @@ class Database(QueryingInSql, Explaining):
             raise Error(f"rules are text or a pathlib.Path, not a {type(text).__name__}")
         if text.endswith(".pl") and "\n" not in text and "%" not in text:
             raise Error(f"{text} looks like the name of a file; pass pathlib.Path({text!r})")
-        with self.transaction():
-            program = self._program_to_extend()
-            sources = with_consulted(Source(origin, text), program.sources)
-            for source in sources:
-                program.read(source.text, source.origin)
-            prolog.check_syntax(program)
-            for source in sources:
-                super().add_rules(source.text, source.origin)
-            self._parsed = _Parsed(program, self.rules)
+        self._rules.add(text, origin)
 
     @property
     def program(self) -> Program:
         """The rules, parsed."""
-        with self._parsing:
-            if (parsed := self._parsed).rules != (rules := self.rules):
-                self._parsed = parsed = _Parsed(self._parse(rules), rules)
-            parsed.threads.add(get_ident())
-            return parsed.program
-
-    def _program_to_extend(self) -> Program:
-        """Extending a program in place saves parsing it again, but another thread may be reading it."""
-        with self._parsing:
-            parsed, self._parsed = self._parsed, _Parsed(Program(self._allows_python))
-        return (
-            parsed.program
-            if parsed.rules == self.rules and parsed.threads <= {get_ident()}
-            else self._parse(self.rules)
-        )
-
-    def _parse(self, rules: Sequence[tuple[str, str]]) -> Program:
-        program = Program(self._allows_python)
-        for origin, text in rules:
-            program.read(text, origin)
-        return program
+        return self._rules.program
 
     def ground(
         self,
@@ -144,11 +105,11 @@ class Database(QueryingInSql, Explaining):
         The options from `top` to `seed` are those of `lc.top` and `lc.bounds`. Answers that have a time come in
         pieces, which `coalesce` merges; or they are asked `at` an instant, `sometime` or `throughout` (start, end).
         """
-        question = Question(top, rank_only, above, epsilon, relative, delta, seed)
+        selection = Selection(top, rank_only, above, epsilon, relative, delta, seed)
         timing = Timing.of(at, sometime, throughout, coalesce)
         with limited("answering the query", **limits):
-            answers = self._planner.answer(self._request(goal, timing), question)
-        answers.origin = Origin(goal if isinstance(goal, str) else None, timing.suffix, question.selective)
+            answers = self._planner.answer(self._request(goal, timing), selection)
+        answers.origin = Origin(goal if isinstance(goal, str) else None, timing.suffix, selection.selective)
         return answers
 
     def add_answers(self, name: str, answers: Answers) -> None:
@@ -168,7 +129,7 @@ class Database(QueryingInSql, Explaining):
 
         Without a goal, there is a plan for each query of the program.
         """
-        plans = self._planner.plans(self._request(goal), Question(top, above=above))
+        plans = self._planner.plans(self._request(goal), Selection(top, above=above))
         return plans if goal is None else plans[0]
 
     def log_partition(self, **limits: Unpack[LimitOptions]) -> float:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Unpack
 
 from lineagec.compiler.errors import Error
 from lineagec.compiler.limits import LimitOptions, limited
-from lineagec.frontends.analysis.topk import Question
+from lineagec.frontends.analysis.topk import Selection
 from lineagec.frontends.language.files import read_text
 from lineagec.frontends.language.program import Program
 from lineagec.frontends.language.targets import Asked, is_sql, read_asked
@@ -56,11 +56,11 @@ class QueryingInSql(Store, ABC):
         The query is text or a `Path`. `parameters` has a list of values for ? and $1, or a dictionary for $name. The
         other options are those of `query`.
         """
-        question = Question(top, rank_only, above, epsilon, relative, delta, seed)
+        selection = Selection(top, rank_only, above, epsilon, relative, delta, seed)
         timing = Timing.of(at, sometime, throughout, coalesce)
         text, origin = _text_of(query)
         with limited("answering the query", **limits):
-            return self._sql.answer(text, parameters, origin, question, timing)
+            return self._sql.answer(text, parameters, origin, selection, timing)
 
     def add_view(self, name: str, query: str | os.PathLike[str], *, replace: bool = False) -> None:
         """Make a SELECT the relation `name`, for SQL and for rules. It follows later changes of its tables."""

@@ -165,10 +165,10 @@ def current() -> Limits:
     return _current.get() or Limits()
 
 
-def limited(doing: str = "working", /, **options: Unpack[LimitOptions]) -> AbstractContextManager[Limits]:
+def limited(doing: str = "working", /, **limits: Unpack[LimitOptions]) -> AbstractContextManager[Limits]:
     """Limit everything in the block together, or raise `BudgetError`. `doing` names the work in its message."""
-    changes = any(value is not None or name not in LimitOptions.__annotations__ for name, value in options.items())
-    return (Limits(**options) if changes else current()).applied(doing)
+    changes = any(value is not None or name not in LimitOptions.__annotations__ for name, value in limits.items())
+    return (Limits(**limits) if changes else current()).applied(doing)
 
 
 def limits_among(options: dict[str, Any]) -> LimitOptions:
@@ -274,11 +274,3 @@ def _check(options: LimitOptions) -> None:
             raise Error(f"timeout must be 0 or more seconds, not {value!r}")
         if name in ("threads", "max_atoms") and not (value is None or (isinstance(value, Integral) and int(value) > 0)):
             raise Error(f"{name} must be at least 1, not {value!r}")
-
-
-def thread_count(threads: int | None) -> int:
-    return Limits(threads=threads).threads
-
-
-def make_budget(timeout: float | None = None, memory: int | str | None = None) -> Budget:
-    return (current() if timeout is None and memory is None else Limits(timeout=timeout, memory=memory)).budget()

@@ -15,7 +15,7 @@ from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import as_ints, tuple_literals
 from lineagec.compiler.options import option
-from lineagec.frontends.analysis.topk import Question, select, select_known
+from lineagec.frontends.analysis.topk import Selection, select, select_known
 from lineagec.frontends.inputs.networks import Network
 from lineagec.frontends.inputs.readers import is_circuit, is_dump, load, read
 from lineagec.frontends.inputs.shards import is_shard_folder, require_finished
@@ -51,15 +51,15 @@ def evaluate(
     A dump that is too large for the memory is taken a partition at a time. With `partitions` or `scheduler`, the
     limits are for each partition. The options from `top` to `seed` are those of `top` and `bounds`.
     """
-    question = Question(top, rank_only, above, epsilon, relative, delta, seed)
+    selection = Selection(top, rank_only, above, epsilon, relative, delta, seed)
     if gradient and posterior:
         raise Error(f"{option('gradient')} and {option('posterior')} give different tables; choose one")
-    if question and (gradient or posterior):
+    if selection and (gradient or posterior):
         selecting = ", ".join(map(option, ("top", "rank_only", "above", "epsilon")))
         raise Error(f"{option('gradient')} and {option('posterior')} need exact circuits; drop {selecting}")
     path = Path(source).expanduser() if isinstance(source, str | Path) else None
     folder = path if path and is_shard_folder(path) else None
-    divisible = not (question or evidence or posterior or (is_circuit(source) and (probs is not None or not folder)))
+    divisible = not (selection or evidence or posterior or (is_circuit(source) and (probs is not None or not folder)))
     in_parts = partial(evaluate_batch, source, probs, answer=answer, given=given, gradient=gradient)
     if partitions or scheduler:
         if not divisible:
@@ -76,15 +76,15 @@ def evaluate(
     with limited("evaluating", **limits):
         if divisible and path and (folder or (is_dump(path) and is_large(path, probs, answer))):
             return in_parts()
-        if folder and question:
+        if folder and selection:
             require_finished(folder, "so the best cannot be told")
         opened = open_source(source, probs, answer=answer, given=given)
         if (
             isinstance(opened, Network) and evidence
         ):  # Evidence that is known while compiling makes the circuit smaller.
             opened, evidence = opened.given(evidence), None
-        if question:
-            return _selected(opened, question, evidence, source)
+        if selection:
+            return _selected(opened, selection, evidence, source)
         if isinstance(opened, Lineage):
             with salvaging(opened, report):
                 opened = compile_lineage(opened)
@@ -111,7 +111,7 @@ def open_source(
 
 
 def _selected(
-    source: Lineage | Circuit, question: Question, evidence: Mapping[Any, Any] | None, label: object
+    source: Lineage | Circuit, selection: Selection, evidence: Mapping[Any, Any] | None, label: object
 ) -> ResultTable:
     if isinstance(source, Circuit):
         if missing := source.notes.get("unfinished answers"):
@@ -119,8 +119,8 @@ def _selected(
                 f"{label} lacks {missing:,} of its answers, which ran out of budget, so the best cannot be told;"
                 " compile again with more"
             )
-        return select_known(source.answers, source.evaluate(evidence=evidence).scaled_probability, question).table()
+        return select_known(source.answers, source.evaluate(evidence=evidence).scaled_probability, selection).table()
     if evidence:
         seen = tuple_literals(source.variables.positions(evidence, "tuple")) ^ 1 ^ as_ints(list(evidence.values()))
         source = replace(source, conditions=as_ints([*source.conditions, *seen]))
-    return select(source, question).table()
+    return select(source, selection).table()

@@ -18,7 +18,7 @@ from lineagec.compiler.compile.pipeline import compile_lineage
 from lineagec.compiler.errors import Error, ImpossibleError
 from lineagec.compiler.model.circuit import Circuit
 from lineagec.frontends import prolog
-from lineagec.frontends.analysis.topk import Question, select, select_known
+from lineagec.frontends.analysis.topk import Selection, select, select_known
 from lineagec.frontends.ground.grounding import Grounding
 from lineagec.frontends.ground.pipeline import ground
 from lineagec.frontends.language.definitions import Definitions
@@ -55,41 +55,41 @@ class Planner:
     def __init__(self, store: Store) -> None:
         self._store, self._cache = store, Cache(store)
 
-    def answer(self, request: Request, question: Question) -> Answers:
+    def answer(self, request: Request, selection: Selection) -> Answers:
         self._refuse_in_transaction()
         key, lifted = (request.goal, request.timing), None
         with self._store.reading():  # Compiling reads no table, so other threads may commit meanwhile.
-            result = self._cache.selection((key, question)) if question else None
+            result = self._cache.selection((key, selection)) if selection else None
             recalled = work = None if result else self._cache.work(key)
             if not (result or work):
-                if isinstance(shortcut := self._shortcut(request, question), Answers):
+                if isinstance(shortcut := self._shortcut(request, selection), Answers):
                     result = self._reachable(request), shortcut
                 else:
                     grounding, lifted = shortcut or (self.ground(request), None)
                     work = Work(self._read_by(request, grounding), grounding)
         if work is not None:
             try:
-                result = work.dependencies, self._finish(request, question, work, lifted)
+                result = work.dependencies, self._finish(request, selection, work, lifted)
             except ImpossibleError:
                 self._cache.forget(key)
                 if recalled is None:
                     raise
-                return self.answer(request, question)  # Only a fresh grounding can name the conditions that clash.
+                return self.answer(request, selection)  # Only a fresh grounding can name the conditions that clash.
         assert result is not None
         dependencies, answers = result
-        if question:
-            self._cache.keep_selection((key, question), dependencies, answers)
+        if selection:
+            self._cache.keep_selection((key, selection), dependencies, answers)
         if isinstance(request.goal, Target) and request.goal.is_written:
             answers.summands = Summands(self._store, request.program, dependencies, request.goal, request.timing)
         return answers
 
     def _finish(
-        self, request: Request, question: Question, work: Work, lifted: Callable[[], Circuit] | None
+        self, request: Request, selection: Selection, work: Work, lifted: Callable[[], Circuit] | None
     ) -> Answers:
-        if work.circuit is None and (lifted or not question):
+        if work.circuit is None and (lifted or not selection):
             work = work._replace(circuit=compile_grounding(work.grounding, lifted))
         self._cache.keep_work((request.goal, request.timing), work)
-        return answer_grounding(work.grounding, question, work.circuit)
+        return answer_grounding(work.grounding, selection, work.circuit)
 
     def _read_by(self, request: Request, grounding: Grounding) -> Dependencies:
         predicates = () if grounding.why_prolog else grounding.predicates
@@ -101,12 +101,13 @@ class Planner:
         """Pruning bounds much that it never grounds, so its result depends on all that the goal can reach."""
         definitions = Definitions(request.program, self._store.relations, request.goal)
         goals = [target.goal for target in definitions.targets(request.goal)]
-        is_plain = not (isinstance(request.goal, Target) and request.goal.rules)  # SQL may read tables in no atom.
-        predicates = definitions.reached(*goals, *definitions.forbidden) if is_plain else ()
+        has_sql = self._store.views or (isinstance(request.goal, Target) and not request.goal.is_written)
+        # SQL may read a table that no atom names.
+        predicates = () if has_sql else definitions.reached(*goals, *definitions.forbidden)
         return Dependencies(self._store, request.program, predicates, on_queries=request.goal is None)
 
     def _shortcut(
-        self, request: Request, question: Question
+        self, request: Request, selection: Selection
     ) -> Answers | tuple[Grounding, Callable[[], Circuit]] | None:
         """A lifted plan, or the answers that pruning finds. Neither applies to what needs Prolog."""
         with suppress(MayNeedProlog):
@@ -114,8 +115,8 @@ class Planner:
             grounder = partial(self._ground_variant, request)
             if not request.timing and (lifted := ground_lifted(definitions, self._store, grounder, request.goal)):
                 return lifted
-            if question.selective:
-                return Search(definitions, self._store, grounder, question).run(request.goal)
+            if selection.selective:
+                return Search(definitions, self._store, grounder, selection).run(request.goal)
         return None
 
     def ground(self, request: Request, grounder: Callable[..., Grounding] = prolog.ground, **options: Any) -> Grounding:
@@ -128,7 +129,7 @@ class Planner:
                 self._store.keep_readable(leaves.tuples.names)
         return grounding
 
-    def plans(self, request: Request, question: Question) -> list[Plan]:
+    def plans(self, request: Request, selection: Selection) -> list[Plan]:
         """How `answer` would go about each query of the request."""
         program, relations, goal = request.program, self._store.relations, request.goal
         try:
@@ -139,7 +140,7 @@ class Planner:
             return [Plan(asked, "outside", str(reason), "ground with ProbLog's engine, and compile")]
         with self._store.reading():
             definitions = Definitions(program, self._store.relations, goal)
-            pruned = question.selective and prunes(definitions, self._store, goal)
+            pruned = selection.selective and prunes(definitions, self._store, goal)
             return plans_of(definitions, self._store, goal, pruned)
 
     def _ground_variant(
@@ -159,14 +160,14 @@ def compile_grounding(grounding: Grounding, lifted: Callable[[], Circuit] | None
         return lifted() if lifted else compile_lineage(grounding.lineage)
 
 
-def answer_grounding(grounding: Grounding, question: Question, circuit: Circuit | None = None) -> Answers:
-    """The answers that the question asks for. With no circuit, only as much is compiled as the question needs."""
-    if circuit is None and not question:
+def answer_grounding(grounding: Grounding, selection: Selection, circuit: Circuit | None = None) -> Answers:
+    """The answers that the selection asks for. With no circuit, only as much is compiled as the selection needs."""
+    if circuit is None and not selection:
         circuit = compile_grounding(grounding)
     with grounding.explaining_clashes():
         if circuit is None:
-            return Answers.chosen(grounding, select(grounding.lineage, question))
+            return Answers.chosen(grounding, select(grounding.lineage, selection))
         probability = circuit.evaluate().scaled_probability
-    if question:
-        return Answers.chosen(grounding, select_known(circuit.answers, probability, question), circuit)
+    if selection:
+        return Answers.chosen(grounding, select_known(circuit.answers, probability, selection), circuit)
     return Answers(grounding.columns, {"probability": probability}, grounding.lineage, circuit)

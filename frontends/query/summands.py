@@ -9,7 +9,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -25,9 +24,7 @@ from lineagec.frontends.language.syntax import (
     And,
     Atom,
     Builtin,
-    Clause,
     Goal,
-    Head,
     Or,
     Variable,
     bound_by,
@@ -36,8 +33,7 @@ from lineagec.frontends.language.syntax import (
 )
 from lineagec.frontends.language.targets import Target
 from lineagec.frontends.language.timing import Timing
-from lineagec.frontends.store import Relation, Store
-from lineagec.frontends.store.relation import Column
+from lineagec.frontends.store import Store
 
 from .dependencies import Dependencies, rules_of
 
@@ -98,41 +94,11 @@ class Summands:
                 )
 
     def _ground(self, definitions: Definitions, goal: Goal, keys: list[Variable]) -> Lineage:
-        """Each table whose row numbers the goal reads gets a column for them, and a rule stands in for the table."""
-        target, store, rules = self.target, _ReplaceableStore(self.store), []
-        called = {atom.predicate for atom in conjuncts(goal) if isinstance(atom, Atom)}
-        for predicate, table in definitions.tables.items():
-            if _numbered(predicate) in called and _is_table_alone(definitions, predicate):
-                rows = Atom.general(_numbered(predicate), target.place)
-                rules.append(Clause((Head(Atom(predicate, rows.arguments[:-1], target.place)),), rows, target.place))
-                columns = *table.columns, Column("row", "integer")
-                store.relations[table.name] = _NumberedTable(**{**vars(table), "columns": columns})
+        target = self.target
         shown = tuple(dict.fromkeys([*target.shown, *keys]))
         headings = (*target.columns, *(f"key {at}" for at in range(len(shown) - len(target.shown))))
-        asked = Target(target.text, goal, shown, target.place, tuple(rules), headings=headings)
-        return ground(definitions.program, store, asked, timing=self.timing).lineage  # type: ignore[arg-type]
-
-
-class _NumberedTable(Relation):
-    """A table whose last argument is the number of the row."""
-
-    @property
-    def table(self) -> str:
-        return f"(SELECT *, CAST(id AS BIGINT) AS a{self.arity - 1} FROM {super().table})"
-
-
-class _ReplaceableStore:
-    """A view of a store in which some `relations` can be replaced."""
-
-    def __init__(self, store: Store) -> None:
-        self._store, self.relations = store, dict(store.relations)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._store, name)
-
-
-def _numbered(predicate: Predicate) -> Predicate:
-    return Predicate(predicate.name, predicate.arity + 1)
+        asked = Target(target.text, goal, shown, target.place, headings=headings)
+        return ground(definitions.program, self.store, asked, timing=self.timing).lineage
 
 
 def _suppliers(goal: Goal, amounts: set[Variable]) -> list[Atom | Or]:
@@ -153,7 +119,7 @@ def _with_row_keys(definitions: Definitions, goal: Goal, amounts: set[Variable])
         if part in suppliers:
             if isinstance(part, Atom) and _is_table_alone(definitions, part.predicate):
                 row = Variable(f"_#row{position}.{len(variables_in(goal))}")
-                part = replace(part, predicate=_numbered(part.predicate), arguments=(*part.arguments, row))
+                part = replace(part, row=row)
             keys += bound_by(part)
         parts.append(part)
     return And(tuple(parts)), keys
@@ -161,18 +127,24 @@ def _with_row_keys(definitions: Definitions, goal: Goal, amounts: set[Variable])
 
 def _is_table_alone(definitions: Definitions, predicate: Predicate) -> bool:
     has_clauses = predicate in definitions.clauses or predicate in definitions.listed
-    return predicate in definitions.tables and not has_clauses and not definitions.defines(_numbered(predicate))
+    return predicate in definitions.tables and not has_clauses
 
 
 def _unfoldings(definitions: Definitions, goal: Goal, amounts: set[Variable]) -> Iterator[tuple[Atom, Goal]]:
     """Each way to put the body of a rule in place of an atom that supplies the amounts, at any depth."""
     for atom in _suppliers(goal, amounts):
-        if isinstance(atom, Atom) and not atom.interval and not definitions.is_recursive(atom.predicate):
-            # A ground rule states its one amount, so only rules with variables can merge rows.
-            for body in filter(variables_in, definitions.unfold(atom) if atom.predicate in definitions.clauses else ()):
+        if isinstance(atom, Atom) and not atom.interval and _unfolds(definitions, atom.predicate):
+            for body in definitions.unfold(atom):
                 unfolded = And((*(part for part in conjuncts(goal) if part != atom), body))
                 yield atom, unfolded
                 yield from _unfoldings(definitions, unfolded, amounts)
+
+
+def _unfolds(definitions: Definitions, predicate: Predicate) -> bool:
+    is_opaque = definitions.is_recursive(predicate) or any(
+        clause.reduction for clause, _ in definitions.clauses.get(predicate, ())
+    )
+    return predicate in definitions.clauses and not is_opaque
 
 
 def _with_columns(definitions: Definitions, part: Atom | Or) -> str:

@@ -10,7 +10,7 @@ from oracle import Model
 from strategies import lineage_of, models
 
 import lineagec as lc
-from lineagec.frontends.analysis.topk import Question, top
+from lineagec.frontends.analysis.topk import Selection, top
 
 
 @settings(max_examples=2 * settings().max_examples)
@@ -96,4 +96,4 @@ def test_helpers_condition_and_are_not_ranked():
 @pytest.mark.parametrize("options", [{"top": 0}, {"top": 1.5}, {"above": 2}, {"delta": 0.1}])
 def test_refusals(options):
     with pytest.raises(lc.Error, match=next(iter(options))):
-        Question(**options)
+        Selection(**options)

@@ -62,7 +62,7 @@ def test_every_change_gives_what_a_fresh_planner_gives(options):
     for change in [lambda _: None, *changes, RELATED[-1]]:
         change(db)
         fresh = planner.Planner(db).answer(
-            planner.Request(db.program, planner.Target.read("q(X)")), planner.Question(**options)
+            planner.Request(db.program, planner.Target.read("q(X)")), planner.Selection(**options)
         )
         assert db.query("q(X)", **options).to_dict() == pytest.approx(fresh.to_dict())
 

@@ -63,6 +63,7 @@ def aggregate(
     lineage = _visible(source, given)
     if name not in ("min", "max"):
         _refuse_pieces(lineage, of)
+        lineage = _summands(source, given, of, limits) or lineage
     groups, group = grouped(lineage.answers, by)
     read = values_of if name in ("min", "max") else numbers_of
     values = np.ones(len(group), np.int64) if of is None else read(lineage.answers, of)
@@ -94,6 +95,7 @@ def expected_sum(
     """The expectation of a sum of any numbers, for each group. It needs only each answer's own probability."""
     lineage = _visible(source, given)
     _refuse_pieces(lineage, of)
+    lineage = _summands(source, given, of, limits) or lineage
     (groups, group), values = grouped(lineage.answers, by), numbers_of(lineage.answers, of)
     with limited("summing", **limits):
         totals = np.bincount(group, values * compile_lineage(lineage).probability(), len(groups))
@@ -123,6 +125,19 @@ def _visible(source: Any, given: Given) -> Lineage:
     if lineage.tuples.scale is not None:
         raise Error("an aggregate needs probabilities, and these are the weights of a count")
     return lineage.without_helpers()
+
+
+def _summands(source: Any, given: Given, of: str | ArrayLike | None, limits: LimitOptions) -> Lineage | None:
+    """The answers to a goal give one for each row that supplies the column, so that equal values all count."""
+    if not isinstance(of, str) or getattr(source, "summands", None) is None:
+        return None
+    with limited("finding the rows to sum", **limits):
+        counted = source.summands(source.lineage, of)
+    if len(counted.roots) == len(source.lineage.roots):
+        return None
+    if given:
+        raise Error(f"some answers stand for several rows; in place of {option('given')}, add evidence to the rules")
+    return _visible(counted, ())
 
 
 def _refuse_pieces(lineage: Lineage, of: str | ArrayLike | None) -> None:

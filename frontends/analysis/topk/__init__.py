@@ -1,6 +1,6 @@
 """The likeliest answers, and those above a threshold, without computing the rest."""
 
-from .question import Question
-from .selection import select, select_known, top
+from .choosing import select, select_known, top
+from .selection import Selection
 
-__all__ = ["Question", "select", "select_known", "top"]
+__all__ = ["Selection", "select", "select_known", "top"]

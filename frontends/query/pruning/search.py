@@ -17,7 +17,7 @@ from lineagec.compiler.model.literals import Column, Floats, Ints, as_ints
 from lineagec.compiler.model.scaled import Scaled
 from lineagec.compiler.progress import report
 from lineagec.frontends.analysis.bounds.refinement import Refinement
-from lineagec.frontends.analysis.topk import Question, select
+from lineagec.frontends.analysis.topk import Selection, select
 from lineagec.frontends.analysis.topk.ranking import contenders
 from lineagec.frontends.ground.grounding import Grounding
 from lineagec.frontends.ground.workspace import Workspace
@@ -57,10 +57,10 @@ class Search:
         definitions: Definitions,
         store: Store,
         grounder: Callable[..., Grounding],
-        question: Question,
+        selection: Selection,
     ) -> None:
         self._definitions, self._store, self._grounder = definitions, store, grounder
-        self._question = question
+        self._selection = selection
         self._in_bounds, self._in_lineage = 0, dict[str, Ints]()
 
     def run(self, goal: Asked) -> Answers | None:
@@ -95,9 +95,9 @@ class Search:
         return (self._ground(own, None), None, least) if self._suffices(least) else None
 
     def _suffices(self, least: float | None) -> bool:
-        """Whether this lower bound on a common factor answers the question. At 1, the rest of it cannot matter."""
-        question = self._question
-        order_alone = question.rank_only and question.above is None and question.epsilon is None
+        """Whether this lower bound on a common factor settles the selection. At 1, the rest of it cannot matter."""
+        selection = self._selection
+        order_alone = selection.rank_only and selection.above is None and selection.epsilon is None
         return least is not None and (least >= _CERTAIN or (order_alone and least > 0))
 
     def _least(self, common: And, asked: Target, space: Workspace) -> float:
@@ -112,7 +112,7 @@ class Search:
         return least
 
     def _prune(self, asked: Target, space: Workspace) -> tuple[Grounding, Bindings] | None:
-        top, above = self._question.top, self._question.above
+        top, above = self._selection.top, self._selection.above
         relaxed, ceilings, start = _start(self._definitions, asked, space)
         if start is None or (top is None and above is None):
             return None
@@ -159,7 +159,7 @@ class Search:
         if least is not None and not self._suffices(least):
             grounding, least = self._ground(asked, among), None
         with grounding.explaining_clashes():
-            bounds = select(grounding.lineage, self._question)
+            bounds = select(grounding.lineage, self._selection)
         if least is None:
             return Answers.chosen(grounding, bounds)
         factor = Scaled(*(np.full(len(bounds), part) for part in np.frexp(least)))

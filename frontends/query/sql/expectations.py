@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lineagec.compiler.model.literals import Column
-from lineagec.frontends.analysis.topk import Question, select
+from lineagec.frontends.analysis.topk import Selection, select
 from lineagec.frontends.ground.grounding import Grounding
 from lineagec.frontends.ground.outputs import output_cell, output_column
 from lineagec.frontends.ground.values import Sort, Value
@@ -46,13 +46,13 @@ class Expecting:
 
     def of(self, measures: Sequence[Measure]) -> Measured:
         """These measures have the same rows."""
-        target, question = measures[0].rows, self.marginals.question
+        target, selection = measures[0].rows, self.marginals.selection
         rows = self.marginals.of_rows(target) if target.bag and self._can_skip_lineage(measures) else None
         if rows is not None and any(each.function == "avg" for each in measures):
             return self._with_averages(rows, measures)
         if rows is not None:
             return self._linear(rows, measures)
-        if question.epsilon is None and all(map(_is_linear, measures)):
+        if selection.epsilon is None and all(map(_is_linear, measures)):
             answers = self.exact(target)
             columns = [answers[heading] for heading in target.columns]
             return self._linear(Sheet.of(self.marginals.space, target.shown, columns, p=answers.probability), measures)
@@ -115,7 +115,7 @@ class Expecting:
     def _from_lineage(self, grounding: Grounding, measures: Sequence[Measure]) -> Measured:
         from lineagec.frontends.analysis.aggregates import mean_and_variance, sampled_moments
 
-        space, question, lineage = self.marginals.space, self.marginals.question, grounding.lineage
+        space, selection, lineage = self.marginals.space, self.marginals.selection, grounding.lineage
         rows = Sheet.of(space, measures[0].rows.shown, list(grounding.columns.values()))
         group, first = grouped(space, rows, self.keys)
         cells = ", ".join(f"{_amount(measure)} AS m{at}" for at, measure in enumerate(measures))
@@ -124,16 +124,16 @@ class Expecting:
             ({"count": "sum", "value": "max"}.get(each.function, each.function), each.variance) for each in measures
         ]
         results: dict[str, Column] = {}
-        if question.epsilon and question.delta:
+        if selection.epsilon and selection.delta:
             for kind in dict.fromkeys(kinds):
                 chosen = [at for at, each in enumerate(kinds) if each == kind]
-                accuracy = question.epsilon, question.relative, question.delta, question.seed
+                accuracy = selection.epsilon, selection.relative, selection.delta, selection.seed
                 matrix = np.stack([values[at] for at in chosen], axis=1)
                 ends = sampled_moments(lineage, grounding.steps, group, len(first), kind[0], matrix, *accuracy, kind[1])
                 for end, found in zip(_ENDS, ends, strict=True):
                     results |= {f"m{at}{end}": found[:, column] for column, at in enumerate(chosen)}
             return self._beside_keys(rows, first, results)
-        bounds = select(lineage, question if question.epsilon is not None else Question(epsilon=0))
+        bounds = select(lineage, selection if selection.epsilon is not None else Selection(epsilon=0))
         for at, ((function, variance), own) in enumerate(zip(kinds, values, strict=True)):
             if (function, variance) == ("sum", False):
                 terms = np.nan_to_num(own) * bounds.lower, np.nan_to_num(own) * bounds.upper
@@ -160,7 +160,7 @@ def expected_columns(statement: Statement, expecting: Expecting) -> dict[str, Co
     """The result. With epsilon, each column that is made of expectations is followed by two bounds on it."""
     expectations, space = statement.expectations, expecting.marginals.space
     assert expectations is not None
-    bounded = expecting.marginals.question.epsilon is not None
+    bounded = expecting.marginals.selection.epsilon is not None
     source, cells, ends = _measured(expectations, expecting, bounded)
     if bounded and expectations.having:
         raise statement.target.place.error("HAVING cannot test an expectation that is known only within bounds")
@@ -189,11 +189,11 @@ def _measured(
     alike: dict[int, list[Measure]] = {}
     for measure in expectations.measures:
         alike.setdefault(id(measure.rows), []).append(measure)
-    if bounded and (question := expecting.marginals.question).delta:  # All the bounds hold together.
+    if bounded and (selection := expecting.marginals.selection).delta:  # All the bounds hold together.
         shares = {
             (id(each.rows), each.function.replace("count", "sum"), each.variance) for each in expectations.measures
         }
-        expecting.marginals.question = replace(question, delta=question.delta / len(shares))
+        expecting.marginals.selection = replace(selection, delta=selection.delta / len(shares))
     cells = {key: f"s0.c{at}" for at, key in enumerate(expectations.keys)}
     source, ends = "", dict[Variable, tuple[str, str]]()
     for number, measures in enumerate(alike.values()):

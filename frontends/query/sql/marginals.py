@@ -15,7 +15,7 @@ import numpy as np
 
 from lineagec.compiler.errors import BudgetError
 from lineagec.compiler.model.literals import Column, Ints, as_ints
-from lineagec.frontends.analysis.topk import Question
+from lineagec.frontends.analysis.topk import Selection
 from lineagec.frontends.ground.grounding import Grounding
 from lineagec.frontends.ground.reductions import Whole, add_certain_rows, too_many_values
 from lineagec.frontends.ground.select import Extent, Select
@@ -54,14 +54,14 @@ class Marginals:
     space: Workspace
     definitions: Definitions
     ground: Callable[[Target], Grounding]
-    question: Question
+    selection: Selection
     error: float = 0.0
 
     def of_rows(self, target: Target) -> Sheet | None:
         """A row for each grounding of the target, with its probability."""
         body = self._body(target)
         atoms = [each for each in body if isinstance(each, Atom)]
-        if not body or (self.question.epsilon and any(map(self._aggregate, atoms))):
+        if not body or (self.selection.epsilon and any(map(self._aggregate, atoms))):
             return None
         return self._of_join(target, body) or self._of_aggregate(target, body)
 
@@ -132,7 +132,7 @@ class Marginals:
         if (
             reduction.calls[1:]
             or reduction.calls[0][0] not in ("count", "sum")
-            or (is_small and not self.question.delta)
+            or (is_small and not self.selection.delta)
         ):
             return None
         *keys, result = variables = [term for term in clause.heads[0].atom.arguments if isinstance(term, Variable)]
@@ -188,16 +188,16 @@ class Marginals:
     ) -> Outcomes | None:
         from lineagec.frontends.analysis.aggregates import WORK_BEFORE_SAMPLING, outcomes, sampled_outcomes
 
-        rows, question, found = (grounding.lineage, group, groups, "sum", powers), self.question, None
-        may_sample = question.epsilon and question.delta and not question.relative
+        rows, selection, found = (grounding.lineage, group, groups, "sum", powers), self.selection, None
+        may_sample = selection.epsilon and selection.delta and not selection.relative
         try:
             found = outcomes(*rows, WORK_BEFORE_SAMPLING if may_sample else None) if can_list else None
         except BudgetError as error:
             if error.resource != "work":
                 raise
-        if found is None and may_sample and question.epsilon and question.delta:
+        if found is None and may_sample and selection.epsilon and selection.delta:
             found, self.error = (
-                sampled_outcomes(*rows, question.epsilon, question.delta, question.seed),
-                question.epsilon,
+                sampled_outcomes(*rows, selection.epsilon, selection.delta, selection.seed),
+                selection.epsilon,
             )
         return found

@@ -12,7 +12,7 @@ from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.names import Names
 from lineagec.compiler.model.scaled import Scaled
 from lineagec.compiler.options import option
-from lineagec.frontends.analysis.topk import Question, select_known
+from lineagec.frontends.analysis.topk import Selection, select_known
 from lineagec.frontends.ground.grounding import Grounding
 from lineagec.frontends.ground.outputs import output_cell, output_column
 from lineagec.frontends.ground.pipeline import argument_types
@@ -47,13 +47,13 @@ class SqlQueries:
         self._statements: dict[Hashable, Statement] = {}
         self._lock = Lock()
 
-    def answer(self, text: str, parameters: Parameters, origin: str, question: Question, timing: Timing) -> Answers:
-        statement, timing = self._read(text, parameters, origin, bool(question.epsilon and question.delta), timing)
+    def answer(self, text: str, parameters: Parameters, origin: str, selection: Selection, timing: Timing) -> Answers:
+        statement, timing = self._read(text, parameters, origin, bool(selection.epsilon and selection.delta), timing)
         space = Workspace(self._store.connection)
         with self._store.reading(), space.within_limits():
             if statement.expectations is not None:
-                return self._expected(statement, question, space)
-            answers = self._rows(statement, question, timing, space)
+                return self._expected(statement, selection, space)
+            answers = self._rows(statement, selection, timing, space)
             unshown = statement.unshown and self._ground(statement.unshown, timing).columns
             if unshown and statement.unshown:
                 unshown = {heading: unshown[heading] for heading in statement.unshown.columns}
@@ -122,7 +122,7 @@ class SqlQueries:
 
     def _check(self, checks: Iterable[tuple[Target, Error]], program: Callable[[Target], Program]) -> None:
         for target, error in checks:
-            if self._planner.answer(Request(program(target), target), Question()).probability.any():
+            if self._planner.answer(Request(program(target), target), Selection()).probability.any():
                 raise Error(str(error))
 
     def _has_time(self, statement: Statement) -> bool:
@@ -155,35 +155,35 @@ class SqlQueries:
         return Request(self.with_views(target), target, timing)
 
     def _exact(self, target: Target) -> Answers:
-        return self._planner.answer(self._request(target), Question())
+        return self._planner.answer(self._request(target), Selection())
 
-    def _expected(self, statement: Statement, question: Question, space: Workspace) -> Answers:
+    def _expected(self, statement: Statement, selection: Selection, space: Workspace) -> Answers:
         assert statement.expectations is not None
-        if question.selective:
+        if selection.selective:
             raise Error(f"expectations have no probability to choose by; use ORDER BY and LIMIT, not {option('top')}")
         rules = tuple(dict.fromkeys(rule for each in statement.expectations.measures for rule in each.rows.rules))
         definitions = self._definitions(replace(statement.target, rules=rules))
-        marginals = Marginals(space, definitions, self._ground, question)
+        marginals = Marginals(space, definitions, self._ground, selection)
         return Expected(expected_columns(statement, Expecting(marginals, self._exact, len(statement.columns))))
 
-    def _rows(self, statement: Statement, question: Question, timing: Timing, space: Workspace) -> Answers:
+    def _rows(self, statement: Statement, selection: Selection, timing: Timing, space: Workspace) -> Answers:
         target = statement.target
-        marginals = Marginals(space, self._definitions(target), self._ground, question)
+        marginals = Marginals(space, self._definitions(target), self._ground, selection)
         if not timing and (rows := marginals.of_answers(target)):
             return self._of_distribution(target, rows, marginals)
         if any(isinstance(each.reduction, Comparison) and each.reduction.sampled for each in target.rules):
             grounding = self._ground(target, timing)
-            return _sampled(grounding, question) if grounding.steps else answer_grounding(grounding, question)
+            return _sampled(grounding, selection) if grounding.steps else answer_grounding(grounding, selection)
         by_probability = (
             statement.order[:1] and statement.order[0][0] == PROBABILITY and "DESC" in statement.order[0][1]
         )
-        if by_probability and statement.limit and not question.selective:
+        if by_probability and statement.limit and not selection.selective:
             # One more answer shows whether the other terms of ORDER BY have a tie to decide at the end.
             count, more = statement.offset + statement.limit, bool(statement.order[1:])
-            best = self._planner.answer(self._request(target, timing), replace(question, top=count + more))
-            if len(best) <= count or best.upper[count] < best.lower[count - 1] or question.epsilon is not None:
+            best = self._planner.answer(self._request(target, timing), replace(selection, top=count + more))
+            if len(best) <= count or best.upper[count] < best.lower[count - 1] or selection.epsilon is not None:
                 return best
-        return self._planner.answer(self._request(target, timing), question)
+        return self._planner.answer(self._request(target, timing), selection)
 
     def _of_distribution(self, target: Target, rows: Sheet, marginals: Marginals) -> Answers:
         values = [Value(f"c{at}", Sort.in_sql(str(variable.type))) for at, variable in enumerate(target.shown)]
@@ -191,7 +191,7 @@ class SqlQueries:
         sql = f"SELECT p, {cells} FROM {rows.sql} WHERE p > 0 ORDER BY {', '.join(value.sql for value in values)}"
         p, *fetched = marginals.space.columns(sql, target.place)
         keys = dict(zip(target.columns, map(output_column, fetched, values), strict=True))
-        question, error, version = marginals.question, marginals.error, self._store.shape_version
+        selection, error, version = marginals.selection, marginals.error, self._store.shape_version
         ends = {"lower": Scaled((p - error).clip(min=0)), "upper": Scaled((p + error).clip(max=1))}
 
         def lineage() -> Lineage:
@@ -200,16 +200,16 @@ class SqlQueries:
             whole = self._ground(target).lineage
             return whole.take(whole.answers.positions(Names(keys)))
 
-        answers = Deferred({**keys, **({"probability": Scaled(p)} if question.exact else ends)}, lineage)
-        return taken(answers, select_known(Names(keys), Scaled(p), question).positions) if question else answers
+        answers = Deferred({**keys, **({"probability": Scaled(p)} if selection.exact else ends)}, lineage)
+        return taken(answers, select_known(Names(keys), Scaled(p), selection).positions) if selection else answers
 
 
-def _sampled(grounding: Grounding, question: Question) -> Answers:
+def _sampled(grounding: Grounding, selection: Selection) -> Answers:
     """The lineage has tuples that stand for comparisons, and so is not handed on."""
     from lineagec.frontends.analysis.aggregates import sampled_probabilities
 
-    assert question.epsilon is not None and question.delta is not None
-    accuracy = question.epsilon, question.relative, question.delta, question.seed
+    assert selection.epsilon is not None and selection.delta is not None
+    accuracy = selection.epsilon, selection.relative, selection.delta, selection.seed
     with grounding.explaining_clashes():
         bounds = sampled_probabilities(grounding.lineage, grounding.steps, *accuracy)
 
@@ -218,4 +218,4 @@ def _sampled(grounding: Grounding, question: Question) -> Answers:
 
     answers = Deferred({**grounding.columns, **bounds.values()}, lineage)
     middle = Scaled((bounds.lower + bounds.upper) / 2)
-    return taken(answers, select_known(bounds.answers, middle, question).positions)
+    return taken(answers, select_known(bounds.answers, middle, selection).positions)

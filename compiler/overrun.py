@@ -1,3 +1,0 @@
-from .limits import limited as within_budget
-
-__all__ = ["within_budget"]
