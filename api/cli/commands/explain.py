@@ -20,6 +20,7 @@ Kind = Literal["hypothesis", "database", "derivation", "influence", "banzhaf", "
 
 def command(
     source: Annotated[Path, Argument(metavar="PROGRAM|DUMP|CIRCUIT", help="Rules, a dump, a network or a circuit.")],
+    more: Annotated[list[Path] | None, Argument(metavar="[PROGRAM...]", help="More files of the program.")] = None,
     query: Annotated[
         str | None, Option("--query", metavar="ATOM|ANSWER", help="What to explain.  [default: the conditions]")
     ] = None,
@@ -63,14 +64,17 @@ def command(
         raise lc.Error("--samples draws worlds at random; leave out --by and --top")
     if seed is not None and samples is None:
         raise lc.Error("--seed is for --samples")
-    inputs = [*programs.inputs([source], data), *(options.probability_sources(probs) or {}).values()]
+    files = [source, *(more or ())]
+    inputs = [*programs.inputs(files, data), *(options.probability_sources(probs) or {}).values()]
     options.check_output(output, inputs)
     options.check_output(plot, inputs, table=False)
     with showing_partial_results(output), ExitStack() as stack:
         if not is_program(source, probs, given, data):
+            if more:
+                raise lc.Error(f"only a program may span several files, and {source} is none")
             explained = dump_or_circuit(source, probs, answer, options.with_evidence_files(given))
         else:
-            database = programs.open_database([source], data, query, reading, allow_python)
+            database = programs.open_database(files, data, query, reading, allow_python)
             explained = stack.enter_context(database.asking(query))
 
         limits: dict[str, Any] = {"max_size": max_size, "min_probability": min_probability or 0}
