@@ -30,8 +30,15 @@ class Explaining(ABC):
     @abstractmethod
     def ground(self, goal: str | Sequence[str] | None = None) -> Grounding: ...
 
+    @abstractmethod
+    def query(self, goal: str | None = None) -> ResultTable: ...
+
     def explain(self, goal: str | None = None, **options: Any) -> Explanation | Attribution:
         """Why the goal holds, given the evidence and the constraints. The options are those of `lineagec.explain`."""
+        if options.get("by") == "information":  # It is about all the answers of the goal, or of the program.
+            check_options(options, lc.explain, "explain")
+            with limited("explaining", **limits_among(options)):
+                return lc.explain(self.query(goal), **options)
         with self._asking_for("explain", goal, options) as lineage:
             return lc.explain(lineage, goal, **options)
 

@@ -20,10 +20,11 @@ _SECONDS_BETWEEN_FRAMES = 0.1
 _UNFINISHED_IN_A_TERMINAL = 10  # With more, the error and its advice would scroll off a screen.
 
 
-def show(table: lc.ResultTable, output: Path | None = None) -> None:
+def show(table: lc.ResultTable, output: Path | None = None, rows: bool = False) -> None:
     """Write a table to a file, or else print it: aligned in a terminal, and as CSV in a pipe."""
     from lineagec.frontends.tables import display, writers
 
+    table = table.rows() if rows else table
     if output is not None:
         table.write(output)
     elif sys.stdout.isatty():

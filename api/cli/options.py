@@ -26,6 +26,9 @@ Evidence = Annotated[
         help="Condition on a tuple being present or absent, or on the states of a network. Repeatable.",
     ),
 ]
+Gradient = Annotated[bool, Option("--gradient", help="Print each answer's derivative by each tuple.")]
+Posterior = Annotated[bool, Option("--posterior", help="Print each tuple's probability given the rest.")]
+Rows = Annotated[bool, Option("--rows", help="Show each tuple as its source and that table's own columns.")]
 Output = Annotated[
     Path | None,
     Option("--output", "-o", metavar="FILE", help="Write .csv, .tsv, .parquet, .json or .jsonl instead of printing."),

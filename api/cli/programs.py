@@ -13,6 +13,7 @@ from typer import Argument, Option
 
 import lineagec as lc
 
+from . import options
 from .console import emit, show
 
 Files = Annotated[list[Path], Argument(metavar="PROGRAM...", help="Files of facts, rules and queries.")]
@@ -148,3 +149,22 @@ def show_plans(plans: list[lc.Plan], output: Path | None) -> None:
     else:
         headings = [field.name for field in fields(plans[0])]
         show(lc.ResultTable({name: [getattr(plan, name) for plan in plans] for name in headings}), output)
+
+
+@dataclass(frozen=True)
+class Detail:
+    """The flags that print a table about tuples in place of the answers."""
+
+    gradient: options.Gradient = False
+    posterior: options.Posterior = False
+    rows: options.Rows = False
+
+    def __post_init__(self) -> None:
+        if self.gradient + self.posterior != (self.gradient or self.posterior or self.rows):
+            raise lc.Error("give one of --gradient and --posterior; --rows shows their tuples as rows")
+
+    def of(self, answers: Any) -> Any:
+        return answers.gradients() if self.gradient else answers.posteriors() if self.posterior else answers
+
+
+NO_DETAIL = Detail()

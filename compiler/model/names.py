@@ -6,8 +6,8 @@ import difflib
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, reduce
-from itertools import chain
-from typing import Any, overload
+from itertools import accumulate, chain
+from typing import Any, NamedTuple, overload
 
 import numpy as np
 from numpy.dtypes import StringDType
@@ -40,16 +40,30 @@ def _quoted(column: Column) -> Column:
     return np.where(special, '"' + np.strings.replace(cells, '"', '""') + '"', cells) if special.any() else cells
 
 
+class SourceRows(NamedTuple):
+    """The names at `positions` stand for rows of the table `source`, whose own columns are those of `cells`."""
+
+    source: str
+    positions: Ints
+    cells: Names
+
+
 class Names(Sequence[str]):
     """A sequence of names. Each is the text of its key columns, joined by commas.
 
     Among several columns, a cell that has a comma or starts with a quote is quoted as in CSV, so names never collide.
 
-    `columns` may be a function, which is called when a name is first needed; `count` is then required.
+    `columns` may be a function, which is called when a name is first needed; `count` is then required. `rows()`
+    tells which of the user's rows the names stand for, where that is known.
     """
 
-    def __init__(self, columns: Columns | Callable[[], Columns], count: int | None = None) -> None:
-        self._source = columns
+    def __init__(
+        self,
+        columns: Columns | Callable[[], Columns],
+        count: int | None = None,
+        rows: Callable[[], list[SourceRows]] = list,
+    ) -> None:
+        self._source, self.rows = columns, rows
         self._count = len(next(iter(self.columns.values()))) if count is None else count
 
     @classmethod
@@ -59,9 +73,18 @@ class Names(Sequence[str]):
     @classmethod
     def joined(cls, heading: str, parts: Sequence[Names]) -> Names:
         """The parts end to end, in one column."""
-        if len(parts) == 1:
-            return parts[0]
-        return cls(lambda: {heading: np.concatenate([as_text([]), *(p.text for p in parts)])}, sum(map(len, parts)))
+
+        def rows() -> list[SourceRows]:
+            placed = zip(parts, accumulate(map(len, parts), initial=0), strict=False)
+            return [each._replace(positions=each.positions + first) for part, first in placed for each in part.rows()]
+
+        count = sum(map(len, parts))
+        return cls(lambda: {heading: np.concatenate([as_text([]), *(part.text for part in parts)])}, count, rows)
+
+    def of_rows(self, source: str, cells: Names) -> Names:
+        """The same names, which stand for these rows of a table."""
+        count = len(self)
+        return Names(self._source, count, lambda: [SourceRows(source, np.arange(count, dtype=np.int32), cells)])
 
     @cached_property
     def columns(self) -> Columns:
@@ -143,7 +166,16 @@ class Names(Sequence[str]):
 
     def take(self, positions: ArrayLike) -> Names:
         chosen = as_ints(positions)
-        return Names(lambda: {heading: column[chosen] for heading, column in self.columns.items()}, len(chosen))
+
+        def rows() -> list[SourceRows]:
+            known, (owner, row) = self.rows(), np.full((2, len(self)), -1, np.int32)
+            for number, each in enumerate(known):
+                owner[each.positions], row[each.positions] = number, np.arange(len(each.positions))
+            kept = (as_ints(np.flatnonzero(owner[chosen] == number)) for number in range(len(known)))
+            pairs = zip(known, kept, strict=True)
+            return [SourceRows(each.source, at, each.cells.take(row[chosen[at]])) for each, at in pairs if len(at)]
+
+        return Names(lambda: {heading: column[chosen] for heading, column in self.columns.items()}, len(chosen), rows)
 
     def __len__(self) -> int:
         return self._count

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from lineagec.compiler.errors import Error
 from lineagec.compiler.model.literals import Column, Floats, Ints, as_ints
-from lineagec.compiler.model.names import Names, as_text
+from lineagec.compiler.model.names import Columns, Names, as_text
 from lineagec.compiler.model.tuples import INDEPENDENT, Tuples
 from lineagec.frontends.language.constants import LongProbability, read_probability
 from lineagec.frontends.language.flat import Coins
@@ -72,7 +72,10 @@ def listed_leaves(space: Workspace, listing: Listing, needed: Ints, start: float
     def place(position: int) -> Place:
         return Place(*listing.places[rules[position]])
 
-    names = Names(lambda: {"id": as_text([*map(listing.spell_rule, rules.tolist())])}, len(rules))
+    def texts() -> Columns:
+        return {"id": as_text([*map(listing.spell_rule, rules.tolist())])}
+
+    names = Names(texts, len(rules), lambda: listing.facts_as_rows(rules.tolist()))
     written = _constant_probabilities(space, listing, rules.tolist())
     tuples = checked_tuples(names, written, group if grouped.any() else as_ints([]), place, start)
     to_learn = np.isin(rules, listing.learnable)
@@ -222,4 +225,4 @@ def distinct(names: Names) -> Names:
                 texts[position] = text if seen[text] == 1 else f"{text}#{seen[text]}"
         return {"id": as_text(texts)}
 
-    return Names(columns, len(names))
+    return Names(columns, len(names), names.rows)

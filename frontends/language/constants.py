@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import date, datetime
 from decimal import Decimal
 from typing import Literal
 
+import numpy as np
+
+from lineagec.compiler.model.literals import Column
+from lineagec.compiler.model.names import as_text
 from lineagec.frontends.store.atoms import PLAIN_NAME
 from lineagec.frontends.tables.probabilities import NEARLY_CERTAIN
 
@@ -85,6 +89,14 @@ def kind_of(spelling: str) -> Kind:
     if spelling.lstrip("-").isdigit():
         return "integer"
     return "date" if _DATE.fullmatch(spelling) else "timestamp" if "T" in spelling else "float"
+
+
+def as_column(spellings: Sequence[str]) -> Column:
+    """Constants as numbers or times if all are so, and otherwise as text."""
+    kinds, texts = set(map(kind_of, spellings)), as_text([*map(text_of, spellings)])
+    if kinds <= {"integer", "float"}:
+        return texts.astype(float if "float" in kinds else np.int64)
+    return np.array(spellings, "datetime64") if kinds <= {"date", "timestamp"} else texts
 
 
 def spell_atom(name: str, arguments: Iterable[str]) -> str:

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from .constants import respell, spell_atom, split_atom
+from lineagec.compiler.model.literals import as_ints
+from lineagec.compiler.model.names import Names, SourceRows
+
+from .constants import as_column, respell, spell_atom, split_atom
 from .predicates import Predicate
 from .syntax import Atom, Constant, Expression, Not, Place, Source
 
@@ -68,6 +72,19 @@ class Listing:
     def spell_rule(self, rule: int) -> str:
         head, body = self.atoms[self.heads[rule]], ", ".join(map(self.spell_literal, self.bodies[rule]))
         return f"{head} :- {body}" if body else head
+
+    def facts_as_rows(self, rules: Sequence[int]) -> list[SourceRows]:
+        """Those of these rules that have no body, as rows of their predicates."""
+        positions = defaultdict[Predicate, list[int]](list)
+        for position, rule in enumerate(rules):
+            if not self.bodies[rule]:
+                positions[self.predicates[self.heads[rule]]].append(position)
+        found = []
+        for predicate, at in positions.items():
+            arguments = zip(*(split_atom(self.atoms[self.heads[rules[i]]])[1:] for i in at), strict=True)
+            cells = {f"argument{number}": as_column(each) for number, each in enumerate(arguments, 1)}
+            found.append(SourceRows(predicate.name, as_ints(at), Names(cells, len(at))))
+        return found
 
     def add_fact(self, predicate: Predicate, arguments: Sequence[str], place: tuple[Source, int]) -> None:
         """Add a certain fact of a helper predicate, which no program can mention."""

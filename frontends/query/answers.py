@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, Unpack
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from lineagec.compiler.compile.pipeline import compile_lineage
 from lineagec.compiler.errors import Error
+from lineagec.compiler.limits import LimitOptions, limited
 from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import Column, Floats
@@ -18,6 +20,8 @@ from lineagec.compiler.model.scaled import Scaled
 from lineagec.compiler.options import check_options
 from lineagec.frontends.ground.clocks import VALID, WITH_OPEN_ENDS, open_as_missing
 from lineagec.frontends.tables import ResultTable
+
+from .reports import gradient_table, posterior_table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -91,6 +95,25 @@ class Answers(ResultTable):
     @property
     def upper(self) -> Floats:
         return self["upper" if "upper" in self.columns else "probability"]
+
+    def take(self, rows: ArrayLike | slice) -> Self:
+        """Some of the answers, or all in another order, with their lineage and their circuit."""
+        taken, positions = super().take(rows), ResultTable({"at": np.arange(len(self))}).take(rows)["at"]
+        taken.lineage = self.lineage.take(positions)
+        taken._circuit = None if self._circuit is None else self._circuit.take(positions)
+        if len(np.unique(positions)) < len(self):
+            taken.origin = self.origin._replace(selective=True)
+        return taken
+
+    def gradients(self, **limits: Unpack[LimitOptions]) -> ResultTable:
+        """Each answer's derivative by each tuple that it depends on. `.rows()` has the tuples as their own rows."""
+        with limited("finding the gradients", **limits):
+            return gradient_table(self.circuit.evaluate())
+
+    def posteriors(self, **limits: Unpack[LimitOptions]) -> ResultTable:
+        """The probability, given the conditions, of each tuple that they or the answers depend on."""
+        with limited("finding the posteriors", **limits):
+            return posterior_table(self.circuit.evaluate())
 
     def to_dict(self) -> dict[str, float]:
         """The probability of each answer, by its name."""

@@ -21,6 +21,7 @@ def gradient_table(evaluation: Evaluation) -> ResultTable:
     matrix = evaluation.gradient
     answers = circuit.answers.take(np.repeat(np.arange(len(circuit.answers)), np.diff(matrix.indptr)))
     table = ResultTable.of(answers, {**circuit.variables.take(matrix.indices).columns, "value": values})
+    table.about(circuit.variables, list(table.columns)[-2])
     return table if circuit.tuples.role is None else table.take(~circuit.tuples.have(Role.INDICATOR)[matrix.indices])
 
 
@@ -29,4 +30,5 @@ def posterior_table(evaluation: Evaluation) -> ResultTable:
     chosen = evaluation.circuit.depends_on()
     chosen = chosen[~evaluation.circuit.tuples.have(Role.INDICATOR)[chosen]]
     values = {"probability": evaluation.scaled_posterior[chosen]}
-    return ResultTable.of(evaluation.circuit.variables.take(chosen), values)
+    table = ResultTable.of(evaluation.circuit.variables.take(chosen), values)
+    return table.about(evaluation.circuit.variables, list(table.columns)[-2])

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from decimal import Decimal
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -10,12 +12,12 @@ from numpy.typing import ArrayLike
 from lineagec.compiler.errors import Error
 from lineagec.compiler.evaluate.weights import GROUP_TOLERANCE
 from lineagec.compiler.model.literals import Column, Floats, Ints, as_ints
-from lineagec.compiler.model.names import Names, as_text
+from lineagec.compiler.model.names import Columns, Names, as_text
 from lineagec.compiler.model.tuples import INDEPENDENT, Tuples
 from lineagec.frontends.tables.probabilities import Written, overfull
 
 from .atoms import row_text
-from .relation import Relation
+from .relation import SQL_TYPES, Relation
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -39,14 +41,16 @@ def fetch(
         connection.register("lineagec_ids", {"id": ids})
         found = connection.execute(f"{query} SEMI JOIN lineagec_ids USING (id)").fetchnumpy()
         connection.unregister("lineagec_ids")
-    stored, cells = np.asarray(found["id"]), np.asarray(found["cell"])
+    stored = np.asarray(found["id"])
+    cells: Column = np.asanyarray(found["cell"])
     if np.array_equal(stored, ids):
         return cells
     place = np.zeros(relation.id_end + 1, np.int32)  # Only the pages that are touched cost memory.
     place[stored] = np.arange(1, len(stored) + 1, dtype=np.int32)
     if not (places := place[np.clip(ids, -1, relation.id_end)]).all():
         raise Error(f"{relation.name} has no row with the id {ids[places.argmin()]}")
-    return np.asarray(cells[places - 1])
+    cells = cells[places - 1]
+    return cells
 
 
 def probabilities(connection: DuckDBPyConnection, relation: Relation, ids: ArrayLike, start: float | None) -> Floats:
@@ -143,3 +147,22 @@ def names(connection: DuckDBPyConnection, relation: Relation, ids: ArrayLike) ->
     rank = f"row_number() OVER (PARTITION BY {', '.join(cells) or 'true'} ORDER BY id)"
     cell = f"concat({row_text(relation)}, '#' || nullif({rank}, 1))"
     return as_text(fetch(connection, relation, ids, cell, cheap=False))
+
+
+def own_columns(connection: DuckDBPyConnection, relation: Relation, ids: ArrayLike) -> Columns:
+    """The rows as their source had them, without their probabilities. A missing cell is None, or NaT."""
+    wanted = {column.name: (f"a{i}", column.type, column.extreme) for i, column in enumerate(relation.columns)}
+    if relation.time:
+        wanted |= {end: (end, SQL_TYPES[relation.time], False) for end in ("valid_from", "valid_to")}
+    columns = {}
+    for heading, (cell, type, extreme) in wanted.items():
+        # NumPy has no type for decimals, for 128-bit integers or for infinite dates.
+        parse: Callable[[str], object] | None = Decimal if "DECIMAL" in type else int if "HUGEINT" in type else None
+        parse = parse or (str if extreme and "INT" not in type else None)
+        cells = fetch(connection, relation, ids, f"{cell}::VARCHAR" if parse else cell)
+        if cells.dtype.kind == "M":
+            cells = np.ma.filled(cells, np.datetime64("NaT", "us")).astype("M8[D]" if type == "DATE" else cells.dtype)
+        elif parse or np.ma.is_masked(cells):
+            cells = np.array([parse(each) if parse and each else each for each in cells.tolist()], object)
+        columns[heading] = np.asarray(cells)
+    return columns

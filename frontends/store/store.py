@@ -166,7 +166,8 @@ class Store(Session):
         """Distinct rows as the tuples of a lineage. Only rows of one call can exclude each other."""
         relation, ids = self.relation(name), np.asarray(ids)
         names = self._lazy_names(name, lambda cursor: {"id": rows.names(cursor, relation, ids)}, len(ids))
-        return rows.tuples(self.connection, relation, ids, names, start)
+        cells = self._lazy_names(name, lambda cursor: rows.own_columns(cursor, relation, ids), len(ids))
+        return rows.tuples(self.connection, relation, ids, names.of_rows(name, cells), start)
 
     def probabilities(self, name: str, ids: ArrayLike, start: float | None = None) -> Floats:
         """A row whose probability is still to be learned is an error, unless there is a `start` for it."""

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Self, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +15,7 @@ from lineagec.compiler.model.names import Names
 from lineagec.compiler.model.scaled import Scaled
 
 from . import display, writers
+from .source_rows import in_source_rows
 
 if TYPE_CHECKING:
     import pandas
@@ -29,6 +30,9 @@ class ResultTable:
 
     A missing cell is NaN, NaT or, in an array of objects, None.
     """
+
+    tuples: Names | None = None
+    _heading_of_tuples = ""
 
     def __init__(self, columns: Mapping[str, ArrayLike | Scaled]) -> None:
         self.columns: dict[str, Column | Scaled] = {
@@ -47,10 +51,41 @@ class ResultTable:
         """The columns as arrays. A number beyond the range of a double becomes 0 or infinity."""
         return {heading: self[heading] for heading in self.columns}
 
-    def take(self, rows: ArrayLike | slice) -> ResultTable:
+    def take(self, rows: ArrayLike | slice) -> Self:
         """The rows at these positions, in a slice, or where a mask is true."""
         chosen = rows if isinstance(rows, slice) else np.asarray(rows, None if np.size(rows) else int)
-        return ResultTable({heading: cells[chosen] for heading, cells in self.columns.items()})
+        taken = object.__new__(type(self))
+        vars(taken).update(vars(self), columns={heading: cells[chosen] for heading, cells in self.columns.items()})
+        return taken
+
+    def head(self, count: int = 5) -> Self:
+        return self[:count]
+
+    def tail(self, count: int = 5) -> Self:
+        return self[-count:] if count else self[:0]
+
+    def sort_values(self, by: str | Sequence[str], *, ascending: bool | Sequence[bool] = True) -> Self:
+        """The rows in the order of one or more columns. Ties keep their order, and missing cells come last."""
+        headings = [by] if isinstance(by, str) else list(by)
+        directions = [ascending] * len(headings) if isinstance(ascending, bool) else list(ascending)
+        if not headings or len(directions) != len(headings):
+            raise Error("sorting needs a column, and `ascending` is True, False or one of them for each column")
+        keys = [_ranks(self._cells(heading), rising) for heading, rising in zip(headings, directions, strict=True)]
+        return self[np.lexsort(keys[::-1])]
+
+    def about(self, tuples: Names, heading: str = "fact") -> Self:
+        """Record that the column `heading` names some of these tuples, for `rows`."""
+        self.tuples, self._heading_of_tuples = tuples, heading
+        return self
+
+    def rows(self, source: str | None = None) -> ResultTable:
+        """The same results with the `source` of each tuple and that table's own columns in place of the tuple's name.
+
+        With a `source`, only its rows are kept, and the columns keep their types.
+        """
+        if self.tuples is None or self._heading_of_tuples not in self.columns:
+            raise Error("this table names no tuples; gradients, posteriors, explanations and samples do")
+        return ResultTable(in_source_rows(self.columns, self._heading_of_tuples, self.tuples, source))
 
     def df(self) -> pandas.DataFrame:
         """As a pandas data frame."""
@@ -80,11 +115,23 @@ class ResultTable:
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
 
-    def __getitem__(self, heading: str) -> Column:
+    @overload
+    def __getitem__(self, key: str) -> Column: ...
+    @overload
+    def __getitem__(self, key: slice | Column | list[int]) -> Self: ...
+    def __getitem__(self, key: str | slice | Column | list[int]) -> Any:
+        """A column by its heading, or rows by a slice, a mask or their positions."""
+        if isinstance(key, str):
+            cells = self._cells(key)
+            return cells.value if isinstance(cells, Scaled) else cells
+        if not isinstance(key, slice) and (np.ndim(key) != 1 or (len(key) and np.asarray(key).dtype.kind not in "biu")):
+            raise Error(f"a table takes a heading, a slice, a mask or a list of positions, not {key!r}")
+        return self.take(key)
+
+    def _cells(self, heading: str) -> Column | Scaled:
         if heading not in self.columns:
             raise Error(f"there is no column {heading!r}; there are {', '.join(map(repr, self.columns))}")
-        cells = self.columns[heading]
-        return cells.value if isinstance(cells, Scaled) else cells
+        return self.columns[heading]
 
     def __iter__(self) -> Iterator[tuple[Any, ...]]:
         """The rows, as tuples."""
@@ -95,3 +142,16 @@ class ResultTable:
 
     def _repr_html_(self) -> str:
         return display.html(self.columns, _ROWS_IN_A_PREVIEW)
+
+
+def _ranks(cells: Column | Scaled, rising: bool) -> Column:
+    if isinstance(cells, Scaled):
+        mantissa, power = cells.parts()
+        cells = np.rec.fromarrays([np.sign(mantissa), np.sign(mantissa) * power, mantissa])
+    known = np.array([cell is not None for cell in cells], bool) if cells.dtype == object else cells == cells
+    ranks = np.full(len(cells), len(cells))
+    try:
+        ranks[known] = np.unique(cells[known], return_inverse=True)[1] * (1 if rising else -1)
+    except TypeError:
+        raise Error("a column that mixes numbers, times and text has no order") from None
+    return ranks

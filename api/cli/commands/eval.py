@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument
 
 import lineagec as lc
 from lineagec.cli import options, selecting
@@ -16,8 +16,9 @@ def command(
     answer: options.AnswerColumns = None,
     given: options.Given = None,
     evidence: options.Evidence = None,
-    gradient: Annotated[bool, Option("--gradient", help="Print each answer's derivative by each tuple.")] = False,
-    posterior: Annotated[bool, Option("--posterior", help="Print each tuple's probability given the rest.")] = False,
+    gradient: options.Gradient = False,
+    posterior: options.Posterior = False,
+    rows: options.Rows = False,
     top: selecting.Top = None,
     rank_only: selecting.RankOnly = False,
     above: selecting.Above = None,
@@ -54,4 +55,4 @@ def command(
             scheduler=scheduler,
             timeout=timeout,
         )
-        show(table, output)
+        show(table, output, rows)

@@ -15,7 +15,7 @@ from lineagec.cli.console import show, showing_partial_results
 if TYPE_CHECKING:
     from lineagec.frontends.analysis.explain import Explanation
 
-Kind = Literal["hypothesis", "database", "derivation", "influence", "banzhaf", "shapley"]
+Kind = Literal["hypothesis", "database", "derivation", "influence", "banzhaf", "shapley", "information"]
 
 
 def command(
@@ -46,11 +46,12 @@ def command(
     data: programs.Data = None,
     reading: programs.Reading = programs.AS_USUAL,
     allow_python: programs.AllowPython = False,
+    rows: options.Rows = False,
     output: options.Output = None,
 ) -> None:
     """Tell why an answer holds, and which facts matter."""
     from lineagec.cli.sources import dump_or_circuit, is_program
-    from lineagec.frontends.analysis.explain import MEASURES, Attribution, sample_table
+    from lineagec.frontends.analysis.explain import VALUES, Attribution, sample_table
 
     in_bulk = every or count or max_size is not None or min_probability is not None
     if in_bulk and (by not in (None, "derivation") or samples is not None or method != "auto" or (count and top)):
@@ -58,8 +59,8 @@ def command(
             "--all, --count, --max-size and --min-probability are for --by derivation;"
             " they take no --samples or --method, and --count takes no --top"
         )
-    if plot is not None and by not in MEASURES:
-        raise lc.Error("--plot draws the values of --by influence, banzhaf or shapley")
+    if plot is not None and by not in VALUES:
+        raise lc.Error("--plot draws the values of --by influence, banzhaf, shapley or information")
     if samples is not None and (by or top):
         raise lc.Error("--samples draws worlds at random; leave out --by and --top")
     if seed is not None and samples is None:
@@ -75,25 +76,28 @@ def command(
             explained = dump_or_circuit(source, probs, answer, options.with_evidence_files(given))
         else:
             database = programs.open_database(files, data, query, reading, allow_python)
-            explained = stack.enter_context(database.asking(query))
+            if by == "information":
+                explained, query = database.query(query).circuit, None
+            else:
+                explained = stack.enter_context(database.asking(query))
 
         limits: dict[str, Any] = {"max_size": max_size, "min_probability": min_probability or 0}
         if count:
             show(lc.ResultTable({"derivations": [str(lc.count_derivations(explained, query, **limits))]}), output)
         elif in_bulk:
-            show(lc.derivations(explained, query, top=top, **limits), output)
+            show(lc.derivations(explained, query, top=top, **limits), output, rows)
         elif samples is not None:
-            show(sample_table(explained, samples, query, seed=seed), output)
-        elif top is not None and by not in MEASURES:
-            _show_ranked(lc.explanations(explained, query, by=by or "database", method=method), top, output)
+            show(sample_table(explained, samples, query, seed=seed), output, rows)
+        elif top is not None and by not in VALUES:
+            _show_ranked(lc.explanations(explained, query, by=by or "database", method=method), top, output, rows)
         else:
             result = lc.explain(explained, query, by=by, method=method)
             if plot is not None and isinstance(result, Attribution):
                 result.plot(plot, top=top or 20)
-            show(result.take(slice(top)), output)
+            show(result.take(slice(top)), output, rows)
 
 
-def _show_ranked(ranked: Iterator["Explanation"], top: int, output: Path | None) -> None:
+def _show_ranked(ranked: Iterator["Explanation"], top: int, output: Path | None, rows: bool) -> None:
     from lineagec.frontends.analysis.explain import ranked_table
 
     found: list[Explanation] = []
@@ -102,4 +106,4 @@ def _show_ranked(ranked: Iterator["Explanation"], top: int, output: Path | None)
     except lc.BudgetError as error:
         error.table = ranked_table(found) if found else None
         raise
-    show(ranked_table(found), output)
+    show(ranked_table(found), output, rows)

@@ -49,6 +49,7 @@ def command(
     plot: Annotated[Path | None, Option(metavar="FILE", help="Draw the loss, as .png, .svg or .pdf.")] = None,
     reading: programs.Reading = programs.AS_USUAL,
     allow_python: programs.AllowPython = False,
+    rows: options.Rows = False,
     output: options.Output = None,
     timeout: options.Timeout = None,
 ) -> None:
@@ -74,7 +75,7 @@ def command(
                 labels, examples=examples, normalize=normalize, goal=query, tables=table or (), apply=False, **chosen
             )
     out_of_time = not learned.converged and monotonic() > limits.deadline
-    show(learned.table, output)
+    show(learned.table, output, rows)
     note(learned.summary())
     if len(learned.unsatisfied):
         note(repr(learned.unsatisfied.take(slice(_UNSATISFIED_SHOWN))))

@@ -30,6 +30,7 @@ def command(
     delta: selecting.Delta = None,
     seed: selecting.Seed = 0,
     plan: programs.Plan = False,
+    detail: programs.Detail = programs.NO_DETAIL,
     output: options.Output = None,
 ) -> None:
     """Answer a query in SQL over uncertain tables."""
@@ -59,7 +60,7 @@ def command(
             delta=delta,
             seed=seed,
         )
-    show(answers, output)
+    show(detail.of(answers), output, detail.rows)
     if answers.reading is not None:
         note(str(answers.reading))
     if delta is not None:

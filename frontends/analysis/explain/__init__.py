@@ -2,10 +2,10 @@
 
 from .listing import count_derivations, derivations
 from .results import Attribution, Explanation, ranked_table
-from .tasks import MEASURES, explain, explanations, sample, sample_table
+from .tasks import VALUES, explain, explanations, sample, sample_table
 
 __all__ = [
-    "MEASURES",
+    "VALUES",
     "Attribution",
     "Explanation",
     "count_derivations",

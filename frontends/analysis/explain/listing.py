@@ -49,13 +49,17 @@ def derivations(
     with limited("listing derivations", **limits):
         tuples, family, costs, most_cost = _family(source, answer, given, max_size, min_probability)
         if family is None:
-            return ranked_facts(np.zeros(1, np.int64), as_text([]), np.zeros(0, bool), np.zeros(0), np.zeros(0))
+            return ranked_facts(np.zeros(1, np.int64), as_text([]), np.zeros(0, bool), np.zeros(0), np.zeros(0)).about(
+                tuples.names
+            )
         if top is None and most_cost == inf:
             _reserve(family.count(inf))
         offsets, members = family.take(min(top or 1 << 62, 1 << 62), most_cost)
         owners = np.arange(len(offsets) - 1).repeat(np.diff(offsets))
         logs, holds = -np.bincount(owners, costs[members], len(offsets) - 1).astype(float), np.ones(len(members), bool)
-        return ranked_facts(offsets, tuples.names.text[members], holds, chances(tuples)[0][members], logs)
+        return ranked_facts(offsets, tuples.names.text[members], holds, chances(tuples)[0][members], logs).about(
+            tuples.names
+        )
 
 
 def count_derivations(

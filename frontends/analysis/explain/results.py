@@ -19,7 +19,12 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _LARGEST_LOG_OF_A_DOUBLE = 700
-_TITLES = {"influence": "Influence on", "banzhaf": "Banzhaf values for", "shapley": "Shapley values for"}
+_TITLES = {
+    "influence": "Influence on",
+    "banzhaf": "Banzhaf values for",
+    "shapley": "Shapley values for",
+    "information": "Bits of information on",
+}
 
 
 class Explanation(ResultTable):
@@ -69,7 +74,8 @@ def ranked_table(ranked: Sequence[Explanation]) -> ResultTable:
     columns = {heading: np.concatenate([each[heading] for each in parts]) for heading in parts[0].columns}
     if isinstance(parts[0], Assignment):
         return _with_ranks(np.diff(offsets), columns, logs)
-    return ranked_facts(offsets, columns["fact"], columns["holds"], columns["probability"], logs)
+    table = ranked_facts(offsets, columns["fact"], columns["holds"], columns["probability"], logs)
+    return table.about(parts[0].tuples or Names.of("id", []))
 
 
 def ranked_facts(offsets: Column, facts: Column, holds: Bools, chances: Floats, logs: Floats) -> ResultTable:

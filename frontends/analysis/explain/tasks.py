@@ -24,6 +24,7 @@ from lineagec.kernels.base.graph import Graph
 from . import attribution
 from .assignments import likeliest_assignments, sampled_assignments
 from .hypothesis import likeliest_hypothesis
+from .information import information
 from .question import (
     Question,
     Source,
@@ -41,7 +42,8 @@ from .search import Search
 
 MEASURES = {"influence": attribution.influence, "banzhaf": attribution.banzhaf, "shapley": attribution.shapley}
 RANKED = "database", "derivation"
-KINDS = "hypothesis", *RANKED, *MEASURES
+VALUES = *MEASURES, "information"
+KINDS = "hypothesis", *RANKED, *VALUES
 
 
 def explain(
@@ -61,25 +63,29 @@ def explain(
     | database | the likeliest world in which it holds (the default with no answer: the likeliest repair) |
     | derivation | the likeliest minimal set of tuples that makes it hold |
     | influence, banzhaf, shapley | a value for each tuple |
+    | information | the bits that each tuple's truth tells about the answer, or by default about all the answers |
 
     `method` is "circuit" for max-product, "maxsat", or "auto" for whichever finishes. The likeliest world of a
     network, which is its default, has the columns `variable` and `state`.
     """
+    if by == "information" and hasattr(source, "circuit") and not given:
+        with limited(_explaining("the answers"), **limits):
+            source = source.circuit
     source, search = source_of(source, given), Search(method)
     answer = only_answer(source) if answer is None else answer
     by = by or ("database" if answer is None or isinstance(source, Network) else "hypothesis")
     if by not in KINDS:
         raise Error(f"by must be one of {', '.join(KINDS)}, not {by!r}")
     with limited(_explaining(answer), **limits):
-        if by in MEASURES:
-            return _attribution(source, answer, by)
+        if by in VALUES:
+            return _attribution(source, answer, by).about(source.variables)
         if by == "hypothesis":
             found = _hypothesis(asked(source, answer, by), search)
         else:
             found = next(_ranked(source, answer, by, search), None)
     if found is None:
         raise _impossible(answer)
-    return found
+    return found.about(source.variables)
 
 
 def explanations(
@@ -100,7 +106,8 @@ def explanations(
 
     def next_one() -> Explanation | None:
         with allowed.applied(_explaining(answer)):
-            return next(ranked, None)
+            found = next(ranked, None)
+            return None if found is None else found.about(source.variables)
 
     return iter(next_one, None)
 
@@ -146,7 +153,9 @@ def sample_table(source: Source, count: int, answer: object | None = None, **opt
     listed = narrowed.tuples.have(Role.FACT)
     worlds, facts = sample(narrowed, count, answer, **options)[:, listed], narrowed.variables.text[listed]
     numbers = np.arange(1, count + 1).repeat(worlds.shape[1])
-    return ResultTable({"sample": numbers, "fact": np.tile(facts, count), "holds": worlds.ravel()})
+    return ResultTable({"sample": numbers, "fact": np.tile(facts, count), "holds": worlds.ravel()}).about(
+        source.variables
+    )
 
 
 def _over_all_tuples(circuit: Circuit, tuples: Tuples, question: Question) -> Circuit:
@@ -161,6 +170,12 @@ def _over_all_tuples(circuit: Circuit, tuples: Tuples, question: Question) -> Ci
 
 def _attribution(source: Source, answer: object | None, by: str) -> Attribution:
     values: Floats
+    if by == "information":
+        chosen = source if answer is None else source.take(source.answers.positions([answer], "answer"))
+        positions, values = information(compiled(chosen))
+        facts = source.tuples.have(Role.FACT)[positions]
+        names = source.variables.take(positions[facts]).text
+        return Attribution(names, values[facts], by, "the answers" if answer is None else str(answer))
     if isinstance(source, Circuit) and answer is not None and attribution.is_one_pass(source, by):
         tuples, values = attribution.in_place(source, answer, halved=by == "banzhaf")
     else:

@@ -74,7 +74,12 @@ class Learned:
 
     @property
     def table(self) -> ResultTable:
-        return ResultTable({**self.parameters.columns, "probability": self.values})
+        table = ResultTable({**self.parameters.columns, "probability": self.values})
+        return table.about(self.parameters, list(table.columns)[-2])
+
+    def rows(self, source: str | None = None) -> ResultTable:
+        """The learned probabilities beside the source of each row and its own columns."""
+        return self.table.rows(source)
 
     def df(self) -> pandas.DataFrame:
         return self.table.df()

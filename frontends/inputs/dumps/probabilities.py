@@ -171,7 +171,8 @@ def tuple_names(prefix: str, ids: Ids) -> Names:
         cells = column_of(ids, count)
         return {"id": prefix + cells.astype("T") if prefix else cells}
 
-    return Names(columns, count)
+    names = Names(columns, count)
+    return names.of_rows(prefix.removesuffix(":"), Names(lambda: {"id": column_of(ids, count)}, count))
 
 
 def refuse_repeat(table: Table, name: str, first_row: int, second_row: int) -> NoReturn:

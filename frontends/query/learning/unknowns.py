@@ -69,7 +69,7 @@ class Unknowns:
         self._first = np.cumsum([0, *map(len, parts)])
         first_family = np.cumsum([0, *(len(part.room) for part in parts)])
         self.parameters = Parameters(
-            Names(lambda: {"fact": np.concatenate([part.names.text for part in parts])}, int(self._first[-1])),
+            Names.joined("fact", [part.names for part in parts]),
             np.concatenate([part.start for part in parts]),
             as_ints(np.concatenate([[], *map(self._owners, grounding.leaves)])),
             as_ints(np.concatenate([part.family + first for part, first in zip(parts, first_family, strict=False)])),
