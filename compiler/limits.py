@@ -20,6 +20,7 @@ from time import monotonic
 from typing import Any, Protocol, TypedDict, TypeVar, Unpack, cast
 
 from lineagec.kernels.base.budget import Budget
+from lineagec.kernels.base.interrupts import on_growth
 
 from .allocator import release_freed_memory
 from .errors import BudgetError, Error
@@ -100,7 +101,7 @@ class Limits:
         """Make these the current limits. A generator enters them again for each item that it yields."""
         outer, call, before = _current.get(), object(), self._doing
         try:
-            token = _current.set(self)
+            token, growth = _current.set(self), on_growth.set(self.reserve)
             try:
                 if outer not in (None, self):
                     outer._inner_calls.add(call)
@@ -110,6 +111,7 @@ class Limits:
             finally:
                 self._doing = before
                 _current.reset(token)
+                on_growth.reset(growth)
                 if outer is not None:
                     outer._inner_calls.discard(call)
         except (TimeoutError, MemoryError) as error:

@@ -99,15 +99,20 @@ def evaluate(
 
 
 def open_source(
-    source: Source, probs: Source = None, *, answer: str | Sequence[str] = (), given: str | Iterable[object] = ()
+    source: Source,
+    probs: Source = None,
+    *,
+    answer: str | Sequence[str] = (),
+    given: str | Iterable[object] = (),
+    **limits: Unpack[LimitOptions],
 ) -> Lineage | Circuit:
     """A stored circuit, or else the lineage of a dump with the answers in `given` among its conditions."""
     if not is_circuit(source):
-        return read(source, probs, answer=answer).given(given)
+        return read(source, probs, answer=answer, **limits).given(given)
     if given or answer:
         name = option("given" if given else "answer")
         raise Error(f"{source} is already compiled; pass {name} when compiling it, or use {option('evidence')}")
-    return load(source, probs)
+    return load(source, probs, **limits)
 
 
 def _selected(

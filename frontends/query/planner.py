@@ -8,7 +8,7 @@ Any syntax enters as a `Request`. Lineage from another grounder enters at `answe
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -23,6 +23,7 @@ from lineagec.frontends.ground.grounding import Grounding
 from lineagec.frontends.ground.pipeline import ground
 from lineagec.frontends.language.definitions import Definitions
 from lineagec.frontends.language.errors import MayNeedProlog
+from lineagec.frontends.language.predicates import Predicate
 from lineagec.frontends.language.program import Program
 from lineagec.frontends.language.targets import Asked, Target
 from lineagec.frontends.language.timing import Timing
@@ -79,7 +80,7 @@ class Planner:
         dependencies, answers = result
         if selection:
             self._cache.keep_selection((key, selection), dependencies, answers)
-        if isinstance(request.goal, Target) and request.goal.is_written:
+        if isinstance(request.goal, Target):
             answers.summands = Summands(self._store, request.program, dependencies, request.goal, request.timing)
         return answers
 
@@ -92,19 +93,20 @@ class Planner:
         return answer_grounding(work.grounding, selection, work.circuit)
 
     def _read_by(self, request: Request, grounding: Grounding) -> Dependencies:
-        predicates = () if grounding.why_prolog else grounding.predicates
-        return Dependencies(
-            self._store, request.program, predicates, grounding.relations, on_queries=request.goal is None
-        )
+        return self._depending(request, () if grounding.why_prolog else grounding.predicates, grounding.relations)
 
     def _reachable(self, request: Request) -> Dependencies:
         """Pruning bounds much that it never grounds, so its result depends on all that the goal can reach."""
         definitions = Definitions(request.program, self._store.relations, request.goal)
         goals = [target.goal for target in definitions.targets(request.goal)]
-        has_sql = self._store.views or (isinstance(request.goal, Target) and not request.goal.is_written)
-        # SQL may read a table that no atom names.
-        predicates = () if has_sql else definitions.reached(*goals, *definitions.forbidden)
-        return Dependencies(self._store, request.program, predicates, on_queries=request.goal is None)
+        return self._depending(request, definitions.reached(*goals, *definitions.forbidden))
+
+    def _depending(self, request: Request, predicates: Iterable[Predicate], tables: Iterable[str] = ()) -> Dependencies:
+        store, goal = self._store, request.goal
+        if store.views or (isinstance(goal, Target) and not goal.is_written):
+            # SQL leaves subqueries over certain tables to DuckDB, and no atom names those tables.
+            tables = [*tables, *(name for name, table in store.relations.items() if not table.uncertain)]
+        return Dependencies(store, request.program, predicates, tables, on_queries=goal is None)
 
     def _shortcut(
         self, request: Request, selection: Selection

@@ -57,6 +57,8 @@ class Summands:
                 raise Error(f"a sum reads the rows of {target.text}, which have changed since it was asked; ask again")
             try:
                 definitions = Definitions(self.program, self.store.relations, target)
+                if not target.is_written:
+                    return self._unless_rows_merge(definitions, lineage, heading)
                 goal, keys = _with_row_keys(definitions, target.goal, amounts)
                 counted = self._ground(definitions, goal, keys) if set(keys) - set(target.shown) else lineage
                 self._refuse_other_merges(definitions, goal, [*target.shown, *keys], amounts, heading)
@@ -69,6 +71,17 @@ class Summands:
         # Only some of the answers may have been chosen.
         shown = Names({key: counted.answers.columns[key] for key in lineage.answers.columns}, len(counted.answers))
         return counted.take(np.flatnonzero(lineage.answers.find(shown) >= 0))
+
+    def _unless_rows_merge(self, definitions: Definitions, lineage: Lineage, heading: str) -> Lineage:
+        """A query in SQL has its own way to sum its rows."""
+        goal, keys = _with_row_keys(definitions, self.target.goal, set(variables_in(self.target.goal)))
+        few, many = (len(self._ground(definitions, goal, each).roots) for each in ([], keys))
+        if many > few:
+            raise Error(
+                f"equal rows of the query are one answer, so their {heading} would count once; "
+                f"select expected(sum({heading})) or sum({heading}), or a column that tells the rows apart"
+            )
+        return lineage
 
     def _refuse_other_merges(
         self, definitions: Definitions, goal: Goal, keys: list[Variable], amounts: set[Variable], heading: str
@@ -97,7 +110,7 @@ class Summands:
         target = self.target
         shown = tuple(dict.fromkeys([*target.shown, *keys]))
         headings = (*target.columns, *(f"key {at}" for at in range(len(shown) - len(target.shown))))
-        asked = Target(target.text, goal, shown, target.place, headings=headings)
+        asked = Target(target.text, goal, shown, target.place, target.rules, headings=headings)
         return ground(definitions.program, self.store, asked, timing=self.timing).lineage
 
 
@@ -117,7 +130,7 @@ def _with_row_keys(definitions: Definitions, goal: Goal, amounts: set[Variable])
     suppliers, parts, keys = _suppliers(goal, amounts), [], []
     for position, part in enumerate(conjuncts(goal)):
         if part in suppliers:
-            if isinstance(part, Atom) and _is_table_alone(definitions, part.predicate):
+            if isinstance(part, Atom) and _is_table_alone(definitions, part.predicate) and not part.row:
                 row = Variable(f"_#row{position}.{len(variables_in(goal))}")
                 part = replace(part, row=row)
             keys += bound_by(part)

@@ -13,11 +13,19 @@ from .common cimport AND, FALSE, FIRST_LEAF, MAX_NODES, TRUE, fill, hash_of, mak
 
 import numpy as np
 
-from .interrupts import allow_interrupts
+from .interrupts import allow_interrupts, on_growth
 
 cdef enum:
     BATCH = 64  # gates whose table slots are fetched together
     SIGNAL_MASK = (1 << 18) - 1
+    LARGE_GROWTH = 1 << 24  # Growing by fewer bytes cannot overrun a budget by much, and so does not take the GIL.
+
+
+cdef int before_growing(size_t size) except -1 nogil:
+    if size >= LARGE_GROWTH:
+        with gil:
+            on_growth.get()(size)
+    return 0
 
 
 cdef int32_t normalise(int32_t* inputs, int32_t count) noexcept nogil:
@@ -192,6 +200,8 @@ cdef class Graph:
         if self.end() + gates >= MAX_NODES or self.inputs.size() + edges >= 2 * <size_t>MAX_NODES:
             with gil:
                 raise MemoryError("a graph holds at most 2^30 nodes and 2^31 edges")
+        if self.inputs.size() + edges > self.inputs.capacity():
+            before_growing(4 * (self.inputs.size() + edges))
         make_room(self.kinds, self.kinds.size() + gates)
         make_room(self.offsets, self.offsets.size() + gates)
         make_room(self.inputs, self.inputs.size() + edges)
@@ -260,6 +270,7 @@ cdef class Graph:
             size *= 2
         if size <= self.slots.size():
             return 0
+        before_growing(8 * size)
         old.swap(self.slots)
         fill(self.slots, size, 0)
         for entry in old:

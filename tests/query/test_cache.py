@@ -74,3 +74,12 @@ def test_a_clash_made_by_new_probabilities_is_named():
     db.set_probability("a", {"x": [1, 2]}, 1.0)
     with pytest.raises(lc.ImpossibleError, match=r"line 1"):
         db.query("a(X)")
+
+
+def test_a_view_over_certain_rows_follows_them(options):
+    db = database()
+    db.add_table("certain", {"x": [1]})
+    db.add_view("greatest", "SELECT max(x) AS m FROM certain")
+    assert db.query("greatest(X), a(X)", **options).to_dict() == {"1": 0.25}
+    db.insert("certain", [(2,)])
+    assert db.query("greatest(X), a(X)", **options).to_dict() == {"2": 0.5}

@@ -71,3 +71,9 @@ def test_a_sum_at_an_instant_counts_the_rows_that_hold_then():
     db = lc.Database()
     db.add_table("rent", {"amount": [5, 5, 5], "valid_from": [0, 2, 8], "valid_to": [4, 6, 9], "p": [0.5] * 3})
     assert db.query("rent(A)", at=3).expected_sum("A")["expected_sum"] == pytest.approx([5])
+
+
+def test_a_sum_over_sql_is_refused_only_where_rows_merge(db):
+    assert db.sql("SELECT id, amount FROM sale").expected_sum("amount")["expected_sum"] == pytest.approx([278.5])
+    with pytest.raises(lc.Error, match=r"expected\(sum\(amount\)\)"):
+        db.sql("SELECT amount FROM keyless ORDER BY amount").expected_sum("amount")

@@ -57,7 +57,9 @@ class SqlQueries:
             unshown = statement.unshown and self._ground(statement.unshown, timing).columns
             if unshown and statement.unshown:
                 unshown = {heading: unshown[heading] for heading in statement.unshown.columns}
-            return arranged(answers, statement, space, unshown or None)
+            result = arranged(answers, statement, space, unshown or None)
+            result.summands = answers.summands
+            return result
 
     def target(self, text: str) -> Target:
         """The goal of a query, for whatever takes a goal of the rules. ORDER BY and LIMIT have no part in it."""
@@ -76,7 +78,7 @@ class SqlQueries:
         """The program, with the clauses of each view that it or the goal calls. SQL reads views by itself."""
         program, views = self._program(), self._store.views if views is None else views
         done = set(open_views)
-        while views:
+        while views and not (program.unread or (isinstance(goal, Target) and goal.unread)):
             definitions = Definitions(program, self._store.relations, goal)
             goals = [*(each.goal for each in definitions.targets(goal)), *definitions.forbidden]
             goals += [each.body for each in program.statements if isinstance(each, WorldWeight | Query)]
