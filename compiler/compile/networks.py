@@ -14,7 +14,7 @@ from lineagec.compiler.model.literals import FALSE, FIRST_LEAF, TRUE, Column, In
 from lineagec.compiler.model.tuples import INDEPENDENT, Tuples
 from lineagec.kernels.base.graph import Graph
 from lineagec.kernels.contract.components import contract
-from lineagec.kernels.methods.draft import Draft
+from lineagec.kernels.methods.circuit_writer import CircuitWriter
 
 # A part with fewer terms in its tables takes the other methods under a millisecond, and its gates are then at hand.
 LEAST_TERMS = 48
@@ -38,12 +38,12 @@ class Networks:
 
     @classmethod
     def within(
-        cls, lineage: Lineage, draft: Draft, zeros: Callable[[], Zeros | None], work: int | None
+        cls, lineage: Lineage, writer: CircuitWriter, zeros: Callable[[], Zeros | None], work: int | None
     ) -> Networks | None:
         roots, conditions = as_ints(lineage.roots), as_ints(lineage.conditions)
         products = inf if work is None else _PRODUCTS_PER_WORK * work
         found = contract(
-            lineage.graph, roots, conditions, draft, lambda: _possible(lineage.tuples, zeros()), LEAST_TERMS, products
+            lineage.graph, roots, conditions, writer, lambda: _possible(lineage.tuples, zeros()), LEAST_TERMS, products
         )
         return None if found is None else cls(**found)
 

@@ -22,7 +22,7 @@ from lineagec.kernels.base.graph import Graph, graph_from_arrays
 from lineagec.kernels.compile.assemble import assemble
 from lineagec.kernels.compile.conditions import condition
 from lineagec.kernels.compile.plan import Plan
-from lineagec.kernels.methods.draft import Draft
+from lineagec.kernels.methods.circuit_writer import CircuitWriter
 
 from . import schedule
 from .networks import Networks
@@ -59,20 +59,24 @@ def compile_lineage(
 
             return compile_obdd(lineage, order=order, sift=sift)
         try:
-            return _compile(lineage, allowed.threads, budget, work)
-        except (TimeoutError, MemoryError) as error:
-            raise unfinished_error(lineage, resource(error), as_ints(range(len(lineage.roots))), None) from None
+            circuit, unfinished, lacking = _compile(lineage, allowed.threads, budget, work)
+        except (TimeoutError, MemoryError, BudgetError) as error:
+            circuit, unfinished, lacking = None, as_ints(range(len(lineage.roots))), resource(error)
+        if circuit is None or len(unfinished):  # Raised here, the error keeps none of the compiler's memory alive.
+            raise unfinished_error(lineage, lacking, unfinished, circuit)
+        return circuit
 
 
-def _compile(lineage: Lineage, threads: int, budget: Budget, work: int | None) -> Circuit:
+def _compile(lineage: Lineage, threads: int, budget: Budget, work: int | None) -> tuple[Circuit | None, Ints, str]:
+    """The circuit of the answers that finished, the positions of the others, and what those ran out of."""
     form, lacking = _form_of(lineage, cache(partial(Zeros.of, lineage.tuples)), threads, budget, work)
     finished = (form.roots >= 0) & (form.condition >= 0)
     if form.condition >= 0 and finished.all():
-        return DeferredCircuit.of(form, lineage.answers, lineage, _compile_again)
+        return DeferredCircuit.of(form, lineage.answers, lineage, _compile_again), as_ints([]), ""
     kept, circuit = as_ints(np.flatnonzero(finished)), None
     if len(kept):
         circuit = DeferredCircuit.of(form.take(kept), lineage.answers.take(kept), lineage.take(kept), _compile_again)
-    raise unfinished_error(lineage, lacking, as_ints(np.flatnonzero(~finished)), circuit)
+    return circuit, as_ints(np.flatnonzero(~finished)), lacking
 
 
 def _compile_again(lineage: Lineage, zeros: Zeros | None) -> Form:
@@ -89,7 +93,7 @@ def _form_of(
     """The form, in which what is unfinished has a negative literal, and the resource that ran out for that."""
     groups, networks = leaves_by_group(lineage.tuples), None
     if "contraction" in schedule.METHODS:
-        networks = Networks.within(lineage, Draft(*groups, budget), find_zeros, work)
+        networks = Networks.within(lineage, CircuitWriter(*groups, budget), find_zeros, work)
     if networks is None:
         return _gates_of(lineage, groups, threads, budget, work)
     rest, lacking = _gates_of(networks.rest_of(lineage), groups, threads, budget, work)
@@ -110,7 +114,7 @@ def _gates_of(lineage: Lineage, groups: Groups, threads: int, budget: Budget, wo
     jobs = Schedule(plan, groups, threads, budget)
     notes = jobs.run(work)
     with overtime() if jobs.shortage() == "time" else nullcontext():
-        gates, roots = assemble(plan, jobs.results, jobs.new_draft())
+        gates, roots = assemble(plan, jobs.results, jobs.new_writer())
     roots = np.concatenate([roots, np.full(2 * count + 1 - len(roots), TRUE, np.int32)])
     return Form(tuples, gates, roots[:count], roots[count:-1], int(roots[-1]), notes), jobs.shortage()
 

@@ -15,7 +15,7 @@ from lineagec.compiler.model.tuples import Tuples
 from lineagec.kernels.base.budget import Budget
 from lineagec.kernels.compile.jobs import Outcome, Results, Worker
 from lineagec.kernels.compile.plan import Plan
-from lineagec.kernels.methods.draft import Draft
+from lineagec.kernels.methods.circuit_writer import CircuitWriter
 
 METHODS = ("contraction", "elimination", "search", "obdd", "frontier", "coverage")
 _UNLIMITED = 1 << 60
@@ -38,8 +38,8 @@ class Schedule:
         self._jobs = np.column_stack([offsets[:-1], offsets[1:]])
         self._outcomes = np.full(len(self._jobs), Outcome.OUT_OF_WORK, np.uint8)
 
-    def new_draft(self) -> Draft:
-        return Draft(*self._groups, self.budget)
+    def new_writer(self) -> CircuitWriter:
+        return CircuitWriter(*self._groups, self.budget)
 
     def run(self, work: int | None) -> dict[str, int]:
         """Under a deadline, every job gets a little work before any gets much. Return the notes for the circuit."""
@@ -96,7 +96,7 @@ class Schedule:
             try:
                 worker = self._idle.get_nowait()
             except Empty:
-                self._workers.append(worker := Worker(self.plan, self.results, self.new_draft(), METHODS))
+                self._workers.append(worker := Worker(self.plan, self.results, self.new_writer(), METHODS))
             span, graph = batch
             allowance = (self.budget.memory - _COPIES * self.results.size_in_bytes) // threads
             outcomes = worker.run(jobs[span], efforts[span], graph, limit, allowance)

@@ -24,9 +24,13 @@ from lineagec.kernels.evaluate.expand import expand
 
 from .circuit import Circuit
 from .lineage import Lineage
-from .literals import TRUE, Bools, Ints, as_ints
+from .literals import TRUE, UNDEFINED, Bools, Ints, as_ints
 from .names import Names
 from .tuples import Role, Tuples
+
+_SPARSE = 0.75  # This share of a table's entries being 0 or 1 makes its gates few enough to compete with its arrays.
+_PRODUCTS_PER_EDGE = 2  # An edge between gates takes about as long to evaluate as this many products in arrays.
+_MOST_STEPS_TO_EXPAND = 1 << 24  # Writing this many out takes up to about a second.
 
 
 class Contractions(NamedTuple):
@@ -92,14 +96,29 @@ class Form:
             self.graph, roots, divisors, len(tuples), tuples.group, tuples.scale, tuples.complete, self.contractions
         )
 
+    @cached_property
+    def for_repeated_use(self) -> Evaluator:
+        """Gates skip the zeros of a table and share its equal entries, so for a sparse one they can be faster."""
+        if not self._is_sparse or self.evaluator.size > _MOST_STEPS_TO_EXPAND:
+            return self.evaluator
+        gates = self._without_contractions().evaluator
+        return gates if _PRODUCTS_PER_EDGE * gates.size < self.evaluator.size else self.evaluator
+
     def expanded(self, tuples: Tuples, answers: Names) -> Circuit:
-        graph, outputs = self.graph, as_ints(np.concatenate([self.roots, self.divisors, [self.condition]]))
-        if self.contractions is not None:
-            with limited("writing out the circuit's gates") as limits:
-                graph = graph_from_arrays(graph.first_gate, *graph.arrays())
-                outputs = expand(self.evaluator, graph, outputs, limits.budget())
+        form = self if self.contractions is None else self._without_contractions()
+        return Circuit(tuples, form.graph, answers, form.roots, form.divisors, form.condition, self.notes)
+
+    @cached_property
+    def _is_sparse(self) -> bool:
+        return self.contractions is not None and np.mean(self.contractions.entries <= UNDEFINED) > _SPARSE
+
+    def _without_contractions(self) -> Form:
+        outputs = as_ints(np.concatenate([self.roots, self.divisors, [self.condition]]))
+        with limited("writing out the circuit's gates") as limits:
+            graph = graph_from_arrays(self.graph.first_gate, *self.graph.arrays())
+            outputs = expand(self.evaluator, graph, outputs, self._is_sparse, limits.budget())
         roots, divisors = np.split(outputs[:-1], 2)
-        return Circuit(tuples, graph, answers, roots, divisors, int(outputs[-1]), self.notes)
+        return Form(self.tuples, graph, roots, divisors, int(outputs[-1]), self.notes, None, self.zeros)
 
 
 Compiler = Callable[[Lineage, Zeros | None], Form]
@@ -141,7 +160,8 @@ class DeferredCircuit(Circuit):
         return self._forms[0].condition != TRUE or (self._lineage is not None and len(self._lineage.conditions) > 0)
 
     def evaluator_for(self, weights: Weights | None) -> Evaluator:
-        return self.form_for(weights).evaluator
+        form = self.form_for(weights)
+        return form.evaluator if weights is not None and len(weights.present) == 1 else form.for_repeated_use
 
     def form_for(self, weights: Weights | None) -> Form:
         """The fastest form that is right at these weights, or with None at all weights and for gradients."""

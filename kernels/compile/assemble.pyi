@@ -2,9 +2,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lineagec.kernels.base.graph import Graph
-from lineagec.kernels.methods.draft import Draft
+from lineagec.kernels.methods.circuit_writer import CircuitWriter
 
 from .jobs import Results
 from .plan import Plan
 
-def assemble(plan: Plan, results: Results, draft: Draft) -> tuple[Graph, NDArray[np.int32]]: ...
+def assemble(plan: Plan, results: Results, writer: CircuitWriter) -> tuple[Graph, NDArray[np.int32]]: ...

@@ -4,7 +4,7 @@ from libc.stdint cimport int32_t
 
 from ..base.common cimport Ints, fill, to_array
 from ..base.graph cimport Graph
-from ..methods.draft cimport Draft
+from ..methods.circuit_writer cimport CircuitWriter
 from .jobs cimport Results, Segment
 from .plan cimport Plan
 
@@ -14,7 +14,7 @@ cdef enum:
     UNFINISHED = -2  # stays negative when negated
 
 
-def assemble(Plan plan, Results results, Draft draft):
+def assemble(Plan plan, Results results, CircuitWriter writer):
     """(circuit, the literal of each root). A root that needs an unfinished task gets a negative one."""
     cdef Graph circuit = Graph(plan.graph.first_gate + plan.placeholder_shift), part
     cdef int32_t first = plan.graph.first_gate, entry, j, literal, base = 0
@@ -26,39 +26,58 @@ def assemble(Plan plan, Results results, Draft draft):
         parts.push_back(<void*>part)
         gates += part.kinds.size()
         edges += part.inputs.size()
-    draft.graph = circuit
+    writer.graph = circuit
     with nogil:
         circuit.reserve(gates, edges)
-        fill(images, plan.graph.kinds.size(), UNFINISHED)
+        fill(images, plan.graph.kinds.size() + plan.sum_count, UNFINISHED)
         for entry in plan.order:
             if entry < 0:
                 inputs.clear()
                 literal = 0
                 for j in range(plan.graph.arity(~entry)):
-                    inputs.push_back(image_of(plan.graph.inputs_of(~entry)[j], first, images, draft))
+                    inputs.push_back(image_of(plan.graph.inputs_of(~entry)[j], first, images, writer))
                     literal = min(literal, inputs.back())
                 if literal >= 0:
-                    images[~entry - first] = draft.all_of(inputs.data(), inputs.size())
+                    images[~entry - first] = writer.all_of(inputs.data(), inputs.size())
                 continue
             segment = results.segments[entry]
             if segment.graph < 0:
                 continue
             if segment.graph != copied.graph or segment.start != copied.start or segment.stop != copied.stop:
+                if plan.sum_count:
+                    write_sums(<Graph>parts[segment.graph], segment, plan, images, writer)
                 copied, base = segment, circuit.end()
                 if not copy_segment(circuit, <Graph>parts[segment.graph], segment, images):
                     base = -1
             if base >= 0:
+                write_sum(segment.literal, plan, images, writer)
                 literal = moved(segment.literal, circuit.first_gate, segment.start, base, images.data())
                 images[plan.tasks[entry] - first] = literal
         for literal in plan.roots:
-            roots.push_back(image_of(literal, first, images, draft))
+            roots.push_back(image_of(literal, first, images, writer))
     return circuit, to_array(roots)
 
 
-cdef inline int32_t image_of(int32_t literal, int32_t first_gate, Ints& images, Draft draft) except? -1 nogil:
+cdef inline int32_t image_of(int32_t literal, int32_t first_gate, Ints& images, CircuitWriter writer) except? -1 nogil:
     if literal >> 1 >= first_gate:
         return images[(literal >> 1) - first_gate] ^ (literal & 1)
-    return literal if draft.group_of(literal) < 0 else draft.alone(literal)
+    return literal if writer.group_of(literal) < 0 else writer.alone(literal)
+
+
+cdef inline int write_sum(int32_t literal, Plan plan, Ints& images, CircuitWriter writer) except -1 nogil:
+    """If the literal is the placeholder of a partial sum, make sure that the sum is in the circuit."""
+    cdef int32_t middle = (literal >> 1) - plan.first_sum, image
+    if 0 <= middle < plan.sum_count and images[plan.graph.kinds.size() + middle] < 0:
+        image = writer.sum_named(middle)
+        images[plan.graph.kinds.size() + middle] = image
+    return 0
+
+
+cdef int write_sums(Graph part, Segment segment, Plan plan, Ints& images, CircuitWriter writer) except -1 nogil:
+    cdef int32_t i
+    for i in range(part.offsets[segment.start - part.first_gate], part.offsets[segment.stop - part.first_gate]):
+        write_sum(part.inputs[i], plan, images, writer)
+    return 0
 
 
 cdef inline int32_t moved(

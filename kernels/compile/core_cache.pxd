@@ -5,10 +5,10 @@ from libcpp.vector cimport vector
 from ..base.common cimport Ints, Longs
 from ..base.graph cimport Graph
 from ..methods.core cimport Core
-from ..methods.draft cimport Draft
+from ..methods.circuit_writer cimport CircuitWriter
 from ..methods.method cimport Method
-from ..methods.piece cimport Known, Piece
-from ..methods.portfolio cimport Turns
+from ..methods.subformula cimport Known, Subformula
+from ..methods.portfolio cimport Turns as Portfolio
 from .simplify cimport Simplifier
 
 
@@ -20,12 +20,12 @@ cdef struct Shape:
 
 
 @cython.final
-cdef class Cores:
-    cdef Draft draft
-    cdef Piece piece
+cdef class CoreCache:
+    cdef CircuitWriter writer
+    cdef Subformula formula
     cdef Simplifier simplifier
     cdef Core core
-    cdef Turns turns
+    cdef Portfolio portfolio
     cdef Graph keys, templates
     cdef list large  # graphs of one template each
     cdef int64_t large_bytes

@@ -1,4 +1,4 @@
-"""Compiles each shape of core once, and writes its circuit into the draft for every core of that shape."""
+"""Compiles each shape of core once, and copies its circuit for every core of that shape."""
 
 cimport cython
 
@@ -10,41 +10,41 @@ cdef enum:
 
 
 @cython.final
-cdef class Cores:
-    def __init__(self, Draft draft, methods):
-        self.draft, self.piece, self.core = draft, Piece(draft), Core()
-        self.simplifier, self.turns = Simplifier(draft, self.piece), Turns(self.core, draft, methods)
+cdef class CoreCache:
+    def __init__(self, CircuitWriter writer, methods):
+        self.writer, self.formula, self.core = writer, Subformula(writer), Core()
+        self.simplifier, self.portfolio = Simplifier(writer, self.formula), Portfolio(self.core, writer, methods)
         self.keys, self.templates, self.large = Graph(0), Graph(0), []
-        self.counts.assign(len(self.turns.names), 0)
+        self.counts.assign(len(self.portfolio.names), 0)
 
     cdef int32_t solve(self, Graph source, Known known, const int32_t* conjuncts, int32_t count) except -1 nogil:
         """The total circuit literal of a conjunction that shares no variable with the rest of its task."""
-        self.piece.load(source, known, conjuncts, count, True)
+        self.formula.load(source, known, conjuncts, count, True)
         self.simplifier.simplify()
-        cdef int32_t root = self.piece.roots[0]
+        cdef int32_t root = self.formula.roots[0]
         if root >> 1 < FIRST_LEAF:
             return root
-        if not self.piece.graph.is_gate(root) and self.draft.group_of(self.piece.leaves[root >> 1]) < 0:
-            return self.piece.leaves[root >> 1] ^ (root & 1)
-        self.core.load(self.piece, root & ~1, NULL, 0)
-        if not self.compile_core(self.draft.limit - self.draft.work):
-            self.draft.check()
+        if not self.formula.graph.is_gate(root) and self.writer.group_of(self.formula.leaves[root >> 1]) < 0:
+            return self.formula.leaves[root >> 1] ^ (root & 1)
+        self.core.load(self.formula, root & ~1, NULL, 0)
+        if not self.compile_core(self.writer.limit - self.writer.work):
+            self.writer.check()
             with gil:
                 raise MemoryError
         return self.results[0] ^ (root & 1)
 
     cdef int solve_together(self, Graph source, Known known, Ints& roots, int64_t limit) except -1 nogil:
         """Fill `results` for outputs under the condition that comes first, unless that takes more than the limit."""
-        self.piece.load(source, known, roots.data(), roots.size(), False)
-        self.core.load(self.piece, self.piece.roots[0], &self.piece.roots[1], roots.size() - 1)
+        self.formula.load(source, known, roots.data(), roots.size(), False)
+        self.core.load(self.formula, self.formula.roots[0], &self.formula.roots[1], roots.size() - 1)
         return self.compile_core(limit)
 
     cdef int compile_core(self, int64_t limit) except -1 nogil:
-        """Write the core's circuit into the draft, and fill `results`. Return False if work or memory runs out."""
+        """Write the core's circuit, and fill `results`. Return False if work or memory runs out."""
         cdef int32_t index, winner
-        cdef int64_t before = self.draft.work
+        cdef int64_t before = self.writer.work
         cdef int64_t held = self.templates.size_in_bytes() + self.keys.size_in_bytes() + self.large_bytes
-        if held > self.draft.allowance // TEMPLATE_SHARE:
+        if held > self.writer.allowance // TEMPLATE_SHARE:
             self.templates.release()
             self.keys.release()
             self.shapes.clear()
@@ -55,23 +55,23 @@ cdef class Cores:
         if index == <int32_t>self.shapes.size():
             self.shapes.push_back(Shape(NULL, 0, 0, -1, 0, 0))
         if self.shapes[index].method < 0:
-            winner = self.turns.find_winner(limit)
+            winner = self.portfolio.find_winner(limit)
             if winner >= 0:
-                self.keep(<Method>self.turns.entrants[winner].method, &self.shapes[index])
-                self.shapes[index].method, self.shapes[index].work = winner, self.draft.work - before
-            self.turns.release()
+                self.keep(<Method>self.portfolio.entrants[winner].method, &self.shapes[index])
+                self.shapes[index].method, self.shapes[index].work = winner, self.writer.work - before
+            self.portfolio.release()
             if winner < 0:
                 return False
         elif self.shapes[index].work > limit:  # a known shape is charged too, or luck would decide what finishes
-            self.draft.work += limit + 1
+            self.writer.work += limit + 1
             return False
-        self.draft.work = before + self.shapes[index].work
-        self.instantiate(<Graph>self.shapes[index].graph, self.shapes[index], self.draft.graph)
+        self.writer.work = before + self.shapes[index].work
+        self.instantiate(<Graph>self.shapes[index].graph, self.shapes[index], self.writer.graph)
         return True
 
     cdef int keep(self, Method method, Shape* shape) except -1 nogil:
         """Store what the method's results reach, as if the core's gates began where the template does."""
-        shape.width = self.turns.width()
+        shape.width = self.portfolio.width()
         if method.circuit.kinds.size() > LARGE:  # fresh memory for a copy would cost as much as compiling did
             method.circuit.copy_cones(method.circuit, method.results.data(), method.results.size(), NULL)
             method.circuit.drop_table()

@@ -3,18 +3,18 @@ from libc.stdint cimport int32_t
 
 from ..base.common cimport Bytes, Ints, Longs
 from ..base.graph cimport Graph
-from ..methods.draft cimport Draft
-from ..methods.piece cimport Known, Piece
-from .core_cache cimport Cores
+from ..methods.circuit_writer cimport CircuitWriter
+from ..methods.subformula cimport Known, Subformula
+from .core_cache cimport CoreCache
 from .readonce cimport ReadOnce
 
 
 @cython.final
-cdef class Factorer:
-    cdef Draft draft
-    cdef Cores cores
+cdef class Factoriser:
+    cdef CircuitWriter writer
+    cdef CoreCache cores
     cdef ReadOnce flat
-    cdef Piece whole
+    cdef Subformula whole
     cdef Bytes is_module
     cdef Ints solved, owner, parts, stack, conjuncts, results
     cdef Longs by_part

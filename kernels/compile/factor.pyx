@@ -1,7 +1,7 @@
 """Compiles one gate of the lineage, by cutting it into the smallest independent parts that linear time can find.
 
 Modules are compiled from the bottom up, and each then counts as a tuple. Within a module, conjuncts that share no
-variable are apart. A part of two levels goes to `ReadOnce`, and a deeper one to `Cores`.
+variable are apart. A part of two levels goes to `ReadOnce`, and a deeper one to `CoreCache`.
 """
 
 cimport cython
@@ -9,18 +9,18 @@ from libc.stdint cimport int64_t
 from libcpp.algorithm cimport sort
 
 from ..base.common cimport find_root, unite
-from ..methods.piece cimport known_literal
+from ..methods.subformula cimport known_literal
 from .modules cimport find_modules
 
 
 @cython.final
-cdef class Factorer:
-    def __init__(self, Draft draft, methods):
-        self.draft, self.cores, self.whole = draft, Cores(draft, methods), Piece(draft)
-        self.flat = ReadOnce(draft, self.cores)
+cdef class Factoriser:
+    def __init__(self, CircuitWriter writer, methods):
+        self.writer, self.cores, self.whole = writer, CoreCache(writer, methods), Subformula(writer)
+        self.flat = ReadOnce(writer, self.cores)
 
     cdef int32_t compile(self, Graph source, Known known, int32_t gate) except -1 nogil:
-        """The gate's literal in the draft: a total function."""
+        """The gate's literal in the circuit, which is defined in every world."""
         if self.flat.load(source, known, source.inputs_of(gate), source.arity(gate)):
             return self.flat.solve()
         self.whole.load(source, known, source.inputs_of(gate), source.arity(gate), True)
@@ -74,4 +74,4 @@ cdef class Factorer:
                 result = self.cores.solve(self.whole.graph, known, self.conjuncts.data(), self.conjuncts.size())
             self.results.push_back(result)
             self.conjuncts.clear()
-        return self.draft.all_of(self.results.data(), self.results.size())
+        return self.writer.all_of(self.results.data(), self.results.size())

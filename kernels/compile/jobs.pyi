@@ -5,7 +5,7 @@ from typing import final
 import numpy as np
 from numpy.typing import NDArray
 
-from lineagec.kernels.methods.draft import Draft
+from lineagec.kernels.methods.circuit_writer import CircuitWriter
 
 from .plan import Plan
 
@@ -25,7 +25,7 @@ class Results:
 
 @final
 class Worker:
-    def __init__(self, plan: Plan, results: Results, draft: Draft, methods: Collection[str]) -> None: ...
+    def __init__(self, plan: Plan, results: Results, writer: CircuitWriter, methods: Collection[str]) -> None: ...
     def tally(self) -> tuple[list[tuple[str, int]], int]: ...
     def run(
         self, jobs: NDArray[np.int32], efforts: NDArray[np.float64], graph: int, limit: int, allowance: int

@@ -9,14 +9,15 @@ from libc.stdint cimport int64_t, uint8_t
 
 from ..base.common cimport TRUE, Ints
 from ..base.graph cimport Graph
-from ..methods.draft cimport Draft
-from ..methods.piece cimport Known
-from .factor cimport Factorer
+from ..methods.circuit_writer cimport CircuitWriter
+from ..methods.subformula cimport Known
+from .core_cache cimport CoreCache
+from .factor cimport Factoriser
 from .plan cimport Plan
 
 import numpy as np
 
-from ..methods.draft import OutOfWork
+from ..methods.circuit_writer import OutOfWork
 
 cdef enum:
     JOINT_WORK_PER_EDGE = 8  # what a job may take before anything is known of its tasks apart
@@ -37,7 +38,7 @@ cdef class Results:
 
     def add_graph(self, Plan plan):
         """A place for one call of `Worker.run` to write in."""
-        self.graphs.append(Graph(plan.graph.end() + plan.placeholder_shift))
+        self.graphs.append(Graph(plan.first_sum + plan.sum_count))
         return len(self.graphs) - 1
 
 
@@ -45,19 +46,21 @@ cdef class Results:
 cdef class Worker:
     cdef Plan plan
     cdef Results results
-    cdef Draft draft
-    cdef Factorer factorer
+    cdef CircuitWriter writer
+    cdef Factoriser factoriser
     cdef Known known
     cdef Ints roots
 
-    def __init__(self, Plan plan, Results results, Draft draft, methods):
-        self.plan, self.results, self.draft, self.factorer = plan, results, draft, Factorer(draft, methods)
+    def __init__(self, Plan plan, Results results, CircuitWriter writer, methods):
+        self.plan, self.results, self.writer, self.factoriser = plan, results, writer, Factoriser(writer, methods)
+        writer.first_sum = plan.first_sum
         if not plan.stops.empty():
             self.known.gates = plan.stops.data()
 
     def tally(self):
         """(cores by method, greatest width) so far."""
-        return list(zip(self.factorer.cores.turns.names, self.factorer.cores.counts)), self.factorer.cores.width
+        cdef CoreCache cores = self.factoriser.cores
+        return list(zip(cores.portfolio.names, cores.counts)), cores.width
 
     def run(
         self,
@@ -72,57 +75,55 @@ cdef class Worker:
         cdef uint8_t[::1] outcome = outcomes
         cdef Py_ssize_t job = 0
         cdef int32_t start = 0
-        self.draft.graph, self.draft.allowance = self.results.graphs[graph], allowance
+        self.writer.graph, self.writer.allowance = self.results.graphs[graph], allowance
         while job < jobs.shape[0]:
             try:
                 with nogil:
-                    start = self.draft.graph.end()
-                    self.draft.budget.poll()
+                    start = self.writer.graph.end()
+                    self.writer.budget.poll()
                     while job < jobs.shape[0]:
-                        start = self.draft.graph.end()
+                        start = self.writer.graph.end()
                         outcome[job] = self.run_job(jobs[job, 0], jobs[job, 1], efforts[job], graph, limit)
                         job += 1
             except TimeoutError:
                 break
             except (OutOfWork, MemoryError) as error:
                 outcome[job] = OUT_OF_MEMORY if isinstance(error, MemoryError) else OUT_OF_WORK
-                self.draft.graph.truncate(start)
-                self.factorer.cores.turns.release()
+                self.writer.graph.truncate(start)
+                self.factoriser.cores.portfolio.release()
                 job += 1
-        self.draft.graph.drop_table()
-        self.results.size_in_bytes += self.draft.graph.size_in_bytes()
+        self.writer.graph.drop_table()
+        self.results.size_in_bytes += self.writer.graph.size_in_bytes()
         return outcomes
 
     cdef int run_job(self, int32_t first, int32_t stop, double effort, int32_t graph, int64_t limit) except -1 nogil:
-        cdef int32_t start = self.draft.graph.end(), last = self.plan.tasks[stop - 1], i
+        cdef int32_t start = self.writer.graph.end(), last = self.plan.tasks[stop - 1], i
         cdef int64_t apart
         self.begin(start, limit)
         if stop - first == 1:
-            i = self.factorer.compile(self.plan.graph, self.known, last)
-            self.results.segments[first] = Segment(graph, start, self.draft.graph.end(), i)
+            i = self.factoriser.compile(self.plan.graph, self.known, last)
+            self.results.segments[first] = Segment(graph, start, self.writer.graph.end(), i)
             return FINISHED
         if not self.compile_together(first, stop, min(<int64_t>(JOINT_WORK_PER_EDGE * effort), limit)):
             self.begin(start, limit)
-            apart = self.draft.work
-            self.factorer.compile(self.plan.graph, self.known, last)
-            apart = (self.draft.work - apart) * (stop - first)
+            apart = self.writer.work
+            self.factoriser.compile(self.plan.graph, self.known, last)
+            apart = (self.writer.work - apart) * (stop - first)
             self.begin(start, limit)
             if not self.compile_together(first, stop, min(apart // 2, limit)):
                 self.begin(start, limit)
                 return BETTER_APART
         for i in range(first, stop):
             self.results.segments[i] = Segment(
-                graph, start, self.draft.graph.end(), self.factorer.cores.results[i - first]
+                graph, start, self.writer.graph.end(), self.factoriser.cores.results[i - first]
             )
         return FINISHED
 
     cdef int begin(self, int32_t start, int64_t limit) except -1 nogil:
-        self.draft.graph.truncate(start)
-        if self.draft.masses.count:
-            self.draft.masses.clear(0)
-        self.draft.limit = self.draft.work + limit
-        self.draft.next_poll = min(self.draft.next_poll, self.draft.limit)
-        return self.draft.spend(4)
+        self.writer.graph.truncate(start)
+        self.writer.limit = self.writer.work + limit
+        self.writer.next_poll = min(self.writer.next_poll, self.writer.limit)
+        return self.writer.spend(4)
 
     cdef int compile_together(self, int32_t first, int32_t stop, int64_t limit) except -1 nogil:
         cdef int32_t i, task
@@ -134,4 +135,4 @@ cdef class Worker:
                 self.roots.push_back(self.plan.graph.inputs_of(task)[0])
             else:
                 self.roots.push_back(2 * task)
-        return self.factorer.cores.solve_together(self.plan.graph, self.known, self.roots, limit)
+        return self.factoriser.cores.solve_together(self.plan.graph, self.known, self.roots, limit)

@@ -11,6 +11,7 @@ cdef class Plan:
     cdef Graph graph
     cdef Budget budget
     cdef int32_t first_numerator, placeholder_shift
+    cdef int32_t first_sum, sum_count  # the placeholders for partial sums of groups, which follow those for gates
     cdef Ints roots, variable
     cdef Ints tasks  # the gates to compile; those of one job are adjacent
     cdef Ints job_offsets

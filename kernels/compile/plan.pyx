@@ -41,6 +41,7 @@ cdef class Plan:
         cdef int32_t node
         self.graph, self.budget = graph, budget
         self.first_numerator, self.placeholder_shift = first_numerator, group_count
+        self.first_sum, self.sum_count = graph.end() + group_count, variable.shape[0] + group_count
         with nogil:
             for node in range(roots.shape[0]):
                 self.roots.push_back(roots[node])

@@ -5,9 +5,9 @@ from libcpp.vector cimport vector
 from ..base.common cimport Ints, Longs
 from ..base.graph cimport Graph
 from ..base.table cimport Table
-from ..methods.draft cimport Draft
-from ..methods.piece cimport Known
-from .core_cache cimport Cores
+from ..methods.circuit_writer cimport CircuitWriter
+from ..methods.subformula cimport Known
+from .core_cache cimport CoreCache
 
 
 cdef struct Term:
@@ -21,8 +21,8 @@ cdef struct Step:
 
 @cython.final
 cdef class ReadOnce:
-    cdef Draft draft
-    cdef Cores cores
+    cdef CircuitWriter writer
+    cdef CoreCache cores
     cdef Table numbers
     cdef Graph gates  # terms as gates: to tell equal ones, and to hand over what does not factor
     cdef Ints literals, leaves, variable, results, parts, sizes, copied, heads, links, holders

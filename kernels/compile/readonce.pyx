@@ -3,14 +3,14 @@
 Three rules, each a pass over the terms: literals in every term come out; terms that share no variable are an
 independent disjunction; and terms that are all pairs from two sets are a product of sums. The factors of a product
 are the components of the complement of the graph that joins variables of one term (Golumbic, Mintz and Rotics, 2006).
-What no rule splits, once subsumed terms are gone, goes to `Cores`.
+What no rule splits, once subsumed terms are gone, goes to `CoreCache`.
 """
 
 cimport cython
 from libcpp.algorithm cimport stable_sort
 
 from ..base.common cimport FALSE, FIRST_LEAF, UNDEFINED, fill, find_root, prefetch, unite
-from ..methods.piece cimport known_literal
+from ..methods.subformula cimport known_literal
 
 cdef enum:
     FACTOR, ALL, ANY  # actions
@@ -27,8 +27,8 @@ cdef bint shorter(const Term& a, const Term& b) noexcept nogil:
 
 @cython.final
 cdef class ReadOnce:
-    def __init__(self, Draft draft, Cores cores):
-        self.draft, self.cores, self.numbers, self.gates = draft, cores, Table(), Graph()
+    def __init__(self, CircuitWriter writer, CoreCache cores):
+        self.writer, self.cores, self.numbers, self.gates = writer, cores, Table(), Graph()
 
     cdef int load(self, Graph source, Known known, const int32_t* conjuncts, int32_t count) except -1 nogil:
         """Take the negations of the conjuncts as terms. Return whether they are that flat."""
@@ -65,7 +65,7 @@ cdef class ReadOnce:
                 number[0] = 2 * self.leaves.size()
                 self.leaves.push_back(known_literal(source, known, node))
             self.literals[i] = number[0] | (self.literals[i] & 1)
-        self.draft.find_variables(self.leaves, self.variable)
+        self.writer.find_variables(self.leaves, self.variable)
         if self.marks.size() < 2 * self.leaves.size():
             fill(self.marks, 2 * self.leaves.size(), -1)
             self.heads.resize(self.marks.size())
@@ -85,9 +85,9 @@ cdef class ReadOnce:
                 continue
             count = self.results.size() - step.start
             if step.action == ALL:
-                result = self.draft.all_of(self.results.data() + step.start, count)
+                result = self.writer.all_of(self.results.data() + step.start, count)
             else:
-                result = self.draft.any_of(self.results.data() + step.start, count)
+                result = self.writer.any_of(self.results.data() + step.start, count)
             self.results.resize(step.start)
             self.results.push_back(result)
         return self.results[0] ^ 1
@@ -96,7 +96,7 @@ cdef class ReadOnce:
         """Leave the circuit of these terms on `results`, or the steps that will."""
         cdef int32_t i, kept
         cdef Ints conjuncts
-        self.draft.spend(stop - start)
+        self.writer.spend(stop - start)
         self.steps.push_back(Step(ALL, self.results.size(), 0))
         if self.take_common(start, stop) or self.split_parts(start, stop):
             return 0
@@ -121,7 +121,7 @@ cdef class ReadOnce:
         cdef bint emptied = False
         self.clock += stop - start
         for j in range(terms[start].start, terms[start].stop):
-            if self.draft.group_of(self.leaves[literals[j] >> 1]) < 0:
+            if self.writer.group_of(self.leaves[literals[j] >> 1]) < 0:
                 marks[literals[j]] = streak
                 survivors += 1
         for i in range(start + 1, stop):
@@ -153,7 +153,7 @@ cdef class ReadOnce:
         cdef int64_t base = self.clock
         cdef Term* terms = self.terms.data() + start
         cdef int64_t* mark
-        cdef bint grouped = self.draft.grouped_end > FIRST_LEAF
+        cdef bint grouped = self.writer.grouped_end > FIRST_LEAF
         self.clock += count
         self.parts.resize(count)
         cdef int32_t* parts = self.parts.data()
@@ -183,7 +183,7 @@ cdef class ReadOnce:
                 j = self.literals[self.moved[i].start]
                 if (
                     self.sizes[i] == 1 == self.moved[i].stop - self.moved[i].start
-                    and self.draft.group_of(self.leaves[j >> 1]) < 0
+                    and self.writer.group_of(self.leaves[j >> 1]) < 0
                 ):
                     self.results.push_back(self.leaves[j >> 1] ^ (j & 1))
                     continue
@@ -218,7 +218,7 @@ cdef class ReadOnce:
                 leaf_count += 1
             self.literals[j] = 2 * self.sizes[literal >> 1] + (literal & 1)
         self.leaves.resize(leaf_count)
-        return self.draft.find_variables(self.leaves, self.variable)
+        return self.writer.find_variables(self.leaves, self.variable)
 
     cdef int32_t drop_subsumed(self, int32_t start, int32_t stop) except -1 nogil:
         """Move the terms that contain no other to the front, and return where they stop.
@@ -254,7 +254,7 @@ cdef class ReadOnce:
                     subsumed, other = k == terms[other].stop, self.links[other - start]
                     effort -= 1
             self.clock += 1
-            self.draft.spend(4)
+            self.writer.spend(4)
             if not subsumed and self.is_new(terms[i]):
                 terms[kept] = terms[i]
                 kept += 1
@@ -314,7 +314,7 @@ cdef class ReadOnce:
                 i = self.holders[link]
                 for j in range(self.terms[i].start, self.terms[i].stop):
                     self.marks[2 * self.variable[self.literals[j] >> 1]] = self.clock
-                self.draft.spend(self.terms[i].stop - self.terms[i].start)
+                self.writer.spend(self.terms[i].stop - self.terms[i].start)
                 link = self.links[link]
             for variable in outside:
                 if self.marks[variable] == self.clock:

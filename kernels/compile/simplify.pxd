@@ -3,14 +3,14 @@ from libc.stdint cimport int32_t
 
 from ..base.common cimport Ints, Longs
 from ..base.graph cimport Graph
-from ..methods.draft cimport Draft
-from ..methods.piece cimport Piece
+from ..methods.circuit_writer cimport CircuitWriter
+from ..methods.subformula cimport Subformula
 
 
 @cython.final
 cdef class Simplifier:
-    cdef Draft draft
-    cdef Piece piece
+    cdef CircuitWriter writer
+    cdef Subformula formula
     cdef Graph scratch
     cdef Ints uses, images, classes, splits, inputs, leaves
     cdef Longs alike  # a class above a literal

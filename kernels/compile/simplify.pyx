@@ -10,7 +10,7 @@ from libc.stdint cimport int64_t
 from libcpp.algorithm cimport sort
 
 from ..base.common cimport AND, FALSE, FIRST_LEAF, TRUE
-from ..methods.piece cimport Known
+from ..methods.subformula cimport Known
 
 cdef enum:
     LEAST_GAIN = 128  # a round must remove one edge in this many
@@ -19,16 +19,16 @@ cdef enum:
 
 @cython.final
 cdef class Simplifier:
-    def __init__(self, Draft draft, Piece piece):
-        self.draft, self.piece, self.scratch = draft, piece, Graph()
+    def __init__(self, CircuitWriter writer, Subformula formula):
+        self.writer, self.formula, self.scratch = writer, formula, Graph()
 
     cdef int simplify(self) except -1 nogil:
-        """Replace the piece, which has one root, by a smaller one with the same meaning."""
+        """Replace the formula, which has one root, by a smaller one with the same meaning."""
         cdef int32_t turn, gain, enough
         for turn in range(<int>MOST_ROUNDS):
-            if not self.piece.graph.is_gate(self.piece.roots[0]):
+            if not self.formula.graph.is_gate(self.formula.roots[0]):
                 break
-            enough = self.piece.graph.inputs.size() // LEAST_GAIN + 1
+            enough = self.formula.graph.inputs.size() // LEAST_GAIN + 1
             self.count_uses()
             gain = self.merge_twins()
             if not gain:
@@ -43,23 +43,23 @@ cdef class Simplifier:
 
     cdef int count_uses(self) except -1 nogil:
         cdef int32_t literal, node
-        self.uses.assign(2 * self.piece.graph.end(), 0)
-        for literal in self.piece.graph.inputs:
+        self.uses.assign(2 * self.formula.graph.end(), 0)
+        for literal in self.formula.graph.inputs:
             self.uses[literal] += 1
-        self.images.resize(self.piece.graph.end())
-        for node in range(self.piece.graph.end()):
+        self.images.resize(self.formula.graph.end())
+        for node in range(self.formula.graph.end()):
             self.images[node] = 2 * node
         return 0
 
     cdef int32_t merge_twins(self) except -1 nogil:
         """Refine classes of leaves by each gate in turn; those never told apart are twins."""
-        cdef int32_t node, j, literal, old, newest, leaf_end = 2 * self.piece.graph.first_gate
+        cdef int32_t node, j, literal, old, newest, leaf_end = 2 * self.formula.graph.first_gate
         self.classes.assign(leaf_end, 0)
         self.splits.assign(1, 0)
-        for node in range(self.piece.graph.first_gate, self.piece.graph.end()):
+        for node in range(self.formula.graph.first_gate, self.formula.graph.end()):
             newest = self.splits.size()
-            for j in range(self.piece.graph.arity(node)):
-                literal = self.piece.graph.inputs_of(node)[j]
+            for j in range(self.formula.graph.arity(node)):
+                literal = self.formula.graph.inputs_of(node)[j]
                 if literal < leaf_end:
                     old = self.classes[literal]
                     if self.splits[old] < newest:
@@ -77,15 +77,17 @@ cdef class Simplifier:
         cdef int32_t parent, i, j, child, literal, own
         self.scratch.clear(0)
         self.alike.clear()
-        for parent in range(self.piece.graph.first_gate, self.piece.graph.end()):
-            for i in range(self.piece.graph.arity(parent)):
-                child = self.piece.graph.inputs_of(parent)[i]
-                if not (child & 1 and self.piece.graph.is_gate(child) and self.uses[child] + self.uses[child ^ 1] == 1):
+        for parent in range(self.formula.graph.first_gate, self.formula.graph.end()):
+            for i in range(self.formula.graph.arity(parent)):
+                child = self.formula.graph.inputs_of(parent)[i]
+                if not (child & 1 and self.formula.graph.is_gate(child)):
+                    continue
+                if self.uses[child] + self.uses[child ^ 1] > 1:
                     continue
                 own = -1
                 self.inputs.assign(1, parent)
-                for j in range(self.piece.graph.arity(child >> 1)):
-                    literal = self.piece.graph.inputs_of(child >> 1)[j]
+                for j in range(self.formula.graph.arity(child >> 1)):
+                    literal = self.formula.graph.inputs_of(child >> 1)[j]
                     if own < 0 and self.uses[literal] == 1 and self.is_pure(literal):
                         own = literal
                     else:
@@ -98,9 +100,9 @@ cdef class Simplifier:
     cdef bint is_pure(self, int32_t literal) noexcept nogil:
         """Whether it is an independent leaf that is never used negated."""
         return (
-            not self.piece.graph.is_gate(literal)
+            not self.formula.graph.is_gate(literal)
             and not self.uses[literal ^ 1]
-            and self.draft.group_of(self.piece.leaves[literal >> 1]) < 0
+            and self.writer.group_of(self.formula.leaves[literal >> 1]) < 0
         )
 
     cdef int32_t merge(self, bint disjoin) except -1 nogil:
@@ -112,40 +114,40 @@ cdef class Simplifier:
             stop = start
             while stop < count and self.alike[stop] >> 32 == self.alike[start] >> 32:
                 literal = <int32_t>self.alike[stop]
-                self.inputs.push_back(self.piece.leaves[literal >> 1] ^ (literal & 1) ^ disjoin)
+                self.inputs.push_back(self.formula.leaves[literal >> 1] ^ (literal & 1) ^ disjoin)
                 if stop > start:
                     self.images[literal >> 1] = (FALSE if disjoin else TRUE) ^ (literal & 1)
                     gain += self.uses[literal]
                 stop += 1
             literal = <int32_t>self.alike[start]
-            merged = self.draft.all_of(self.inputs.data(), self.inputs.size()) ^ disjoin
-            self.piece.leaves[literal >> 1] = merged ^ (literal & 1)
+            merged = self.writer.all_of(self.inputs.data(), self.inputs.size()) ^ disjoin
+            self.formula.leaves[literal >> 1] = merged ^ (literal & 1)
             start = stop
         return gain
 
     cdef int32_t count_repeated_conjuncts(self) noexcept nogil:
-        cdef int32_t root = self.piece.roots[0] >> 1, j, literal, count = 0
-        for j in range(self.piece.graph.arity(root)):
-            literal = self.piece.graph.inputs_of(root)[j]
+        cdef int32_t root = self.formula.roots[0] >> 1, j, literal, count = 0
+        for j in range(self.formula.graph.arity(root)):
+            literal = self.formula.graph.inputs_of(root)[j]
             count += self.uses[literal] + self.uses[literal ^ 1] - 1
         return count
 
     cdef int rebuild(self) except -1 nogil:
-        cdef int32_t root = self.piece.roots[0], node, j, literal
-        self.classes.assign(self.piece.graph.end(), -1)  # now the value of each conjunct below the root
-        for j in range(self.piece.graph.arity(root >> 1)):
-            literal = self.piece.graph.inputs_of(root >> 1)[j]
+        cdef int32_t root = self.formula.roots[0], node, j, literal
+        self.classes.assign(self.formula.graph.end(), -1)  # now the value of each conjunct below the root
+        for j in range(self.formula.graph.arity(root >> 1)):
+            literal = self.formula.graph.inputs_of(root >> 1)[j]
             self.classes[literal >> 1] = TRUE ^ (literal & 1)
-        self.scratch.clear(self.piece.graph.first_gate)
-        for node in range(self.piece.graph.first_gate, (root >> 1) + 1):
+        self.scratch.clear(self.formula.graph.first_gate)
+        for node in range(self.formula.graph.first_gate, (root >> 1) + 1):
             self.inputs.clear()
-            for j in range(self.piece.graph.arity(node)):
-                literal = self.piece.graph.inputs_of(node)[j]
+            for j in range(self.formula.graph.arity(node)):
+                literal = self.formula.graph.inputs_of(node)[j]
                 if node != root >> 1 and self.classes[literal >> 1] >= 0:
                     self.inputs.push_back(self.classes[literal >> 1] ^ (literal & 1))
                 else:
                     self.inputs.push_back(self.images[literal >> 1] ^ (literal & 1))
             self.images[node] = self.scratch.conjoin(self.inputs.data(), self.inputs.size())
         root = self.images[root >> 1] ^ (root & 1)
-        self.leaves.swap(self.piece.leaves)
-        return self.piece.load(self.scratch, Known(self.leaves.data(), NULL), &root, 1, True)
+        self.leaves.swap(self.formula.leaves)
+        return self.formula.load(self.scratch, Known(self.leaves.data(), NULL), &root, 1, True)

@@ -5,7 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lineagec.kernels.base.graph import Graph
-from lineagec.kernels.methods.draft import Draft
+from lineagec.kernels.methods.circuit_writer import CircuitWriter
 
 @final
 class Contractor: ...
@@ -14,7 +14,7 @@ def contract(
     graph: Graph,
     roots: NDArray[np.int32],
     conditions: NDArray[np.int32],
-    draft: Draft,
+    writer: CircuitWriter,
     find_possible: Callable[[], NDArray[np.uint8]],
     least_terms: int,
     most_work: float,

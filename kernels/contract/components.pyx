@@ -9,7 +9,7 @@ from libcpp.vector cimport vector
 from ..base.common cimport Ints, to_array
 from ..base.graph cimport Graph
 from ..evaluate.contractions cimport MOST_CELLS, Axis, Step
-from ..methods.draft cimport Draft
+from ..methods.circuit_writer cimport CircuitWriter
 from .domains cimport is_sink, narrow
 from .families cimport Families
 from .join_tree cimport ZERO, Answer, JoinTree
@@ -65,20 +65,23 @@ cdef class Contractor:
     ) except -1 nogil:
         """Return False if the other methods suit the component better."""
         cdef int32_t i, family, start, stop, largest = 0
-        cdef int64_t literals = 0, terms = 0, linear
+        cdef int64_t literals = 0, terms = 0, term_count = 0, answered = 0, linear
         cdef Ints answers
         cdef Variable* variable
         for i in range(self.families.order_offsets[component], self.families.order_offsets[component + 1]):
             family = self.families.order[i]
             start, stop = self.families.term_offsets[family], self.families.term_offsets[family + 1]
+            term_count += stop - start
             if stop > start:
                 literals += stop - start + self.families.terms[stop - 1].stop - self.families.terms[start].start
                 if self.families.terms[start].start == self.families.terms[stop - 1].stop:
                     largest = max(largest, stop - start)
-                elif stop > start + 1:
+                elif stop > start + 1 and self.families.branches[family]:
                     terms += stop - start
         linear = WORK_PER_LITERAL * literals + SPARE_WORK
-        if self.families.cyclic[component] or terms < self.least_terms or not self.network.find(component, linear):
+        if self.families.cyclic[component] or terms < self.least_terms:
+            return False
+        if not self.network.find(component, term_count, linear):
             return False
         for i in positions:
             answers.push_back(self.families.natural(roots[i]))
@@ -90,8 +93,11 @@ cdef class Contractor:
         terms = 0
         for i in range(<int32_t>self.network.variables.size()):
             variable = &self.network.variables[i]
-            terms += 0 if is_sink(variable) else variable.terms
-        if terms < self.least_terms and largest < LARGE_GROUP:
+            if not is_sink(variable):
+                terms += variable.terms
+            elif variable.left > 2:  # The other methods would compile each of its states by itself.
+                answered += variable.terms
+        if terms + answered < self.least_terms and largest < LARGE_GROUP:
             return False
         self.joined.plan(answers, True, linear + (linear << 4 if terms else 0))
         if self.joined.cost > linear and self.joined.has_joins:
@@ -107,7 +113,7 @@ cdef class Contractor:
         cdef size_t i
         if tree.cost > min(most_work, self.most_work) or cells > MOST_CELLS:
             return False
-        if BYTES_PER_CELL * cells > self.families.draft.budget.memory:
+        if BYTES_PER_CELL * cells > self.families.writer.budget.memory:
             return False
         self.steps.add_tree(tree)
         for i in range(positions.size()):
@@ -133,7 +139,7 @@ def contract(
     Graph graph,
     const int32_t[::1] roots,
     const int32_t[::1] conditions,
-    Draft draft,
+    CircuitWriter writer,
     find_possible,
     int32_t least_terms,
     double most_work,
@@ -144,16 +150,16 @@ def contract(
     literals of `graph`, and `roots`, `divisors` and `condition` are cells. A root is -1 if it was left alone.
     """
     cdef Contractor contractor = Contractor()
-    cdef Families families = Families(graph, draft)
+    cdef Families families = Families(graph, writer)
     with nogil:
         families.classify(roots, conditions)
     if least_terms and families.largest_group < LARGE_GROUP:
-        if not families.nested or not (families.largest_group > 1 or families.exclusive):
+        if not (families.nested or families.dense) or not (families.largest_group > 1 or families.exclusive):
             return None
         if families.largest_group < 2 and roots.shape[0] + conditions.shape[0] < 2:
             return None
     families.possible = find_possible()
-    draft.graph = Graph(families.possible.shape[0] // 2)
+    writer.graph = Graph(families.possible.shape[0] // 2)
     contractor.families, contractor.network, contractor.steps = families, Variables(families), Steps()
     contractor.joined, contractor.separate = JoinTree(contractor.network), JoinTree(contractor.network)
     contractor.least_terms, contractor.most_work = least_terms, most_work
@@ -170,7 +176,7 @@ def contract(
         return None
     cdef Steps steps = contractor.steps
     return {
-        "graph": draft.graph,
+        "graph": writer.graph,
         "steps": as_matrix(steps.steps.data(), steps.steps.size(), sizeof(Step)),
         "axes": as_matrix(steps.axes.data(), steps.axes.size(), sizeof(Axis)),
         "entries": to_array(steps.entries),

@@ -122,7 +122,7 @@ cdef int write_table(Variables network, int32_t index, const int32_t* strides, i
             continue
         cell, literal = network.rows[entry.row] + stride * variable.places[entry.state], entry.literal
         if FIRST_LEAF <= literal >> 1 < network.families.graph.first_gate:
-            if network.families.draft.group_of(literal) < 0:
-                literal = decide(network.families.draft.graph, literal, TRUE, UNDEFINED)
-        cells[cell] = add(network.families.draft.graph, cells[cell], literal)
+            if network.families.writer.group_of(literal) < 0:
+                literal = decide(network.families.writer.graph, literal, TRUE, UNDEFINED)
+        cells[cell] = add(network.families.writer.graph, cells[cell], literal)
     return 0

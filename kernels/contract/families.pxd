@@ -4,7 +4,7 @@ from libcpp.vector cimport vector
 
 from ..base.common cimport Bytes, Ints
 from ..base.graph cimport Graph
-from ..methods.draft cimport Draft
+from ..methods.circuit_writer cimport CircuitWriter
 
 
 cdef struct Term:
@@ -16,7 +16,7 @@ cdef struct Term:
 @cython.final
 cdef class Families:
     cdef Graph graph
-    cdef Draft draft
+    cdef CircuitWriter writer
     cdef const uint8_t[::1] possible  # by literal of a circuit's leaf: whether its weight may be above 0
 
     # Literals in these arrays are `natural`: even where their head holds.
@@ -26,6 +26,7 @@ cdef class Families:
     cdef Ints family  # by head
     cdef Ints component  # by family; no two components share a variable
     cdef Ints order, order_offsets  # the families of each component, parents first
+    cdef Bytes branches  # by family: whether its terms tell apart the states of some parent, as rows of a table do
     cdef Bytes cyclic  # by component: whether some of its families have no such order
 
     cdef Bytes uses, flipped, is_head, widths  # by node
@@ -33,7 +34,9 @@ cdef class Families:
     cdef Ints used, outcomes  # by source: its tuples that occur in the lineage, and its possible outcomes
     cdef Bytes private  # by source: whether its tuples are parameters
     cdef int32_t largest_group
-    cdef bint exclusive, nested
+    cdef bint exclusive  # whether a conjunction negates a head, so that terms can exclude each other without groups
+    cdef bint nested  # whether heads depend on other gates, or there are conditions
+    cdef bint dense  # whether the tuples occur as often as the parents of a large table do
 
     cdef int classify(self, const int32_t[::1] roots, const int32_t[::1] conditions) except -1 nogil
     cdef int choose_parameters(self) except -1 nogil
@@ -51,5 +54,5 @@ cdef class Families:
 
     cdef inline int32_t source(self, int32_t literal) noexcept nogil:
         """The node that stands for a tuple's variable: the first tuple of its group, or itself."""
-        cdef int32_t group = self.draft.group_of(literal)
-        return literal >> 1 if group < 0 else self.draft.members[self.draft.member_offsets[group]] >> 1
+        cdef int32_t group = self.writer.group_of(literal)
+        return literal >> 1 if group < 0 else self.writer.members[self.writer.member_offsets[group]] >> 1

@@ -16,6 +16,7 @@ cdef enum:
     # A conjunction with more literals than this is a head, so that nested conjunctions are not copied into each other
     # without end. No table has as many parents.
     WIDEST_BODY = 24
+    USES_IN_A_TABLE = 16  # The tuples of a join occur a few times each, so this spares most joins any further look.
 
 
 cdef inline bint is_conjunction(Families self, int32_t literal) noexcept nogil:
@@ -40,12 +41,12 @@ cdef inline bint is_term(Families self, int32_t literal) noexcept nogil:
 
 @cython.final
 cdef class Families:
-    def __init__(self, Graph graph, Draft draft):
-        self.graph, self.draft = graph, draft
+    def __init__(self, Graph graph, CircuitWriter writer):
+        self.graph, self.writer = graph, writer
 
     cdef int classify(self, const int32_t[::1] roots, const int32_t[::1] conditions) except -1 nogil:
         """Count uses up to 2, tell the disjunctions, and note whether the lineage could hold any table."""
-        cdef int32_t first = self.graph.first_gate, end = self.graph.end(), node, j, literal, source
+        cdef int32_t first = self.graph.first_gate, end = self.graph.end(), node, j, literal, source, leaves = 0
         cdef const int32_t* inputs
         cdef bint conjunction, negates
         fill(self.uses, end, 0)
@@ -74,8 +75,10 @@ cdef class Families:
         for node in range(FIRST_LEAF, first):
             source = self.source(2 * node)
             self.used[source] += uses[node] > 0
+            leaves += uses[node] > 0
             self.largest_group = max(self.largest_group, self.used[source])
-        return self.draft.budget.poll()
+        self.dense = self.graph.inputs.size() > USES_IN_A_TABLE * <size_t>leaves
+        return self.writer.budget.poll()
 
     cdef int choose_parameters(self) except -1 nogil:
         """Of two candidates in one term, the one whose source occurs more often is taken for a parent."""
@@ -90,15 +93,15 @@ cdef class Families:
             for j in range(self.graph.arity(node) if self.uses[node] and not self.flipped[node] else 0):
                 literal = self.graph.inputs_of(node)[j]
                 if literal >> 1 < first and self.uses[literal >> 1] == 1:
-                    if not literal & 1 or self.draft.group_of(literal) < 0:
+                    if not literal & 1 or self.writer.group_of(literal) < 0:
                         counts[self.source(literal)] += 1
                         candidates.push_back(node)
                         candidates.push_back(literal)
         for node in range(FIRST_LEAF, first):
             self.private[node] = counts[node] == self.used[node]
             self.outcomes[self.source(2 * node)] += self.possible[2 * node] + self.possible[2 * node + 1]
-        for j in range(self.draft.member_offsets.shape[0] - 1):
-            self.outcomes[self.draft.members[self.draft.member_offsets[j]] >> 1] += self.possible[2 * (first + j)]
+        for j in range(self.writer.member_offsets.shape[0] - 1):
+            self.outcomes[self.writer.members[self.writer.member_offsets[j]] >> 1] += self.possible[2 * (first + j)]
         for i in range(0, candidates.size(), 2):
             node, literal = candidates[i], candidates[i + 1]
             source, best = self.source(literal), self.source(self.parameter[node])
@@ -111,7 +114,7 @@ cdef class Families:
         for i in range(0, candidates.size(), 2):
             if not self.private[self.source(self.parameter[candidates[i]])]:
                 self.parameter[candidates[i]] = TRUE
-        return self.draft.budget.poll()
+        return self.writer.budget.poll()
 
     cdef int lift_parameters(self) except -1 nogil:
         """Read (parameter & a) & b as one term, where all tuples of the source are nested alike. Then set `widths`."""
@@ -151,7 +154,7 @@ cdef class Families:
                     literal = self.graph.inputs_of(node)[j]
                     width += self.widths[literal >> 1] if is_body(self, literal) else 1
                 self.widths[node] = min(width, WIDEST_BODY + 1)
-        return self.draft.budget.poll()
+        return self.writer.budget.poll()
 
     cdef int split_conditions(self, const int32_t[::1] conditions) except -1 nogil:
         """Replace a condition that only conjoins others by those."""
@@ -203,7 +206,7 @@ cdef class Families:
                     numbers[j], count = count, count + 1
                 self.family[node] = numbers[j]
         self.term_offsets.assign(count + 1, 0)
-        return self.draft.budget.poll()
+        return self.writer.budget.poll()
 
     cdef int find_components(self) except -1 nogil:
         """Terms that cannot hold connect their heads too, as the other methods would have to compile them."""
@@ -253,7 +256,7 @@ cdef class Families:
                     for j in range(self.graph.arity(node)):
                         self.add_term(node, self.graph.inputs_of(node)[j] ^ 1, False)
             self.term_offsets[family + 1] = self.terms.size()
-        return self.draft.budget.poll()
+        return self.writer.budget.poll()
 
     cdef int add_term(self, int32_t head, int32_t literal, bint opened) except -1 nogil:
         cdef int32_t start = self.literals.size(), parameter = TRUE
@@ -282,15 +285,19 @@ cdef class Families:
         """By component and then by depth, so that the families of one variable come before any of its children."""
         cdef int32_t count = self.term_offsets.size() - 1, family, parent, i, j, stop, done = 0
         cdef int32_t components = self.cyclic.size()
-        cdef Ints parents, children, offsets, grouped, waiting, latest, queue, keys
+        cdef Ints parents, children, offsets, grouped, waiting, latest, first_seen, queue, keys
         waiting.assign(count, 0)
         latest.assign(count, -1)
+        first_seen.resize(count)
+        self.branches.assign(count, False)
         for family in range(count):
             for i in range(self.term_offsets[family], self.term_offsets[family + 1]):
                 for j in range(self.terms[i].start, self.terms[i].stop):
                     parent = self.family[self.literals[j] >> 1]
-                    if latest[parent] != family:
-                        latest[parent] = family
+                    if latest[parent] == family:
+                        self.branches[family] |= first_seen[parent] != self.literals[j]
+                    else:
+                        latest[parent], first_seen[parent] = family, self.literals[j]
                         waiting[family] += 1
                         parents.push_back(parent)
                         children.push_back(family)
@@ -314,4 +321,4 @@ cdef class Families:
         self.order_offsets.assign(components + 2, 0)
         self.order.resize(done)
         group_by_key(keys.data(), queue.data(), done, components, self.order_offsets.data(), self.order.data())
-        return self.draft.budget.poll()
+        return self.writer.budget.poll()

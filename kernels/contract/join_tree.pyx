@@ -63,7 +63,7 @@ cdef class JoinTree:
     cdef int proceed(self) except -1 nogil:
         if self.tensors.work > self.polled + STEPS_BETWEEN_POLLS:
             self.polled = self.tensors.work
-            self.network.families.draft.budget.poll()
+            self.network.families.writer.budget.poll()
         return self.tensors.work <= self.limit and not self.tensors.too_wide
 
     cdef int connect(self, bint with_joins) except -1 nogil:
@@ -122,7 +122,7 @@ cdef class JoinTree:
             for i in range(0, self.edges.size(), 2):
                 self.ordering.connect(self.edges[i], self.edges[i + 1])
             while not self.ordering.run(self.ordering.work + STEPS_BETWEEN_POLLS):
-                self.network.families.draft.budget.poll()
+                self.network.families.writer.budget.poll()
                 if self.ordering.width > MOST_AXES:
                     return least < INFINITY
             spent += self.ordering.work + 1

@@ -19,6 +19,7 @@ cdef enum:
     ROWS_OF_A_GATE = 16
     SPARE_LITERALS = 16
     RIVALS_TRIED = 4  # the families of one variable are nearly always adjacent
+    FEW_STATES = 8  # A variable with no more states than this is cheap to repeat, or to take as it is.
     MOST_ROWS = 1 << 28
 
 
@@ -28,10 +29,10 @@ cdef class Variables:
         self.families, self.scopes = families, Graph(0)
         self.meanings.assign(families.graph.end(), Meaning(0, 0, 0))
 
-    cdef int find(self, int32_t component, int64_t limit) except -1 nogil:
+    cdef int find(self, int32_t component, int64_t term_count, int64_t limit) except -1 nogil:
         """Make the component's variables. Return False if that takes more work than the limit."""
         cdef int32_t i, start, count
-        self.work, self.limit = 0, limit
+        self.work, self.term_count, self.limit, self.has_functions = 0, term_count, limit, False
         self.scopes.clear(0)
         self.latest.clear()
         self.states.clear()
@@ -41,6 +42,8 @@ cdef class Variables:
         for i in range(self.families.order_offsets[component], self.families.order_offsets[component + 1]):
             start = self.families.term_offsets[self.families.order[i]]
             count = self.families.term_offsets[self.families.order[i] + 1] - start
+            if count > 1:
+                self.recognise_states(&self.families.terms[start], count)
             if count and not self.tabulate(&self.families.terms[start], count):
                 if not (self.proceed(0) and self.take_apart(&self.families.terms[start], count)):
                     return False
@@ -48,7 +51,7 @@ cdef class Variables:
 
     cdef int proceed(self, int64_t work) except -1 nogil:
         self.work += work
-        spend(self.families.draft.budget, &self.since_poll, work // 4)
+        spend(self.families.writer.budget, &self.since_poll, work // 4)
         return self.work <= self.limit
 
     cdef int tabulate(self, const Term* terms, int32_t count) except -1 nogil:
@@ -62,7 +65,8 @@ cdef class Variables:
             certain &= terms[i].parameter == TRUE or self.families.outcomes[
                 self.families.source(terms[i].parameter)
             ] == 1
-        cdef bint aliases = certain and self.scope.size() < 2  # such heads are just sets of their parent's states
+        # Heads that only name states of one parent need no variable, unless they sum up many states in few.
+        cdef bint aliases = certain and self.scope.size() < 2 and (count == 1 or rows <= FEW_STATES)
         self.owners.assign(rows, 0)
         self.entries.clear()
         for i in range(count):
@@ -99,19 +103,52 @@ cdef class Variables:
                 variable.size += 1
             self.meanings[terms[i].head] = Meaning(index, row, self.states.size())
             heads += 1
-        if not (aliases or self.scope.empty()) and count > 1 and (heads > 1 or not certain):
+        if not (aliases or self.scope.empty()) and count > 1 and (heads > 1 or not certain or variable.size > 2):
             variable.terms += count
+        self.has_functions |= certain and not aliases and (variable.size > 1 or self.scope.size() == 1)
         return True
+
+    cdef int recognise_states(self, Term* terms, int32_t count) except -1 nogil:
+        """A state with just one row, like the least sum of two digits, looks like a mere body. Name it in the terms."""
+        cdef int32_t parent, i
+        if self.has_functions:
+            self.find_scope(terms, count)
+            for parent in self.scope:
+                if not self.variables[parent].sole_states.empty() and self.proceed(count):
+                    for i in range(count):
+                        self.recognise_state(terms + i, parent)
+        return 0
+
+    cdef int recognise_state(self, Term* term, int32_t index) except -1 nogil:
+        """If the term names a row of the variable that has a state to itself, put that state in the row's place."""
+        cdef int32_t* literals = self.families.literals.data()
+        cdef int32_t row = 0, stop = term.stop, parent, j
+        cdef Meaning meaning
+        for parent in self.variables[index].parents:
+            for j in range(term.start, stop):
+                meaning = self.meanings[literals[j] >> 1]
+                if meaning.variable == parent and not literals[j] & 1 and meaning.stop == meaning.start + 1:
+                    row, stop = row * self.variables[parent].size + self.states[meaning.start], stop - 1
+                    literals[j], literals[stop] = literals[stop], literals[j]
+                    break
+            else:
+                return 0
+        if self.variables[index].sole_states[row] >= 0:
+            literals[stop], term.stop = 2 * self.new_head(), stop + 1
+            self.states.push_back(self.variables[index].sole_states[row])
+            self.meanings[literals[stop] >> 1] = Meaning(index, self.states.size() - 1, self.states.size())
+        return 0
 
     cdef int32_t find_scope(self, const Term* terms, int32_t count) except -1 nogil:
         """Fill `scope` and `strides`, and return the number of rows, or 0 if they are too many."""
-        cdef int32_t i, j, parent
+        cdef int32_t i, j, parent, shortest = MOST_ROWS
         cdef double rows = 1, literals = SPARE_LITERALS
         cdef bint plain = terms[0].head == terms[count - 1].head
         self.scope.clear()
         self.strides.resize(self.variables.size())
         for i in range(count):
             plain &= terms[i].parameter == TRUE
+            shortest = min(shortest, terms[i].stop - terms[i].start)
             literals += 1 + terms[i].stop - terms[i].start
             for j in range(terms[i].start, terms[i].stop):
                 parent = self.meanings[self.families.literals[j] >> 1].variable
@@ -124,6 +161,8 @@ cdef class Variables:
             self.close(parent)
             self.strides[parent] = <int32_t>rows
             rows = min(rows * self.variables[parent].size, <double>MOST_ROWS)
+        if shortest >= <int32_t>self.scope.size() and rows <= self.term_count:
+            return <int32_t>rows  # Its terms are whole rows, and other families may fill the rest of the table.
         if self.scope.size() > 2 and rows > literals * (ROWS_OF_A_GATE if plain else ROWS_OF_A_TABLE):
             return 0
         return 0 if rows == MOST_ROWS else <int32_t>rows
@@ -206,6 +245,7 @@ cdef class Variables:
         cdef Variable* variable = &self.variables[index]
         if variable.closed:
             return 0
+        self.find_sole_states(index)
         cdef int32_t rows = variable.owners.size(), row, owner, literal
         cdef size_t i, before = variable.entries.size()
         cdef Ints taken, chosen
@@ -226,15 +266,40 @@ cdef class Variables:
             row, literal = partial[i] >> 32, <int32_t>partial[i]
             chosen.push_back(literal)
             if i + 1 == partial.size() or partial[i + 1] >> 32 != row:
-                if self.families.draft.group_of(literal) < 0:
+                if self.families.writer.group_of(literal) < 0:
                     literal ^= 1
                 else:
-                    literal = self.families.draft.rest(chosen.data(), chosen.size())
+                    literal = self.families.writer.rest(chosen.data(), chosen.size())
                 variable.entries.push_back(Entry(row, variable.size, literal))
                 chosen.clear()
         variable.size += variable.entries.size() > before
         variable.closed = True
         self.proceed(rows + 8 * partial.size())
+        return 0
+
+    cdef int find_sole_states(self, int32_t index) except -1 nogil:
+        """For a function of its parents. If it leaves only a few rows free, each of them becomes a state first."""
+        cdef Variable* variable = &self.variables[index]
+        cdef int32_t rows = variable.owners.size(), row
+        cdef Ints counts
+        cdef Entry entry
+        if variable.parents.empty() or (variable.size < 2 and variable.parents.size() > 1):
+            return 0
+        for entry in variable.entries:
+            if entry.literal != TRUE:
+                return 0
+        if rows - <int32_t>variable.entries.size() <= variable.size + FEW_STATES * (variable.parents.size() == 1):
+            for row in range(rows):
+                if not variable.owners[row]:
+                    variable.entries.push_back(Entry(row, variable.size, TRUE))
+                    variable.owners[row], variable.size = -1, variable.size + 1
+        counts.assign(variable.size, 0)
+        variable.sole_states.assign(rows, -1)
+        for entry in variable.entries:
+            counts[entry.state] += 1
+        for entry in variable.entries:
+            if counts[entry.state] == 1:
+                variable.sole_states[entry.row] = entry.state
         return 0
 
     cdef int take_apart(self, const Term* terms, int32_t count) except -1 nogil:

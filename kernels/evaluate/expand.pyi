@@ -6,4 +6,6 @@ from lineagec.kernels.base.graph import Graph
 
 from .evaluate import Evaluator
 
-def expand(evaluator: Evaluator, graph: Graph, outputs: NDArray[np.int32], budget: Budget) -> NDArray[np.int32]: ...
+def expand(
+    evaluator: Evaluator, graph: Graph, outputs: NDArray[np.int32], merging: bool, budget: Budget
+) -> NDArray[np.int32]: ...

@@ -1,6 +1,6 @@
 """Writes contractions out as sums of products, for the uses of a circuit that need its gates."""
 
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t
 from libcpp.vector cimport vector
 
 from ..base.budget cimport Budget, spend
@@ -30,8 +30,12 @@ cdef int list_offsets(const Axis* axes, int32_t count, bint summed, vector[Axis]
     return 0
 
 
+cdef inline int32_t add_gate(Graph graph, uint8_t kind, int32_t* inputs, int32_t count, bint merging) except -1 nogil:
+    return graph.intern(kind, inputs, count) if merging else graph.append(kind, inputs, count)
+
+
 cdef int expand_step(
-    const Contractions* plan, Step step, int32_t* cells, Graph graph, Budget budget, int64_t* work
+    const Contractions* plan, Step step, int32_t* cells, Graph graph, bint merging, Budget budget, int64_t* work
 ) except -1 nogil:
     cdef const int32_t* left = cells + plan.steps[step.left].start
     cdef const int32_t* right = cells + plan.steps[step.right].start
@@ -51,9 +55,9 @@ cdef int expand_step(
             if pair[0] == TRUE or pair[1] == TRUE:
                 terms.push_back(pair[pair[0] == TRUE])
             else:
-                terms.push_back(graph.append(PRODUCT, pair, 2))
+                terms.push_back(add_gate(graph, PRODUCT, pair, 2, merging))
         if terms.size() > 1:
-            terms[0] = graph.append(SUM, terms.data(), terms.size())
+            terms[0] = add_gate(graph, SUM, terms.data(), terms.size(), merging)
         if not terms.empty():
             cells[step.start + outer.strides[RESULT]] = terms[0]
         spend(budget, work, summed.size())
@@ -61,8 +65,11 @@ cdef int expand_step(
     return 0
 
 
-def expand(Evaluator evaluator, Graph graph, const int32_t[::1] outputs, Budget budget):
-    """Add gates to a copy of the evaluator's graph, and keep those that the outputs reach. Return their literals."""
+def expand(Evaluator evaluator, Graph graph, const int32_t[::1] outputs, bint merging, Budget budget):
+    """Add gates to a copy of the evaluator's graph, and keep those that the outputs reach. Return their literals.
+
+    `merging` makes equal gates one. That takes several times as long, and pays where tables have equal entries.
+    """
     cdef const Contractions* plan = &evaluator.wiring.contractions
     cdef int32_t first = first_cell(&evaluator.wiring), index, i
     cdef Ints cells
@@ -75,7 +82,7 @@ def expand(Evaluator evaluator, Graph graph, const int32_t[::1] outputs, Budget 
         for index in range(plan.count):
             step = plan.steps[plan.needed[index]]
             if step.left != NO_OPERAND:
-                expand_step(plan, step, cells.data(), graph, budget, &work)
+                expand_step(plan, step, cells.data(), graph, merging, budget, &work)
             for i in range(step.size if step.left == NO_OPERAND else 0):
                 cells[step.start + i] = plan.entries[step.first + i]
         for i in range(view.shape[0]):

@@ -3,7 +3,7 @@ from libc.stdint cimport int32_t
 
 from ..base.common cimport FIRST_LEAF, Ints
 from ..base.graph cimport Graph
-from .piece cimport Piece
+from .subformula cimport Subformula
 
 
 @cython.final
@@ -15,7 +15,7 @@ cdef class Core:
     cdef Ints variable  # by leaf
     cdef Ints parent_offsets, parents  # by node: 2 * parent gate + whether it takes the node negated
 
-    cdef int load(self, Piece piece, int32_t root, const int32_t* outputs, int32_t count) except -1 nogil
+    cdef int load(self, Subformula formula, int32_t root, const int32_t* outputs, int32_t count) except -1 nogil
     cdef int describe(self, Ints& key) except -1 nogil
     cdef int find_parents(self) except -1 nogil
 

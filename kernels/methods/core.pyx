@@ -19,40 +19,40 @@ cdef class Core:
     def __init__(self):
         self.graph = Graph()
 
-    cdef int load(self, Piece piece, int32_t root, const int32_t* outputs, int32_t count) except -1 nogil:
+    cdef int load(self, Subformula formula, int32_t root, const int32_t* outputs, int32_t count) except -1 nogil:
         cdef Ints images, roots
         cdef Longs members  # a variable above a leaf
-        cdef int32_t i, leaf, start, leaf_end = piece.leaves.size()
+        cdef int32_t i, leaf, start, leaf_end = formula.leaves.size()
         for leaf in range(FIRST_LEAF, leaf_end):
-            members.push_back(<int64_t>piece.variable[leaf] << 32 | leaf)
-        if piece.draft.grouped_end > FIRST_LEAF:
+            members.push_back(<int64_t>formula.variable[leaf] << 32 | leaf)
+        if formula.writer.grouped_end > FIRST_LEAF:
             sort(members.begin(), members.end())
-        images.assign(piece.leaves.begin(), piece.leaves.end())
-        self.leaves.assign(piece.leaves.begin(), piece.leaves.begin() + FIRST_LEAF)
+        images.assign(formula.leaves.begin(), formula.leaves.end())
+        self.leaves.assign(formula.leaves.begin(), formula.leaves.begin() + FIRST_LEAF)
         self.starts.assign(1, FIRST_LEAF)
         self.variable.assign(FIRST_LEAF, -1)
         for i in range(leaf_end - FIRST_LEAF):
             leaf, start = <int32_t>members[i], self.starts.back()
             images[leaf] = 2 * self.leaves.size()
-            self.leaves.push_back(piece.leaves[leaf])
+            self.leaves.push_back(formula.leaves[leaf])
             if i + 1 == leaf_end - FIRST_LEAF or members[i + 1] >> 32 != members[i] >> 32:
-                if piece.draft.group_of(piece.leaves[leaf]) >= 0:
+                if formula.writer.group_of(formula.leaves[leaf]) >= 0:
                     roots.assign(self.leaves.begin() + start, self.leaves.end())
                     sort(roots.begin(), roots.end())
-                    leaf = piece.draft.rest(roots.data(), roots.size())
+                    leaf = formula.writer.rest(roots.data(), roots.size())
                     if leaf != UNDEFINED:
                         self.leaves.push_back(leaf)
                 self.variable.resize(self.leaves.size(), self.variable_count())
                 self.starts.push_back(self.leaves.size())
 
         roots.assign(outputs, outputs + count)
-        if piece.graph.is_gate(root) and not root & 1:
-            for i in range(piece.graph.arity(root >> 1)):
-                roots.push_back(piece.graph.inputs_of(root >> 1)[i])
+        if formula.graph.is_gate(root) and not root & 1:
+            for i in range(formula.graph.arity(root >> 1)):
+                roots.push_back(formula.graph.inputs_of(root >> 1)[i])
         elif root != TRUE:
             roots.push_back(root)
         self.graph.clear(self.leaves.size())
-        self.graph.copy_cones(piece.graph, roots.data(), roots.size(), images.data())
+        self.graph.copy_cones(formula.graph, roots.data(), roots.size(), images.data())
         self.outputs.assign(roots.begin(), roots.begin() + count)
         self.conjuncts.assign(roots.begin() + count, roots.end())
         return 0

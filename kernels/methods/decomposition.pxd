@@ -2,7 +2,7 @@ cimport cython
 from libc.stdint cimport int32_t, int64_t
 from libcpp.vector cimport vector
 
-from ..base.common cimport Floats, Ints
+from ..base.common cimport Bytes, Floats, Ints
 from ..base.ordering cimport MinFill
 from .annealing cimport Annealing
 from .core cimport Core
@@ -20,6 +20,7 @@ cdef class Decomposition:
 
     cdef MinFill ordering
     cdef Annealing annealing
+    cdef Bytes is_output  # by node
     cdef bint under_way
     cdef int64_t charged  # steps of the attempt under way
     cdef int32_t idle_attempts  # the latest in a row that gained next to nothing

@@ -37,6 +37,9 @@ cdef class Decomposition:
         cdef int32_t last = self.core.graph.end() - 1, node, j, child
         self.attempts, self.idle_attempts, self.work, self.under_way = 0, 0, 0, False
         self.core.find_parents()
+        self.is_output.assign(last + 1, False)
+        for child in self.core.outputs:
+            self.is_output[child >> 1] = True
         self.edges.clear()
         for node in range(self.core.graph.first_gate, last + 1):
             for j in range(self.core.graph.arity(node)):
@@ -119,11 +122,15 @@ cdef class Decomposition:
         return True
 
     cdef bint is_private(self, int32_t node) noexcept nogil:
-        """An independent tuple with one parent goes right after that parent, and is left out of the ordering."""
+        """An independent tuple with one parent goes right after that parent, and is left out of the ordering.
+
+        An output does not, as many of those under one gate would then all wait in one potential.
+        """
         return (
             FIRST_LEAF <= node < self.core.graph.first_gate
             and self.core.parent_offsets[node + 1] - self.core.parent_offsets[node] == 1
             and self.core.span(node) == 1
+            and not self.is_output[node]
         )
 
     cdef double forecast(self) except -1 nogil:

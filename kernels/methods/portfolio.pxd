@@ -2,8 +2,8 @@ cimport cython
 from libc.stdint cimport int32_t, int64_t
 from libcpp.vector cimport vector
 
+from .circuit_writer cimport CircuitWriter as Draft
 from .core cimport Core
-from .draft cimport Draft
 from .eliminate cimport Elimination
 from .frontier cimport Frontier
 

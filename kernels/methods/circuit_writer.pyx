@@ -1,27 +1,35 @@
-"""The circuit that one thread is writing, with the exclusive groups that it speaks of and the work that it may take.
+"""Writes the gates of a circuit for one thread, within limits on its work and memory, and knows the exclusive groups.
 
-The leaf of a tuple in a group is defined only where that tuple is chosen. `rest` gives the weight of the group's
-other outcomes as a sum, never as a difference, from a tree of partial sums so that a large group costs a logarithm.
+The leaf of a tuple in a group is defined only where that tuple is chosen. `rest` gives the weight of the group's other
+outcomes as a sum, never as a difference. It takes the terms from a binary tree of partial sums, so a large group costs
+a logarithm. Tasks use placeholders for the partial sums, which are then written once for the whole circuit.
 """
 
 cimport cython
 
 from ..base.common cimport AND, FALSE, TRUE, UNDEFINED
-from ..base.nodes cimport add
+from ..base.nodes cimport add, add_all
+
+cdef enum:
+    WORK_BETWEEN_POLLS = 1 << 20  # This takes under a tenth of a second, and a poll takes the GIL.
 
 
 class OutOfWork(Exception):
     """A task passed its limit of counted work."""
 
 
+cdef inline int32_t middle_of(int32_t start, int32_t stop) noexcept nogil:
+    return start + (stop - start) // 2
+
+
 @cython.final
-cdef class Draft:
+cdef class CircuitWriter:
     def __init__(self, group, member_offsets, members, Budget budget):
         """Run g of `members` has the leaves of group g in rising order, with that for none if it has one."""
         self.group, self.member_offsets, self.members = group, member_offsets, members
         self.grouped_end = FIRST_LEAF + len(group)
         self.budget = budget
-        self.masses, self.firsts = Table(), Table()
+        self.firsts = Table()
 
     cdef int check(self) except -1 nogil:
         if self.work > self.limit:
@@ -30,7 +38,7 @@ cdef class Draft:
         if self.graph.size_in_bytes() > self.allowance:
             with gil:
                 raise MemoryError
-        self.next_poll = min(self.work + (1 << 20), self.limit)
+        self.next_poll = min(self.work + WORK_BETWEEN_POLLS, self.limit)
         return self.budget.poll()
 
     cdef int32_t all_of(self, int32_t* inputs, int32_t count) except -1 nogil:
@@ -59,24 +67,46 @@ cdef class Draft:
     cdef int32_t rest(self, const int32_t* chosen, int32_t count) except -1 nogil:
         """Defined, and true, where none of these leaves of one group is. They come in rising order."""
         cdef int32_t group = self.group_of(chosen[0])
-        return self.mass(self.member_offsets[group], self.member_offsets[group + 1], chosen, count)
+        self.terms.clear()
+        self.add_ranges(self.member_offsets[group], self.member_offsets[group + 1], chosen, count)
+        return add_all(self.graph, self.terms.data(), self.terms.size())
 
-    cdef int32_t mass(self, int32_t start, int32_t stop, const int32_t* left_out, int32_t count) except -1 nogil:
-        cdef int32_t middle = start + (stop - start) // 2, before = 0, known = -1
-        if count == stop - start:
-            return UNDEFINED
-        if stop - start == 1:
-            return self.members[start]
+    cdef int add_ranges(self, int32_t start, int32_t stop, const int32_t* left_out, int32_t count) except -1 nogil:
+        """Add to `terms` the largest ranges of the tree that have no leaf which is left out."""
+        cdef int32_t middle = middle_of(start, stop), before = 0
         if not count:
-            known = self.masses.at(middle)[0]  # no two ranges of the tree have the same middle
-        if known < 0:
+            self.terms.push_back(self.sum_of(start, stop))
+        elif count < stop - start:
             while before < count and left_out[before] < self.members[middle]:
                 before += 1
-            known = self.mass(start, middle, left_out, before)
-            known = add(self.graph, known, self.mass(middle, stop, left_out + before, count - before))
-            if not count:
-                self.masses.at(middle)[0] = known
-        return known
+            self.add_ranges(start, middle, left_out, before)
+            self.add_ranges(middle, stop, left_out + before, count - before)
+        return 0
+
+    cdef int32_t sum_of(self, int32_t start, int32_t stop) except -1 nogil:
+        """The sum of a range of the tree. No two ranges have the same middle, so that names it."""
+        cdef int32_t middle = middle_of(start, stop), known
+        if stop - start == 1:
+            return self.members[start]
+        if self.first_sum:
+            return 2 * (self.first_sum + middle)
+        self.sums.resize(self.members.shape[0], -1)
+        if self.sums[middle] < 0:
+            known = self.sum_of(start, middle)
+            known = add(self.graph, known, self.sum_of(middle, stop))
+            self.sums[middle] = known
+        return self.sums[middle]
+
+    cdef int32_t sum_named(self, int32_t middle) except -1 nogil:
+        """Write the sum for which another writer has left a placeholder."""
+        cdef int32_t group = self.group_of(self.members[middle - 1])
+        cdef int32_t start = self.member_offsets[group], stop = self.member_offsets[group + 1]
+        while middle_of(start, stop) != middle:
+            if middle < middle_of(start, stop):
+                stop = middle_of(start, stop)
+            else:
+                start = middle_of(start, stop)
+        return self.sum_of(start, stop)
 
     cdef int find_variables(self, Ints& leaves, Ints& variable) except -1 nogil:
         """Give each leaf of an independent part the first leaf of its group, and make lone members total."""

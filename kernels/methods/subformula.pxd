@@ -5,7 +5,7 @@ from libcpp.vector cimport vector
 from ..base.common cimport Ints, Longs
 from ..base.graph cimport Graph
 from ..base.table cimport Table
-from .draft cimport Draft
+from .circuit_writer cimport CircuitWriter
 
 
 cdef struct Known:
@@ -28,13 +28,13 @@ cdef inline int32_t known_literal(Graph graph, Known known, int32_t node) noexce
 
 
 @cython.final
-cdef class Piece:
+cdef class Subformula:
     cdef Graph graph
     cdef Ints roots
     cdef Ints leaves  # the circuit literal of each node below the gates
     cdef Ints variable  # for each leaf, the first leaf of its group, or itself
 
-    cdef Draft draft
+    cdef CircuitWriter writer
     cdef Table visited
     cdef vector[Visit] visits
     cdef Ints edges, stack, inputs

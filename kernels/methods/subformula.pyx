@@ -12,9 +12,9 @@ from ..base.common cimport FALSE, FIRST_LEAF, UNDEFINED
 
 
 @cython.final
-cdef class Piece:
-    def __init__(self, Draft draft):
-        self.draft, self.graph, self.visited = draft, Graph(), Table()
+cdef class Subformula:
+    def __init__(self, CircuitWriter writer):
+        self.writer, self.graph, self.visited = writer, Graph(), Table()
 
     cdef int load(
         self, Graph source, Known known, const int32_t* roots, int32_t count, bint conjoined
@@ -28,7 +28,7 @@ cdef class Piece:
         self.leaves.assign(FIRST_LEAF, FALSE)
         self.leaves[1] = UNDEFINED
         self.explore(source, known)
-        self.draft.find_variables(self.leaves, self.variable)
+        self.writer.find_variables(self.leaves, self.variable)
         if not conjoined:
             for i in range(count):
                 self.visits[self.edges[i] >> 1].uses = 2
@@ -44,7 +44,7 @@ cdef class Piece:
         else:
             for i in range(count):
                 self.roots.push_back(self.visits[self.edges[i] >> 1].image ^ (self.edges[i] & 1))
-        return self.draft.spend(2 * self.edges.size())
+        return self.writer.spend(2 * self.edges.size())
 
     cdef int explore(self, Graph source, Known known) except -1 nogil:
         """Depth first from visit 0. Each edge is rewritten to name a visit; `gates` lists node above visit."""
@@ -82,7 +82,7 @@ cdef class Piece:
                 self.stack.push_back(visit)
                 self.stack.push_back(edge)
                 visit, edge = target, start
-                self.draft.spend(1)
+                self.writer.spend(1)
 
     cdef int32_t rebuild(self, int32_t visit) except -1 nogil:
         cdef int32_t edge, target
@@ -97,5 +97,5 @@ cdef class Piece:
                     self.stack.push_back(target)
                 else:
                     self.inputs.push_back(self.visits[target].image ^ (self.edges[edge] & 1))
-        self.draft.spend(1)
+        self.writer.spend(1)
         return self.graph.conjoin(self.inputs.data(), self.inputs.size())
