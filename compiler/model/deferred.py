@@ -110,7 +110,7 @@ class Form:
 
     @cached_property
     def _is_sparse(self) -> bool:
-        return self.contractions is not None and np.mean(self.contractions.entries <= UNDEFINED) > _SPARSE
+        return self.contractions is not None and float(np.mean(self.contractions.entries <= UNDEFINED)) > _SPARSE
 
     def _without_contractions(self) -> Form:
         outputs = as_ints(np.concatenate([self.roots, self.divisors, [self.condition]]))

@@ -7,7 +7,7 @@ a logarithm. Tasks use placeholders for the partial sums, which are then written
 
 cimport cython
 
-from ..base.common cimport AND, FALSE, TRUE, UNDEFINED
+from ..base.common cimport AND, FALSE, TRUE
 from ..base.nodes cimport add, add_all
 
 cdef enum:
