@@ -15,13 +15,14 @@ from lineagec.compiler.limits import LimitOptions, limited
 from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import Column, Floats
-from lineagec.compiler.model.names import Columns
+from lineagec.compiler.model.names import Columns, Names
 from lineagec.compiler.model.scaled import Scaled
 from lineagec.compiler.options import check_options
 from lineagec.frontends.ground.clocks import VALID, WITH_OPEN_ENDS, open_as_missing
 from lineagec.frontends.tables import ResultTable
 
 from .reports import gradient_table, posterior_table
+from .timelines import Series, Timeline, plot_timeline
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -139,9 +140,11 @@ class Answers(ResultTable):
         ax: Axes | None = None,
     ) -> Axes:
         """Plot probability over time, for the facts named in `only` or else the likeliest. Save it to `path`."""
-        from .timeline_plots import plot_timeline
-
-        return plot_timeline(self, path, only, ax)
+        keys = {heading: cells for heading, cells in self.lineage.answers.columns.items() if heading not in VALID}
+        series = Series(
+            Names(keys, len(self)), self.lower, self.upper, self.origin.goal or "answer", self.origin.selective
+        )
+        return plot_timeline(self._portable(), series, path, only, ax)
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy in another process has no database to ask."""
@@ -168,9 +171,12 @@ class Answers(ResultTable):
         check_options(options, aggregate, "aggregate")
         return aggregate(self, function, of, by=by, **options)
 
-    def expected_sum(self, of: str | ArrayLike, *, by: str | Sequence[str] = (), **options: Any) -> ResultTable:
-        """The expectation of the sum of a column over the answers that hold, for each group."""
+    def expected_sum(
+        self, of: str | ArrayLike | None = None, *, by: str | Sequence[str] = (), **options: Any
+    ) -> ResultTable:
+        """The expected sum of a column, or number of answers, by group. Over time it is a timeline, with `plot`."""
         from lineagec.frontends.analysis.aggregates import expected_sum
 
         check_options(options, expected_sum, "expected_sum")
-        return expected_sum(self, of, by=by, **options)
+        table = expected_sum(self, of, by=by, **options)
+        return Timeline(table.columns) if table.columns.keys() >= set(VALID) else table

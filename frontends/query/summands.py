@@ -7,7 +7,7 @@ amount. If answers also merge in another way, it is unclear what was meant, and 
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,6 +15,7 @@ import numpy as np
 from lineagec.compiler.errors import Error
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.names import Names
+from lineagec.frontends.ground.clocks import VALID
 from lineagec.frontends.ground.pipeline import ground
 from lineagec.frontends.language.definitions import Definitions
 from lineagec.frontends.language.errors import MayNeedProlog
@@ -69,13 +70,13 @@ class Summands:
         if counted is lineage:
             return lineage
         # Only some of the answers may have been chosen.
-        shown = Names({key: counted.answers.columns[key] for key in lineage.answers.columns}, len(counted.answers))
-        return counted.take(np.flatnonzero(lineage.answers.find(shown) >= 0))
+        chosen = _facts(lineage.answers, lineage.answers.columns)
+        return counted.take(np.flatnonzero(chosen.find(_facts(counted.answers, chosen.columns)) >= 0))
 
     def _unless_rows_merge(self, definitions: Definitions, lineage: Lineage, heading: str) -> Lineage:
         """A query in SQL has its own way to sum its rows."""
         goal, keys = _with_row_keys(definitions, self.target.goal, set(variables_in(self.target.goal)))
-        few, many = (len(self._ground(definitions, goal, each).roots) for each in ([], keys))
+        few, many = (_count(self._ground(definitions, goal, each).answers) for each in ([], keys))
         if many > few:
             raise Error(
                 f"equal rows of the query are one answer, so their {heading} would count once; "
@@ -89,7 +90,7 @@ class Summands:
         def merges(body: Goal, more: list[Variable]) -> bool:
             if not set(more) - set(keys):
                 return False
-            few, many = (len(self._ground(definitions, body, each).roots) for each in (keys, [*keys, *more]))
+            few, many = (_count(self._ground(definitions, body, each).answers) for each in (keys, [*keys, *more]))
             return many > few
 
         for atom in conjuncts(goal):
@@ -112,6 +113,15 @@ class Summands:
         headings = (*target.columns, *(f"key {at}" for at in range(len(shown) - len(target.shown))))
         asked = Target(target.text, goal, shown, target.place, target.rules, headings=headings)
         return ground(definitions.program, self.store, asked, timing=self.timing).lineage
+
+
+def _facts(answers: Names, headings: Iterable[str]) -> Names:
+    """Some columns of the answers, without their times, since further keys cut time into other pieces."""
+    return Names({key: answers.columns[key] for key in headings if key not in VALID}, len(answers))
+
+
+def _count(answers: Names) -> int:
+    return len(set(_facts(answers, answers.columns))) if VALID[0] in answers.columns else len(answers)
 
 
 def _suppliers(goal: Goal, amounts: set[Variable]) -> list[Atom | Or]:

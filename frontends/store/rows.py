@@ -49,8 +49,8 @@ def fetch(
     place[stored] = np.arange(1, len(stored) + 1, dtype=np.int32)
     if not (places := place[np.clip(ids, -1, relation.id_end)]).all():
         raise Error(f"{relation.name} has no row with the id {ids[places.argmin()]}")
-    cells = cells[places - 1]
-    return cells
+    chosen: Column = cells[places - 1]
+    return chosen
 
 
 def probabilities(connection: DuckDBPyConnection, relation: Relation, ids: ArrayLike, start: float | None) -> Floats:

@@ -4,6 +4,7 @@ import re
 import struct
 import zlib
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -62,7 +63,8 @@ def uai(data, folder):
 
 
 def nnf(data, folder):
-    return evaluated(lc.load(written(folder / "input.nnf", modest(data))))
+    circuit = lc.load(written(folder / "input.nnf", modest(data)))
+    return evaluated(circuit.revised(tuples=replace(circuit.tuples, may_lack_variables=False)))
 
 
 def lcc(data, folder):

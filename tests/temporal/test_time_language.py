@@ -320,9 +320,7 @@ def test_timestamps_are_spelt_alike_beside_open_ends_and_without():
 def test_pieces_are_not_counted_as_facts():
     db = database(JOBS)
     pieces = db.query("job(ann)")
-    for refused in pieces.aggregate, lambda: pieces.expected_sum("valid_to"):
-        with pytest.raises(lc.Error, match="once for each of its pieces"):
-            refused()
+    assert pieces.aggregate().expectation() == pytest.approx(pieces.probability)
     assert pieces.expected_sum(pieces["valid_to"] - pieces["valid_from"])["expected_sum"] == pytest.approx([9.5])
 
 
@@ -331,8 +329,8 @@ def test_an_option_that_a_call_does_not_take_is_named():
     answers = db.query("job(Who)", at=2009)
     calls = db.explain, db.explanations, lambda goal, **options: db.sample(1, goal, **options)
     for call in *calls, answers.aggregate, answers.expected_sum, lambda goal, **options: db.learn({goal: 1}, **options):
-        with pytest.raises(lc.Error, match="has no option 'epsilon'; there are"):
-            call(goal, epsilon=0.1)
+        with pytest.raises(lc.Error, match="has no option 'rank_only'; there are"):
+            call(goal, rank_only=True)
 
 
 def test_a_plot_takes_facts_as_tuples():

@@ -24,6 +24,7 @@ from .distributions import Distributions
 from .estimates import sampled_outcomes
 from .moments import mean_and_variance
 from .outcomes import Outcomes, outcomes
+from .timelines import has_pieces, spans_of
 
 _FUNCTIONS = "count", "sum", "avg", "min", "max"
 # A sum that spans more whole values than this takes seconds to list, so it is listed only on demand.
@@ -48,7 +49,8 @@ def aggregate(
 
     `of` is a key column of the answers, or an array with a value for each. `by` names the key columns that make the
     groups. With no answer, a count or a sum is 0, and the others are missing. The result is exact, unless `epsilon`
-    and `delta` allow sampling and it is too hard to compile.
+    and `delta` allow sampling and it is too hard to compile. For answers that have a time, a count, a sum or an
+    average has a group for each span of that time.
     """
     name = str(function).lower()
     if name not in _FUNCTIONS:
@@ -62,11 +64,15 @@ def aggregate(
         raise Error(f"to sample an aggregate, give both {option('epsilon')}, above 0, and {option('delta')}")
     lineage = _visible(source, given)
     if name not in ("min", "max"):
-        _refuse_pieces(lineage, of)
         lineage = _summands(source, given, of, limits) or lineage
     groups, group = grouped(lineage.answers, by)
     read = values_of if name in ("min", "max") else numbers_of
     values = np.ones(len(group), np.int64) if of is None else read(lineage.answers, of)
+    if name not in ("min", "max") and _is_timeline(lineage, of):
+        spans = spans_of(lineage.answers, groups, group)
+        with _within_limits(name, limits):
+            answer, group = spans.pairs()
+        lineage, groups, values = lineage.take(answer), spans.names, values[answer]
     rows = lineage, group, len(groups), "sum" if name == "count" else name, values
 
     def listed() -> Outcomes:
@@ -90,16 +96,27 @@ def aggregate(
 
 
 def expected_sum(
-    source: Any, of: str | ArrayLike, *, by: str | Sequence[str] = (), given: Given = (), **limits: Unpack[LimitOptions]
+    source: Any,
+    of: str | ArrayLike | None = None,
+    *,
+    by: str | Sequence[str] = (),
+    given: Given = (),
+    **limits: Unpack[LimitOptions],
 ) -> ResultTable:
-    """The expectation of a sum of any numbers, for each group. It needs only each answer's own probability."""
+    """The expectation of a sum of any numbers, for each group. It needs only each answer's own probability.
+
+    Without `of`, the answers are counted. Answers that have a time give a row for each span of it.
+    """
     lineage = _visible(source, given)
-    _refuse_pieces(lineage, of)
     lineage = _summands(source, given, of, limits) or lineage
-    (groups, group), values = grouped(lineage.answers, by), numbers_of(lineage.answers, of)
+    (groups, group), values = grouped(lineage.answers, by), 1 if of is None else numbers_of(lineage.answers, of)
+    heading = "expected_count" if of is None else "expected_sum"
     with limited("summing", **limits):
-        totals = np.bincount(group, values * compile_lineage(lineage).probability(), len(groups))
-    return ResultTable.of(groups, {"expected_sum": totals})
+        amounts = values * compile_lineage(lineage).probability()
+        if not _is_timeline(lineage, of):
+            return ResultTable.of(groups, {heading: np.bincount(group, amounts, len(groups))})
+        spans = spans_of(lineage.answers, groups, group)
+        return ResultTable.of(spans.names, {heading: spans.totals(amounts)})
 
 
 def _spans_many_values(group: Ints, values: Column) -> bool:
@@ -133,17 +150,16 @@ def _summands(source: Any, given: Given, of: str | ArrayLike | None, limits: Lim
         return None
     with limited("finding the rows to sum", **limits):
         counted = source.summands(source.lineage, of)
-    if len(counted.roots) == len(source.lineage.roots):
+    in_pieces = has_pieces(counted.answers)
+    if counted is source.lineage or (len(counted.roots) == len(source.lineage.roots) and not in_pieces):
         return None
+    if in_pieces and source.origin.selective:
+        raise Error(f"these are only some pieces of time, in which equal values of {of} may have merged; sum them all")
     if given:
         raise Error(f"some answers stand for several rows; in place of {option('given')}, add evidence to the rules")
     return _visible(counted, ())
 
 
-def _refuse_pieces(lineage: Lineage, of: str | ArrayLike | None) -> None:
-    """An array, such as the lengths of the pieces, may well be summed."""
-    if (of is None or isinstance(of, str)) and lineage.answers.columns.keys() >= {"valid_from", "valid_to"}:
-        raise Error(
-            "these answers are pieces of time, so a fact would count once for each of its pieces; "
-            "ask the query with at, sometime or throughout"
-        )
+def _is_timeline(lineage: Lineage, of: str | ArrayLike | None) -> bool:
+    """An array, such as the lengths of the pieces, is summed over all time."""
+    return (of is None or isinstance(of, str)) and has_pieces(lineage.answers)

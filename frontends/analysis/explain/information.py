@@ -36,7 +36,7 @@ def information(circuit: Circuit) -> tuple[Ints, Floats]:
         for cell, sign in ((present, 1), (absent, -1))
     )
     listed = np.unique(column)
-    return listed, np.bincount(column, np.minimum(nats / np.log(2), 1), len(tuples))[listed]
+    return listed, np.bincount(column, np.minimum(nats / np.log(2), 1), len(tuples))[listed].astype(float)
 
 
 def _divergence(independent: Floats, excess: Floats) -> Floats:

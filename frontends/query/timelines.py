@@ -1,42 +1,72 @@
-"""The probability of answers over time."""
+"""Plots of probabilities and of expectations over time."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from lineagec.compiler.errors import Error
 from lineagec.compiler.model.literals import Column, Floats
-from lineagec.compiler.model.names import Names
+from lineagec.compiler.model.names import Columns, Names
 from lineagec.frontends.analysis.plots import COLOURS, drawing, label
-from lineagec.frontends.ground.clocks import VALID, open_as_missing
-
-from .answers import Answers
+from lineagec.frontends.ground.clocks import VALID
+from lineagec.frontends.tables import ResultTable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MARGIN = 0.08  # of the time that is shown, beyond which open ends run
 _MOST_STEPS = 4000
-_LINES = "-", "--", "-.", ":"
+# Each line is thinner than the one before it, so that where they coincide all can be seen. The widths are in points.
+_THINNEST, _STEP_IN_WIDTH, _WIDEST = 1.4, 1.5, 8
+
+
+class Series(NamedTuple):
+    """What to draw for each row: the keys of its line, and two bounds. If `selective`, rows may have been left out."""
+
+    keys: Names
+    lower: Floats
+    upper: Floats
+    name: str
+    selective: bool = False
+    quantity: str = "probability"
+
+
+class Timeline(ResultTable):
+    """Rows of the keys, `valid_from`, `valid_to` and an expectation. An open end is missing."""
+
+    def plot(
+        self,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        only: Iterable[object] | str | None = None,
+        ax: Axes | None = None,
+    ) -> Axes:
+        """Plot the groups named in `only`, or else the largest, and save the picture to `path`."""
+        *keys, heading = (heading for heading in self.columns if heading not in VALID)
+        names, quantity = Names({key: self[key] for key in keys}, len(self)), heading.replace("_", " ")
+        return plot_timeline(
+            self.plain(), Series(names, self[heading], self[heading], quantity, False, quantity), path, only, ax
+        )
 
 
 def plot_timeline(
-    answers: Answers, path: str | os.PathLike[str] | None, only: Iterable[object] | str | None, ax: Axes | None
+    columns: Columns,
+    series: Series,
+    path: str | os.PathLike[str] | None,
+    only: Iterable[object] | str | None,
+    ax: Axes | None,
 ) -> Axes:
-    """One line for each fact in `only`, or else for those that are likeliest at some time."""
-    if VALID[0] not in answers.columns:
+    """One line for each fact in `only`, or else for those that are highest at some time."""
+    if VALID[0] not in columns:
         raise Error("a timeline needs answers with a time; ask a temporal goal without at, sometime or throughout")
-    if not len(answers):
+    if not len(series.keys):
         raise Error("there are no answers to plot")
-    columns = answers.plain()
-    keys = {heading: cells for heading, cells in answers.lineage.answers.columns.items() if heading not in VALID}
-    names, facts = np.unique(Names(keys, len(answers)).text, return_inverse=True)
-    lower, upper = (columns.get(bound, columns.get("probability")) for bound in ("lower", "upper"))
-    assert lower is not None and upper is not None
+    keys, lower, upper = series.keys.columns, series.lower, series.upper
+    names, facts = np.unique(series.keys.text, return_inverse=True)
     if only is None:
         peaks = np.zeros(len(names))
         np.maximum.at(peaks, facts, upper)
@@ -48,9 +78,7 @@ def plot_timeline(
         if not len(chosen):
             raise Error("`only` names no answer to plot")
     shown = np.flatnonzero(np.isin(facts, chosen))
-    times, dated = _numbers(
-        np.concatenate([columns[heading][shown].astype(np.dtypes.StringDType()) for heading in VALID])
-    )
+    times, dated = _numbers([columns[heading][shown] for heading in VALID])
     finite = times[~np.isnan(times)]
     first, last = (finite.min(), finite.max()) if len(finite) else (0.0, 1.0)
     left, right = first - _MARGIN * (last - first or 10), last + _MARGIN * (last - first or 10)
@@ -59,29 +87,31 @@ def plot_timeline(
         for number, fact in enumerate(chosen):
             rows = np.flatnonzero(facts[shown] == fact)
             rows = rows[np.argsort(starts[rows])]
-            colour, name = COLOURS[number % len(COLOURS)], label(names[fact] or answers.origin.goal or "answer")
+            colour, name = COLOURS[number % len(COLOURS)], label(names[fact] or series.name)
             bounds = upper[shown][rows], lower[shown][rows]
-            x, high, low = _steps(starts[rows], ends[rows], bounds, (left, right), answers.origin.selective)
-            style = _LINES[number % len(_LINES)]
-            axes.step(x, high, where="post", color=colour, linestyle=style, linewidth=1.8, label=name)
-            band = "upper" in columns or len(rows) > _MOST_STEPS
-            axes.fill_between(x, low if band else 0, high, step="post", color=colour, alpha=0.3 if band else 0.08, lw=0)
+            x, high, low = _steps(starts[rows], ends[rows], bounds, (left, right), series.selective)
+            width = _THINNEST + (len(chosen) - 1 - number) * min(_STEP_IN_WIDTH, _WIDEST / len(chosen))
+            axes.step(x, high, where="post", color=colour, linewidth=width, label=name)
+            if "upper" in columns or len(rows) > _MOST_STEPS:
+                axes.fill_between(x, low, high, step="post", color=colour, alpha=0.3, lw=0)
         _label_time(axes, dated)
-        axes.set(xlim=(left, right), ylim=(-0.02, 1.02), ylabel="probability" + " (bounds)" * ("upper" in columns))
-        title = f"the {len(chosen)} likeliest of {len(names):,}" if only is None and len(chosen) < len(names) else None
+        axes.set(xlim=(left, right), ylabel=series.quantity + " (bounds)" * ("upper" in columns))
+        if series.quantity == "probability":
+            axes.set_ylim(-0.04, 1.04)
+        title = f"the {len(chosen)} highest of {len(names):,}" if only is None and len(chosen) < len(names) else None
         title = title or (None if list(keys) == ["answer"] else label(", ".join(keys)))
         axes.legend(title=title, loc="upper left", bbox_to_anchor=(0, -0.12), ncols=2, alignment="left")
     return axes
 
 
-def _numbers(texts: Column) -> tuple[Floats, bool]:
+def _numbers(ends: list[Column]) -> tuple[Floats, bool]:
     """Times as numbers, NaN at the open ends, and whether those count days since 1970."""
-    times = open_as_missing(texts)
-    if times.dtype.kind == "O" and isinstance(times[0], str):
+    if any(isinstance(cell, str) for cells in ends for cell in cells[:1]):
         raise Error("some of these answers have integers as times and others dates; plot them apart")
-    if times.dtype.kind == "M":
+    if any(cells.dtype.kind == "M" for cells in ends):
+        times = np.concatenate([cells.astype("datetime64[us]") for cells in ends])
         return (times - np.datetime64("1970-01-01")) / np.timedelta64(1, "D"), True
-    return times.astype(float), False
+    return np.concatenate([cells.astype(float) for cells in ends]), False
 
 
 def _steps(
