@@ -7,7 +7,7 @@ holds if a row with that value does, or the next rung.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,35 +15,41 @@ import numpy as np
 from lineagec.compiler.model.literals import as_ints
 from lineagec.frontends.language.flat import Literal, Rule
 from lineagec.frontends.language.functions import COMPARISONS
-from lineagec.frontends.language.syntax import Atom, Builtin, Expression, Variable, variables_in
+from lineagec.frontends.language.inequalities import DIFFERS, Inequality, inequalities, is_symmetric
+from lineagec.frontends.language.syntax import Atom, Expression, Variable, variables_in
+from lineagec.frontends.rewrite import rivals
 
 from .arithmetic import evaluate
 from .assembly import Batch, GroundProgram
 from .select import Extent, Select
-from .values import NUMBERS, Sort
+from .values import NUMBERS, Value
 from .workspace import Workspace
 
-# A ladder costs four more statements. With fewer rows than this, even all the pairs are grounded sooner. The value is
-# an estimate.
-MANY_ROWS = 200
 # A join with fewer pairs for each row is quicker to ground pair by pair. The value is an estimate.
 PAIRS_FOR_A_ROW = 8
-_MIRRORED = {"<": ">", "=<": ">=", ">": "<", ">=": "=<", "\\=": "\\=", "=\\=": "=\\="}
 
 
 @dataclass(frozen=True)
 class _Crowd:
-    """A body atom, at `index`, that has many rows for each value of the argument positions `keys`.
+    """The atom at `index` of `body` has many rows in its `extent` for each value of the argument positions `keys`.
 
     The rest of the rule needs only those keys, and at most one test. That test compares `other` with the argument at
-    `position`, and passes if any of the `signs` holds.
+    `position`, and passes if any of the `signs` holds. The body lacks the tests that change nothing.
     """
 
+    body: tuple[Literal, ...]
     index: int
+    extent: Extent
     keys: tuple[int, ...]
     position: int = -1
     signs: tuple[str, ...] = ()
     other: Expression | None = None
+
+    @property
+    def atom(self) -> Atom:
+        atom = self.body[self.index]
+        assert isinstance(atom, Atom)
+        return atom
 
 
 class Ladders:
@@ -61,24 +67,27 @@ class Ladders:
         extents = self._space.extents
         if (crowd := self.crowd_in(rule)) is None:
             return Select(rule.body, extents, False)
-        extent = extents[_atom(rule, crowd).predicate].read_by(_atom(rule, crowd))
-        return Select(rule.body, extents, False, {crowd.index: _extremes(extent, extent.sql, crowd, crowd.signs)})
+        return Select(crowd.body, extents, False, {crowd.index: _extremes(crowd, crowd.extent.sql, crowd.signs)})
 
     def groundings(self, rule: Rule) -> Iterator[tuple[Select, list[str]]]:
-        """Joins whose rows together derive what the rule does, each with the signed atoms of a row."""
+        """Joins whose rows together derive what the rule does, each with the signed atoms of a row.
+
+        A row stands for all the values of the variables that its join lacks.
+        """
         extents = self._space.extents
         if (crowd := self.crowd_in(rule)) is None or crowd.other is None:
             select = Select(rule.body, extents)
             yield select, select.uncertain
             return
-        extent = extents[_atom(rule, crowd).predicate].read_by(_atom(rule, crowd))
         for sign in crowd.signs:
             rungs, first = self._add_rungs(rule, crowd, sign)
-            select = Select(rule.body, extents, instead={crowd.index: _extremes(extent, rungs, crowd, (sign,), "run")})
+            select = Select(crowd.body, extents, instead={crowd.index: _extremes(crowd, rungs, (sign,), "run")})
             # ASOF needs a column on each side, and `other` may come down to a constant.
-            other = f"if(t{crowd.index}.id > 0, {evaluate(crowd.other, select.values).sql}, NULL)"
-            passes = f"{other} {COMPARISONS[sign]} rung.a{crowd.position}"
+            other = f"if(t{crowd.index}.id > 0, {_value(crowd.other, select).sql}, NULL)"
+            passes = f"{other} {sign} rung.a{crowd.position}"
             select.add_source(f"{rungs} rung ON t{crowd.index}.id = rung.run AND {passes}", "ASOF")
+            hidden = [term for at, term in enumerate(crowd.atom.arguments) if at not in crowd.keys]
+            select.values = {variable: value for variable, value in select.values.items() if variable not in hidden}
             yield select, [*select.uncertain, f"2 * (rung.rowid + {first})"]
 
     def _add_rungs(self, rule: Rule, crowd: _Crowd, sign: str) -> tuple[str, int]:
@@ -86,8 +95,7 @@ class Ladders:
 
         Return its name, and the number of the first rung's atom.
         """
-        space, atom = self._space, _atom(rule, crowd)
-        extent, value = space.extents[atom.predicate].read_by(atom), f"a{crowd.position}"
+        space, atom, extent, value = self._space, crowd.atom, crowd.extent, f"a{crowd.position}"
         keys = "".join(f"a{position}, " for position in crowd.keys)
         sql = f"""SELECT {keys}{value}, dense_rank() OVER (ORDER BY {keys}true) AS run,
             list({extent.signed("t")}) AS causes FROM {extent.sql} t WHERE {value} IS NOT NULL
@@ -105,57 +113,120 @@ class Ladders:
     def _find_crowd(self, rule: Rule) -> _Crowd | None:
         extents = self._space.extents
         rows = max((extents[atom.predicate].count for atom in rule.positives), default=0)
-        if rows < MANY_ROWS or len(rule.positives) < 2 or rule.choice or rule.head.spread:
+        if rows < rivals.MANY_RIVALS or len(rule.positives) < 2 or rule.choice or rule.head.spread:
             return None
-        crowds = [crowd for index in range(len(rule.body)) if (crowd := self._as_crowd(rule, index))]
+        crowds = [crowd for index in range(len(rule.body)) for crowd in self._as_crowds(rule, index)]
         if not crowds:
             return None
-        pairs, many = Select(rule.body, extents, False).sql(["1"]), PAIRS_FOR_A_ROW * rows
-        if not self._space.rows(f"{pairs} LIMIT 1 OFFSET {many}", rule.head.place):
-            return None
-        return max(crowds, key=lambda crowd: extents[_atom(rule, crowd).predicate].count)
+        return self._if_worthwhile(rule, max(crowds, key=lambda crowd: (crowd.extent.count, -len(crowd.keys))), rows)
 
-    def _as_crowd(self, rule: Rule, index: int) -> _Crowd | None:
-        atom, rest = rule.body[index], [*rule.body[:index], *rule.body[index + 1 :]]
+    def _if_worthwhile(self, rule: Rule, crowd: _Crowd, rows: int) -> _Crowd | None:
+        """The crowd, if the join has many pairs for each row: in all, or for some key."""
+        space, select, many = self._space, Select(rule.body, self._space.extents, False), PAIRS_FOR_A_ROW * rows
+        keys = [f"a{position}" for position in crowd.keys]
+        cells = [f"t{crowd.index}.{key}" for key in keys]
+        if crowd.other is not None:
+            cells += [f"t{crowd.index}.a{crowd.position} AS own", f"{_value(crowd.other, select).sql} AS other"]
+        pairs, by_key = f"({select.sql(cells or ['1'])} LIMIT {many + 1})", f"GROUP BY {', '.join(keys) or '()'}"
+        counts = f"SELECT coalesce(sum(n), 0), coalesce(max(n), 0) FROM (SELECT count(*) n FROM {pairs} {by_key})"
+        ((total, most),) = space.rows(counts, rule.head.place)
+        if total > many:
+            return crowd
+        if crowd.other is None or most <= rivals.MANY_RIVALS * PAIRS_FOR_A_ROW:
+            return None
+        values = "greatest(count(DISTINCT own), count(DISTINCT other))"
+        if not space.rows(f"SELECT 1 FROM {pairs} {by_key} HAVING count(*) > {PAIRS_FOR_A_ROW} * {values} LIMIT 1"):
+            return None
+        # Most keys may have no pair at all, and those need no rungs.
+        same = " AND ".join(f"t.{key} IS NOT DISTINCT FROM met.{key}" for key in keys) or "true"
+        met, _ = space.create(f"SELECT DISTINCT {', '.join(keys) or 1} FROM {pairs}", rule.head.place)
+        return replace(
+            crowd, extent=replace(crowd.extent, sql=f"(FROM {crowd.extent.sql} t SEMI JOIN {met} met ON {same})")
+        )
+
+    def _as_crowds(self, rule: Rule, index: int) -> Iterator[_Crowd]:
+        atom = rule.body[index]
         if not isinstance(atom, Atom) or atom.row or len(set(atom.arguments)) < len(atom.arguments):
-            return None
-        for test, other, sign, own in _comparisons(rest):
-            keys = _keys(atom, variables_in(rule.head, other, *(each for each in rest if each is not test)))
-            if own in atom.arguments and (position := atom.arguments.index(own)) not in keys:
-                values = Select(rule.body, self._space.extents, False).values
-                if _ordered_alike(values[own].sort, evaluate(other, values).sort, sign):
-                    return _Crowd(index, keys, position, ("<", ">") if "\\" in sign else (sign,), other)
+            return
+        extent, rest = self._space.extents[atom.predicate].read_by(atom), [*rule.body[:index], *rule.body[index + 1 :]]
+        found = [each for each in inequalities(rest) if each.own in atom.arguments]
+        read = variables_in(rule.head, *(each for each in rest if all(each is not f.test for f in found)))
+        found = [each for each in found if each.own not in read]
+        for chosen in found:
+            others = [each for each in found if each.test is not chosen.test]
+            idle = [each.test for each in others] if self._add_nothing(rule, chosen, others) else []
+            body = tuple(literal for literal in rule.body if literal not in idle)
+            untested = [literal for literal in body if literal is not chosen.test]
+            keys = _keys(atom, variables_in(rule.head, chosen.other, *(each for each in untested if each is not atom)))
+            if (position := atom.arguments.index(chosen.own)) not in keys and self._is_plain_order(rule, chosen):
+                signs = (chosen.sign,) if chosen.sign != DIFFERS else ("<", ">")
+                signs = signs[:1] if _goes_both_ways(rule, untested, chosen) else signs
+                yield _Crowd(body, body.index(atom), extent, keys, position, signs, chosen.other)
         keys = _keys(atom, variables_in(rule.head, *rest))
-        return _Crowd(index, keys) if rule.head.predicate.is_demand and len(keys) < len(atom.arguments) else None
+        if rule.head.predicate.is_demand and len(keys) < len(atom.arguments):
+            yield _Crowd(rule.body, index, extent, keys)
+
+    def _add_nothing(self, rule: Rule, chosen: Inequality, others: Sequence[Inequality]) -> bool:
+        """Whether all pairs that pass the chosen test pass the others, as rows with different values differ in id.
+
+        An order between two rows that can trade places only says that they differ.
+        """
+        if not others or not all(self._is_plain_order(rule, each) and self._is_filled(rule, each) for each in others):
+            return False
+        body = [literal for literal in rule.body if all(literal is not each.test for each in others)]
+        for each in others:
+            if each.sign != DIFFERS and (others[1:] or "=" in each.sign or not _goes_both_ways(rule, body, each)):
+                return False
+            select = Select(body, self._space.extents, False)
+            select.conditions.append(f"{_value(each.other, select).sql} = {select.values[each.own].sql}")
+            if self._space.rows(f"{select.sql(['1'])} LIMIT 1", rule.head.place):
+                return False
+        return True
+
+    def _is_filled(self, rule: Rule, inequality: Inequality) -> bool:
+        """Whether the test compares two variables that never lack a value."""
+        sides = inequality.own, inequality.other
+        cells = [
+            (side, f"FROM {self._space.extents[atom.predicate].sql} WHERE a{atom.arguments.index(side)} IS NULL")
+            for atom in rule.positives
+            for side in sides
+            if isinstance(side, Variable) and side in atom.arguments
+        ]
+        if len(dict(cells)) < len(sides):
+            return False
+        return not self._space.rows(f"SELECT 1 WHERE {' OR '.join(f'EXISTS ({sql})' for _, sql in cells)}")
+
+    def _is_plain_order(self, rule: Rule, inequality: Inequality) -> bool:
+        """Whether the test is SQL's plain comparison, in the order of the variable's own values."""
+        select, test = Select(rule.body, self._space.extents, False), inequality.test
+        own, other = select.values[inequality.own].sort, _value(inequality.other, select).sort
+        if inequality.own.type:
+            same_type = isinstance(inequality.other, Variable) and inequality.other.type == inequality.own.type
+            alike = same_type and own.sql_type == other.sql_type and own.kind != "mixed"
+        elif own.kind == other.kind:
+            alike = own.kind != "mixed" or test.operator == "\\="
+        else:
+            alike = own.kind == "float" and other.kind in NUMBERS and test.operator in COMPARISONS
+        return alike and not (own.endless or other.endless) and (not test.negated or self._is_filled(rule, inequality))
 
 
-def _comparisons(body: list[Literal]) -> Iterator[tuple[Builtin, Expression, str, Variable]]:
-    """Each test that compares a variable with others, turned so that this variable is on the right."""
-    for test in body:
-        if isinstance(test, Builtin) and test.operator in _MIRRORED and not test.negated:
-            for (other, own), sign in (test.arguments, test.operator), (test.arguments[::-1], _MIRRORED[test.operator]):
-                if isinstance(own, Variable) and variables_in(other):
-                    yield test, other, sign, own
+def _value(expression: Expression, select: Select) -> Value:
+    return select.values[expression] if isinstance(expression, Variable) else evaluate(expression, select.values)
 
 
-def _ordered_alike(own: Sort, other: Sort, sign: str) -> bool:
-    """Whether the test is SQL's plain comparison, in the order of the variable's own values."""
-    alike = own.kind == other.kind != "mixed" or (own.kind == "float" and other.kind in NUMBERS and sign != "\\=")
-    return alike and not (own.endless or other.endless)
-
-
-def _atom(rule: Rule, crowd: _Crowd) -> Atom:
-    atom = rule.body[crowd.index]
-    assert isinstance(atom, Atom)
-    return atom
+def _goes_both_ways(rule: Rule, body: Sequence[Literal], inequality: Inequality) -> bool:
+    """Whether the body, which lacks the test, has each pair that it compares in both orders."""
+    other = inequality.other
+    return isinstance(other, Variable) and is_symmetric(body, inequality.own, other, variables_in(rule.head))
 
 
 def _keys(atom: Atom, used: list[Variable]) -> tuple[int, ...]:
     return tuple(i for i, term in enumerate(atom.arguments) if term in used or not isinstance(term, Variable))
 
 
-def _extremes(extent: Extent, rows: str, crowd: _Crowd, signs: tuple[str, ...], number: str = "0") -> Extent:
+def _extremes(crowd: _Crowd, rows: str, signs: tuple[str, ...], number: str = "0") -> Extent:
     """For each key, the rows that pass the test if any does. Arguments that nothing reads are left empty."""
+    extent = crowd.extent
     cells = {position: f"CAST(NULL AS {sort.sql_type})" for position, sort in enumerate(extent.sorts)}
     cells |= {position: f"a{position}" for position in crowd.keys}
     if signs:

@@ -22,6 +22,8 @@ Role = Literal[
     "exit",  # the rules that end such a recursion
     "projection",  # a part of a body with some variables projected away
     "named",  # a part of a body in an ontology, for named individuals only
+    "rivals",  # one side of an inequality, or the rows that have a rival
+    "near",  # the values that link conditions to the question
     "rungs",  # holds if an atom with this value or a further one does, in a join on an inequality
     "dated",  # ground atoms whose times are arguments
     "coin",  # the random choice of a ground rule that became a clause

@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 
 from lineagec.frontends.language.errors import MayNeedProlog
 from lineagec.frontends.language.flat import DEFINE, KNOWN, Literal, Pattern, Rule, atom_of, is_recursive, missing
+from lineagec.frontends.language.graphs import spread_from
 from lineagec.frontends.language.predicates import GOAL, Predicate
 from lineagec.frontends.language.reductions import Aggregates
 from lineagec.frontends.language.syntax import Atom, Builtin, Constant, Not, Place, Term, Variable, variables_in
@@ -90,6 +91,8 @@ class _Planner:
             self.counters.update(stratum if counts else ())
             if counts or any(atom.predicate in self.counting for rule in rules for atom in rule.atoms):
                 self.counting.update(stratum)
+        uses = ((atom.predicate, key) for key, rules in self.rules.items() for rule in rules for atom in rule.atoms)
+        self.above_recursion = spread_from(self.recursive, uses)
         self.late = ruleset.late()
         self.bindable = {key: frozenset(range(each.keys)) for key, each in ruleset.reductions().items()}
         self.called_late: set[Predicate] = set()  # Their demand depends on a late atom, and so narrows nothing.
@@ -206,6 +209,8 @@ class _Planner:
                 prefixes = [max(prefixes, key=lambda prefix: len(self._pattern(atom, prefix.known))), *prefixes]
             elif atom.predicate not in self.recursive and any(each.predicate in stratum for each in rule.atoms):
                 prefixes = [_Prefix(()), *prefixes]  # demand from the step of a recursion would make it non-linear
+            elif atom.predicate in self.above_recursion:
+                prefixes = [self._short_of_pairs(atom, prefixes[0]), *prefixes]
         elif atom.predicate in self.counters:  # Any atom before the call may be the bound that ends the recursion.
             prefixes = prefixes[1:]
         prefix = next(prefix for prefix in prefixes if self._is_safe(atom, prefix.known))
@@ -213,6 +218,21 @@ class _Planner:
         if any(key in self.late or (key.owner if key.is_demand else key) in self.called_late for key in sources):
             self.called_late.add(atom.predicate)
         return _Call(atom, self._pattern(atom, prefix.known), tuple(prefix.literals))
+
+    def _short_of_pairs(self, atom: Atom, prefix: _Prefix) -> _Prefix:
+        """The start of the prefix, before a second atom binds more of the call's arguments and so makes many pairs.
+
+        A recursion reaches few values from each start, so it is cheaper to list those than to try every pair.
+        """
+        shorter, combinations = _Prefix(()), 1
+        for literal in prefix.literals:
+            bound = shorter.known.intersection(atom.arguments)
+            if isinstance(literal, Atom) and (set(variables_in(atom)) - bound).intersection(literal.arguments):
+                combinations *= self.sizes.get(literal.predicate, 1)
+                if combinations > _LARGE and not bound.issubset(literal.arguments):
+                    break
+            shorter.add(literal)
+        return shorter
 
     def _is_safe(self, atom: Atom, known: Set[Variable]) -> bool:
         return (atom.predicate, self._pattern(atom, known)) not in self.unsafe
@@ -247,7 +267,7 @@ class _Planner:
     def _narrows(self, atom: Atom, narrow: Set[Variable], waiting: list[Literal]) -> bool:
         """Whether the atom is likely to allow far fewer values than the calls after it would find by themselves."""
         own = set(variables_in(atom))
-        if atom.predicate.role in ("among", "asked", "alike"):  # These hold constants that the user wrote.
+        if atom.predicate.role in ("among", "asked", "alike", "near"):  # These hold few values, from the question.
             return True
         tests = (
             each

@@ -14,13 +14,14 @@ from lineagec.frontends.store import Relation
 from .closures import rewrite_recursion
 from .ontology import resolve_ontology
 from .projection import project_early
+from .rivals import separate_rivals
 from .roots import add_roots
 from .ruleset import RuleSet
 from .stops import add_stops
 from .time import lift_temporal_clauses, remove_time
 
 # Each of these changes a RuleSet into an equivalent one, and does nothing to rules that it does not concern.
-REWRITINGS = remove_time, resolve_ontology, rewrite_recursion, project_early, add_stops
+REWRITINGS = remove_time, resolve_ontology, rewrite_recursion, separate_rivals, project_early, add_stops
 
 
 def rewrite(

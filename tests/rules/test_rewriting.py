@@ -8,7 +8,7 @@ import pytest
 import lineagec as lc
 from lineagec.frontends.ground import ladders, workspace
 from lineagec.frontends.language import shapes
-from lineagec.frontends.rewrite import projection
+from lineagec.frontends.rewrite import projection, rivals
 
 CLOSURES = {
     "right": "p(X,Y) :- e(X,Y). p(X,Y) :- e(X,Z), p(Z,Y).",
@@ -155,7 +155,7 @@ def test_ladders_mean_what_pairs_do(rule, test, monkeypatch):
         return db.query("q(A, B)").to_dict()
 
     expected = answers()
-    monkeypatch.setattr(ladders, "MANY_ROWS", 0)
+    monkeypatch.setattr(rivals, "MANY_RIVALS", 0)
     monkeypatch.setattr(ladders, "PAIRS_FOR_A_ROW", 0)
     found = answers()
     assert {name: found.get(name, 0) for name in expected | found} == pytest.approx(dict.fromkeys(found, 0) | expected)
@@ -180,5 +180,5 @@ def test_calls_are_found_without_joining_all_pairs(test, monkeypatch):
         return db.query(f"same(A, B), record(A, S), record(B, S){test}").to_dict()
 
     found = answers()
-    monkeypatch.setattr(ladders, "MANY_ROWS", 1000)
+    monkeypatch.setattr(rivals, "MANY_RIVALS", 1000)
     assert found == answers() and found["4,2,0"] == 0.5 and ("299,299,2" in found) == (not test)
