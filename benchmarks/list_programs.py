@@ -1,4 +1,4 @@
-"""Programs with lists, in which compiling takes ProbLog far longer than grounding. Each takes a size."""
+"""Programs with lists, in which compiling takes ProbLog longer than grounding. Each takes a size."""
 
 import random
 
@@ -19,7 +19,7 @@ def paths(side):
         query(path([0, 0], {nodes[-1]}, [bus, tram, bus]))."""
 
 
-def grammar(length):
+def spans(length):
     """Whether an ambiguous grammar derives a sentence, if each rule applies to each span with some probability."""
     words = ", ".join(random.Random(0).choices("ab", k=length))
     return f"""{LISTS}
@@ -29,6 +29,24 @@ def grammar(length):
             append([A|As], [B|Bs], Words), length([A|As], N), Middle is From + N,
             phrase([A|As], From, Middle), phrase([B|Bs], Middle, To), applies(split, From, To).
         query(phrase([{words}], 0, {length}))."""
+
+
+def grammar(length):
+    """Whether a list of symbols, each read with uncertainty, is an arithmetic expression with brackets."""
+    rng, facts = random.Random(0), []
+    for position in range(length):
+        weights = {symbol: rng.randint(1, 9) for symbol in ("number", "plus", "times", "open", "close")}
+        heads = (f"{weight}/{sum(weights.values())}::reads({position}, {symbol})" for symbol, weight in weights.items())
+        facts.append("; ".join(heads) + ".\n")
+    return f"""{"".join(facts)}
+        symbol(S, [Image|Rest], Rest) :- reads(Image, S).
+        sum(A, B) :- product(A, B).
+        sum(A, D) :- product(A, B), symbol(plus, B, C), sum(C, D).
+        product(A, B) :- factor(A, B).
+        product(A, D) :- factor(A, B), symbol(times, B, C), product(C, D).
+        factor(A, B) :- symbol(number, A, B).
+        factor(A, D) :- symbol(open, A, B), sum(B, C), symbol(close, C, D).
+        query(sum({list(range(length))}, []))."""
 
 
 def markov(length, states=5):
@@ -73,4 +91,4 @@ def addition(digits):
         query(digit(_, _))."""
 
 
-LIST_PROGRAMS = {each.__name__: each for each in (paths, grammar, markov, cards, addition)}
+LIST_PROGRAMS = {each.__name__: each for each in (paths, grammar, markov, cards, addition, spans)}

@@ -33,7 +33,7 @@ REPEATS = 5
 HARD = 20  # the seconds of ProbLog from which a recursive program counts
 
 RECURSIVE = {"grid": 5, "network": 28, "directed_grid": 7, "closure": 8, "smokers": 15}
-LISTS = {"paths": 5, "grammar": 8, "markov": 12, "cards": 8, "addition": 15}
+LISTS = {"paths": 5, "grammar": 21, "markov": 12, "cards": 8, "addition": 15, "spans": 8}
 TABLES = {
     "customer": "c_custkey, c_nationkey, lower(c_mktsegment)",
     "orders": "o_orderkey, o_custkey, year(o_orderdate)",

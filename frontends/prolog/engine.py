@@ -33,7 +33,7 @@ from .tables import ROW
 _OUR_SEMIRINGS = '"prob"', '"logprob"'  # Both give probabilities. A subquery in any other is left to ProbLog.
 _MAX_NESTED_CALLS = 20_000  # ProbLog takes about six seconds to get this deep, which an endless recursion must wait.
 _FRAMES_PER_CALL = 3  # A recursive call takes about this many entries of the engine's stack.
-_MOST_PRINTED = 9  # ProbLog defines its predicates for output with up to this many arguments.
+_MOST_ARGUMENTS = 9  # ProbLog defines try_call and its predicates for output with up to this many arguments.
 
 
 class Formula(LogicFormula):
@@ -81,8 +81,9 @@ class Engine(StackBasedEngine):
             self.add_simple_builtin("subquery", arity, _subquery)
             self.add_simple_builtin("subquery_in_scope", arity + 1, _subquery_in_scope)
         self.add_builtin("nl", 0, _printer("\n"))
-        for name, end in ("write", ""), ("writeln", "\n"), ("writenl", "\n"):
-            for arity in range(1, _MOST_PRINTED + 1):
+        for arity in range(1, _MOST_ARGUMENTS + 1):
+            self.add_builtin("try_call", arity, _try_call)
+            for name, end in ("write", ""), ("writeln", "\n"), ("writenl", "\n"):
                 self.add_builtin(name, arity, _printer(end))
 
     def eval_define(self, **call: Any) -> Any:
@@ -91,7 +92,7 @@ class Engine(StackBasedEngine):
         return super().eval_define(**call)
 
     def eval_builtin(self, **call: Any) -> Any:
-        self._limits.check()  # The watchdog stops the engine too, but try_call swallows its exception.
+        self._limits.check()
         try:
             return super().eval_builtin(**call)
         except (ProbLogError, ArithmeticError, TypeError, ValueError) as error:
@@ -106,11 +107,10 @@ class Engine(StackBasedEngine):
             raise self._endless(self.cycle_root.node, self.cycle_root.database, f"{self._most_atoms:,} atoms")
         return super()._clone_context(*arguments, **options)
 
-    def _endless(self, predicate: Any, clauses: Clauses, limit: str) -> Exception:
-        return GroundingError(  # type: ignore[no-any-return]
+    def _endless(self, predicate: Any, clauses: Clauses, limit: str) -> Error:
+        return clauses.root.place(predicate).error(
             f"grounding {predicate.functor} passed the limit of {limit} and seems endless; "
-            f"bound the recursion, or raise the limit with {option('max_atoms')}",
-            clauses.lineno(predicate.location),
+            f"bound the recursion, or raise the limit with {option('max_atoms')}"
         )
 
     def printStack(self, pointer: int | None = None) -> None:
@@ -149,6 +149,16 @@ def _is(result: Any, expression: Term, engine: Engine, **call: Any) -> list[tupl
     except UnifyError:
         return []
     return [] if value is None else [(computed, expression)]
+
+
+def _try_call(goal: Term, *more: Term, **call: Any) -> Any:
+    """Fail if the goal is faulty. ProbLog's own version also swallows Ctrl-C and timeouts, and so loses answers."""
+    try:
+        return engine_builtin._builtin_call(goal, more, **call)
+    except (Error, TimeoutError, MemoryError):
+        raise
+    except Exception:
+        return True, call["callback"].notifyComplete()
 
 
 def _row(atom: Term, database: Clauses, target: Formula, **_: Any) -> list[tuple[tuple[Term], int]]:

@@ -149,9 +149,20 @@ def test_refusals(text):
         database(text).query(max_atoms=200)
 
 
-def test_a_timeout_stops_the_engine_even_inside_try_call():
+def test_a_timeout_stops_the_engine():
     with pytest.raises(lc.BudgetError, match="time ran out"):
         database("n([], 0). n(L, Y) :- n(L, X), try_call(Y is X + 1).").query("n(_, N)", timeout=0.05, max_atoms=10**9)
+
+
+def test_try_call_hides_a_faulty_goal_but_not_ctrl_c(monkeypatch):
+    def interrupted(*_):
+        raise KeyboardInterrupt
+
+    db = database("q(1) :- try_call(missing([])). q(X) :- try_call(X is 1 + 1).")
+    assert db.query("q(X)").to_dict() == {"2": 1}
+    monkeypatch.setattr("lineagec.frontends.prolog.engine.rounded", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        db.query("q(Y)")
 
 
 def test_python_code_is_loaded_only_when_allowed(tmp_path, capsys):
