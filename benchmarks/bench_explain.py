@@ -68,13 +68,35 @@ class Hypotheses:
             "a", {"x": rng.integers(500, size=1000), "y": rng.integers(500, size=1000), "p": rng.random(1000)}
         )
         self.database.add_table("b", {"y": np.arange(500), "p": rng.random(500)})
+        self.database.add_rules("blocked(X) :- a(X, Y), b(Y).")
         self.keyed = births(10_000)
 
     def time_with_negation(self):
         self.database.explain(r"a(_X, _Y), b(_Y), \+ b(_X)")
 
+    def time_with_a_negated_join(self):
+        self.database.explain(r"b(_X), \+ blocked(_X)")
+
     def time_under_a_key_constraint(self):
         self.keyed.explain("born(_, _)")
+
+
+class Derivations:
+    params = ([1_000, 10_000],)
+    param_names = ("size",)
+
+    def setup(self, size):
+        self.database, self.join = lc.Database(), flat_join(size)
+        starts = np.r_[0:size, 0:size:100]
+        ends = starts + 1 + (np.arange(len(starts)) >= size)
+        self.database.add_table("link", {"a": starts, "b": ends, "p": np.full(len(starts), 0.999)})
+        self.database.add_rules("reach(0). reach(Y) :- reach(X), link(X, Y).")
+
+    def time_ten_of_a_path(self, size):
+        list(islice(self.database.explanations(f"reach({size})", by="derivation"), 10))
+
+    def time_all_of_a_join(self, size):
+        lc.derivations(self.join, "q")
 
 
 class Search:
@@ -86,6 +108,9 @@ class Search:
 
     def time_hundred_cut_sets(self):
         list(islice(lc.explanations(self.tree, "q", by="derivation"), 100))
+
+    def time_count_cut_sets(self):
+        lc.count_derivations(self.tree, "q")
 
     def time_hundred_worlds(self):
         list(islice(lc.explanations(self.tree, "q"), 100))

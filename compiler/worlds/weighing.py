@@ -29,8 +29,10 @@ def worlds_of(circuit: Circuit, costs: Costs, shown: int | None = None) -> World
 
 
 def normal_form(circuit: Circuit) -> tuple[Graph, int]:
-    """A d-DNNF and its root, which holds where the circuit's one answer and all its conditions do."""
-    literals = as_ints([circuit.roots[0], TRUE if circuit.condition == circuit.divisors[0] else circuit.condition])
+    """A d-DNNF and its root, which holds where the circuit's conditions do, and its answer if it has one."""
+    answer = circuit.roots[0] if len(circuit.roots) else TRUE
+    others = TRUE if circuit.condition in circuit.divisors else circuit.condition
+    literals = as_ints([others, TRUE] if answer == TRUE else [answer, others])
     members, budget = circuit.tuples.members, current().budget()
     graph, (root, condition) = unfold(circuit.graph, literals, *members, OVER_STATES, 0, budget)
     return (graph, root) if condition == TRUE else _with_other_conditions(circuit, graph, root, condition)

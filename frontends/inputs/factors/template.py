@@ -16,7 +16,7 @@ from lineagec.compiler.evaluate.weights import Weights
 from lineagec.compiler.limits import current
 from lineagec.compiler.model.builder import Builder
 from lineagec.compiler.model.circuit import Circuit
-from lineagec.compiler.model.literals import Column, Floats, as_ints
+from lineagec.compiler.model.literals import Column, Floats
 from lineagec.compiler.model.names import Names
 from lineagec.compiler.model.scaled import Scaled
 from lineagec.compiler.worlds import Costs, likeliest_worlds, normal_form, weigher, world_costs
@@ -87,9 +87,8 @@ class Template:
 
     @cached_property
     def _weigher(self) -> tuple[Callable[[Costs], Worlds], Costs]:
-        root, tuples = as_ints([self._total.condition]), self._lineage.tuples
-        gates = replace(self._total, roots=root, divisors=root)
-        return weigher(tuples, *normal_form(gates), self.states), world_costs(tuples)
+        tuples = self._lineage.tuples
+        return weigher(tuples, *normal_form(self._total), self.states), world_costs(tuples)
 
     def _outputs(self, circuit: Circuit, given: Floats) -> Scaled:
         """The answers and then the total weight of each row. The rows are known to be sound, so none is checked."""

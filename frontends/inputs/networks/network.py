@@ -14,7 +14,7 @@ from lineagec.compiler.evaluate.indicators import Indicators, indicator_names
 from lineagec.compiler.evaluate.weights import weights_of
 from lineagec.compiler.model.builder import Builder
 from lineagec.compiler.model.lineage import Lineage
-from lineagec.compiler.model.literals import Column, Floats, Ints, as_ints
+from lineagec.compiler.model.literals import TRUE, Column, Floats, Ints, as_ints
 from lineagec.compiler.model.names import Names, as_text
 from lineagec.compiler.model.tuples import Role, Tuples
 
@@ -124,15 +124,15 @@ class Network(Lineage):
         return states, self.state_literals[states] == given
 
     def assignments(self) -> tuple[Lineage, float]:
-        """Lineage whose one answer has a world for each assignment that meets the evidence, and its log-normaliser.
+        """Lineage whose conditions leave a world for each assignment that meets the evidence, and its log-normaliser.
 
         Its first tuples are the states. The network's own worlds will not do for ranking, as in a Bayesian network
         they also choose a state in each row that does not apply.
         """
         builder, (observed, holds) = Builder(), self.observations()
         factors = encode_factors(builder, self.factor_graph)
-        parts = np.append(factors.conditions, factors.states[observed] ^ as_ints(~holds))
-        return builder.finish(Names.of("answer", ["the network"]), builder.all_of([parts])), factors.log_normaliser
+        conditions = np.append(factors.conditions, factors.states[observed] ^ as_ints(~holds))
+        return builder.finish(Names.of("answer", ["the network"]), [TRUE], conditions), factors.log_normaliser
 
     def __repr__(self) -> str:
         graph = self.factor_graph
