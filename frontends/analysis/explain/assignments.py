@@ -8,9 +8,10 @@ import numpy as np
 
 from lineagec.compiler.errors import ImpossibleError
 from lineagec.compiler.limits import current
+from lineagec.compiler.model.literals import Column, Ints
 from lineagec.compiler.model.names import as_text
 from lineagec.compiler.worlds import world_costs, worlds_of
-from lineagec.frontends.inputs.networks import Network
+from lineagec.frontends.inputs.networks import FactorGraph, Network
 from lineagec.frontends.tables import ResultTable
 
 from .question import compiled
@@ -31,13 +32,26 @@ def likeliest_assignments(network: Network, search: Search) -> Iterator[Assignme
 
 def sampled_assignments(network: Network, count: int, seed: int) -> ResultTable:
     """A column for each variable, and a row for each draw."""
-    lineage, graph, states = network.assignments()[0], network.factor_graph, len(network.state_literals)
+    graph, states = network.factor_graph, len(network.state_literals)
     current().reserve(count * (states + _BYTES_A_CELL * len(graph.sizes)))
-    worlds = np.zeros((count, states), np.uint8)
-    if not worlds_of(compiled(lineage).with_own_probabilities(), world_costs(lineage.tuples), states).sample(
-        worlds, seed
-    ):
-        raise ImpossibleError("the evidence is impossible: it has probability 0")
-    drawn = np.flatnonzero(worlds).reshape(count, len(graph.sizes)).T % states
+    if graph.order is not None and not len(network.observations()[0]):
+        drawn = _drawn_forwards(graph, graph.order, count, np.random.default_rng(seed))
+    else:
+        lineage, worlds = network.assignments()[0], np.zeros((count, states), np.uint8)
+        circuit = compiled(lineage).with_own_probabilities()
+        if not worlds_of(circuit, world_costs(lineage.tuples), states).sample(worlds, seed):
+            raise ImpossibleError("the evidence is impossible: it has probability 0")
+        drawn = np.flatnonzero(worlds).reshape(count, len(graph.sizes)).T % states
     headings = as_text(graph.variable_column).tolist()
     return ResultTable(dict(zip(headings, graph.state_columns["state"][drawn], strict=True)))
+
+
+def _drawn_forwards(graph: FactorGraph, order: Ints, count: int, random: np.random.Generator) -> Column:
+    """[variables, count]: positions among all states. Drawing parents before children needs no circuit."""
+    drawn = np.zeros((len(graph.sizes), count), np.intp)
+    for table in order.tolist():
+        scope = graph.scopes[graph.scope_offsets[table] : graph.scope_offsets[table + 1]]
+        entries = graph.entries[graph.entry_offsets[table] : graph.entry_offsets[table + 1]]
+        sums = entries.reshape(graph.sizes[scope]).cumsum(axis=-1)[tuple(drawn[scope[:-1]])]
+        drawn[scope[-1]] = (sums <= random.random((count, 1)) * sums[..., -1:]).sum(axis=-1)
+    return drawn + graph.state_offsets[:-1, None]

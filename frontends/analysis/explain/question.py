@@ -108,6 +108,12 @@ def conjoined(lineage: Lineage) -> Lineage:
     return builder.finish(lineage.answers, builder.all_of([parts]))
 
 
+def as_conditions(lineage: Lineage) -> Lineage:
+    """The same worlds, with the answer made a condition. The compiler looks for tables of factors among conditions."""
+    parts = conjuncts(lineage.graph, as_ints(np.append(lineage.roots, lineage.conditions)))
+    return replace(lineage, roots=as_ints([TRUE]), conditions=parts)
+
+
 def compiled(source: Source) -> Circuit:
     return source if isinstance(source, Circuit) else compile_lineage(source)
 

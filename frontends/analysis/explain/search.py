@@ -24,7 +24,7 @@ from lineagec.kernels.base.graph import Graph
 from . import max_product
 from .diagram import Diagrams
 from .maxsat import Allowance, OutOfWork, cheapest
-from .question import Source, compiled, conjoined, for_sets
+from .question import Source, as_conditions, compiled, conjoined, for_sets
 
 METHODS = "auto", "circuit", "maxsat"
 # The work of the first turn: about 30 ms, and more for large lineage, since each turn starts from nothing.
@@ -88,6 +88,7 @@ class Search:
             source = for_sets(conjoined(source)) if minimal else conjoined(source)
             if self.method == "auto":
                 return self._automatically(source, costs, minimal)
+            source = as_conditions(source)
         return _on_circuit(compiled(source), costs, minimal)
 
     def _automatically(self, lineage: Lineage, costs: Costs, minimal: bool) -> Iterator[Bools]:
@@ -113,7 +114,7 @@ class Search:
             diagrams = diagrams if self.maxsat_first else None  # Against several adversaries it often wins late.
             if compiling:
                 with suppress(BudgetError, MemoryError):
-                    return _on_circuit(compile_lineage(lineage, work=work), costs, minimal)
+                    return _on_circuit(compile_lineage(as_conditions(lineage), work=work), costs, minimal)
             with suppress(OutOfWork):
                 found = cheapest(lineage, costs, minimal, allowance := Allowance(work))
                 first = list(islice(found, 1))

@@ -28,10 +28,10 @@ from .information import information
 from .question import (
     Question,
     Source,
+    as_conditions,
     ask,
     asked,
     compiled,
-    conjoined,
     only_answer,
     refuse_networks,
     split_conditions,
@@ -135,7 +135,7 @@ def sample(
             return sampled_assignments(source.given([] if answer is None else [answer]), count, start)
         refuse_networks(source, "database")
         question = ask(source, answer)
-        narrowed = question.source if isinstance(question.source, Circuit) else conjoined(question.source)
+        narrowed = question.source if isinstance(question.source, Circuit) else as_conditions(question.source)
         current().reserve(count * len(source.tuples))
         circuit = _over_all_tuples(compiled(narrowed).with_own_probabilities(), source.tuples, question)
         worlds: Bools = np.zeros((count, len(source.tuples)), bool)
