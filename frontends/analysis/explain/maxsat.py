@@ -19,10 +19,12 @@ from lineagec.compiler.worlds import Costs
 _UNITS_A_COST = 2**44
 
 # What MaxSAT's steps cost in the compiler's units of work, so that both take turns of about the same length.
-# They were fitted to the CPU time of repairs and fault trees.
-_WORK_A_PROPAGATION, _WORK_AN_ASSUMPTION, _WORK_A_CALL, _WORK_A_CLAUSE = 1, 1, 200, 25
+# They were fitted to the CPU time of repairs, fault trees and negated joins.
+_WORK_A_PROPAGATION, _WORK_AN_ASSUMPTION, _WORK_A_CALL, _WORK_A_CLAUSE = 0.6, 0.6, 200, 25
 # The solver returns to Python after this many propagations, about 30 ms, so that the limits and Ctrl-C can stop it.
 _PROPAGATIONS_A_SLICE = 200_000
+# A core of up to this many clauses is not shrunk. That halved the time on negated joins, and 8 slowed hard repairs.
+_SMALL_CORE = 4
 
 
 class OutOfWork(Exception):
@@ -35,7 +37,7 @@ class Allowance:
 
     work: float = inf
 
-    def spend(self, work: int) -> None:
+    def spend(self, work: float) -> None:
         current().check()
         self.work -= work
         if self.work < 0:
@@ -75,6 +77,11 @@ def cheapest(lineage: Lineage, costs: Costs, minimal: bool, allowance: Allowance
     from pysat.examples.rc2 import RC2Stratified
     from pysat.formula import WCNF
 
+    class MaxSat(RC2Stratified):  # type: ignore[misc]
+        def minimize_core(self) -> None:
+            if len(self.core) > _SMALL_CORE:
+                super().minimize_core()
+
     count = len(lineage.tuples)
     variables = np.arange(1, count + 1)
     clauses = encode(lineage.tuples, lineage.graph, np.append(lineage.roots, 2 * (variables + 1)))
@@ -94,7 +101,7 @@ def cheapest(lineage: Lineage, costs: Costs, minimal: bool, allowance: Allowance
     if not formula.soft:  # RC2 needs at least one soft clause.
         formula.append([-clauses.false], 1)
 
-    with RC2Stratified(formula, solver=SOLVER, blo="full", exhaust=True, minz=True, nohard=True) as solver:
+    with MaxSat(formula, solver=SOLVER, blo="full", exhaust=True, minz=True, nohard=True) as solver:
         solver.oracle = _MeteredSolver(solver.oracle, allowance)
         while (model := solver.compute()) is not None:
             world = np.isin(variables, model)
