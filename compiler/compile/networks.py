@@ -8,7 +8,7 @@ from math import inf
 
 import numpy as np
 
-from lineagec.compiler.model.deferred import Contractions, Form, Zeros
+from lineagec.compiler.model.forms import Contractions, Form, Zeros
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import FALSE, FIRST_LEAF, TRUE, Column, Ints, as_ints
 from lineagec.compiler.model.tuples import INDEPENDENT, Tuples
@@ -18,6 +18,9 @@ from lineagec.kernels.methods.circuit_writer import CircuitWriter
 
 # A part with fewer terms in its tables takes the other methods under a millisecond, and its gates are then at hand.
 LEAST_TERMS = 48
+# Without groups every variable has two values, which elimination handles in linear time too. Looking for tables would
+# double the time of a large join, so it is done only where it takes a few milliseconds.
+_MOST_BOOLEAN_GATES = 1 << 14
 _PRODUCTS_PER_WORK = 32  # A unit of counted work takes about as long as this many products.
 _CERTAIN, _IMPOSSIBLE, _OTHER_CONDITIONS = range(3)  # the first cells, and the first entries
 
@@ -40,6 +43,8 @@ class Networks:
     def within(
         cls, lineage: Lineage, writer: CircuitWriter, zeros: Callable[[], Zeros | None], work: int | None
     ) -> Networks | None:
+        if not lineage.tuples.group_count and len(lineage.graph) > _MOST_BOOLEAN_GATES:
+            return None
         roots, conditions = as_ints(lineage.roots), as_ints(lineage.conditions)
         products = inf if work is None else _PRODUCTS_PER_WORK * work
         found = contract(

@@ -13,7 +13,8 @@ import numpy as np
 from lineagec.compiler.errors import BudgetError, Error
 from lineagec.compiler.limits import LimitOptions, limited, overtime, resource
 from lineagec.compiler.model.circuit import Circuit
-from lineagec.compiler.model.deferred import DeferredCircuit, Form, Zeros
+from lineagec.compiler.model.deferred import DeferredCircuit
+from lineagec.compiler.model.forms import Form, Zeros
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import FIRST_LEAF, TRUE, Ints, as_ints
 from lineagec.compiler.model.tuples import Tuples
@@ -29,6 +30,7 @@ from .networks import Networks
 from .schedule import Groups, Schedule, leaves_by_group
 
 TARGETS = ("dnnf", "obdd")
+_EASY_WORK, _EASY_WORK_PER_GATE = 1 << 16, 64  # a few milliseconds for an answer, and what factoring alone may take
 
 
 def compile_lineage(
@@ -71,7 +73,7 @@ def _compile(lineage: Lineage, threads: int, budget: Budget, work: int | None) -
     """The circuit of the answers that finished, the positions of the others, and what those ran out of."""
     form, lacking = _form_of(lineage, cache(partial(Zeros.of, lineage.tuples)), threads, budget, work)
     finished = (form.roots >= 0) & (form.condition >= 0)
-    if form.condition >= 0 and finished.all():
+    if form.finished:
         return DeferredCircuit.of(form, lineage.answers, lineage, _compile_again), as_ints([]), ""
     kept, circuit = as_ints(np.flatnonzero(finished)), None
     if len(kept):
@@ -82,7 +84,7 @@ def _compile(lineage: Lineage, threads: int, budget: Budget, work: int | None) -
 def _compile_again(lineage: Lineage, zeros: Zeros | None) -> Form:
     with limited("compiling again for other probabilities, or for gradients") as allowed:
         form, lacking = _form_of(lineage, lambda: zeros, allowed.threads, allowed.budget(), None)
-        if form.condition < 0 or (form.roots < 0).any():
+        if not form.finished:
             raise TimeoutError if lacking == "time" else MemoryError
         return form
 
@@ -91,13 +93,22 @@ def _form_of(
     lineage: Lineage, find_zeros: Callable[[], Zeros | None], threads: int, budget: Budget, work: int | None
 ) -> tuple[Form, str]:
     """The form, in which what is unfinished has a negative literal, and the resource that ran out for that."""
-    groups, networks = leaves_by_group(lineage.tuples), None
+    groups, networks = leaves_by_group(lineage.tuples, lineage.tuples.complete), None
     if "contraction" in schedule.METHODS:
         networks = Networks.within(lineage, CircuitWriter(*groups, budget), find_zeros, work)
-    if networks is None:
-        return _gates_of(lineage, groups, threads, budget, work)
-    rest, lacking = _gates_of(networks.rest_of(lineage), groups, threads, budget, work)
-    return replace(networks.joined(rest), zeros=find_zeros()), lacking
+    rest = lineage if networks is None else networks.rest_of(lineage)
+    zeros = find_zeros() if lineage.tuples.group_count else None
+    if zeros is None or not zeros.none.any():
+        form, lacking = _gates_of(rest, groups, threads, budget, work)
+    else:
+        # Leaving out "none of them" can save an exponent, but gradients then compile again. So easy lineage keeps it.
+        easy = _EASY_WORK + _EASY_WORK_PER_GATE * len(rest.graph) // max(len(rest.roots), 1)
+        form, lacking = _gates_of(rest, groups, threads, budget, min(easy, work or easy))
+        if not form.finished and lacking != "time":
+            complete = zeros.none if lineage.tuples.complete is None else zeros.none | lineage.tuples.complete
+            form, lacking = _gates_of(rest, leaves_by_group(lineage.tuples, complete), threads, budget, work)
+            form = replace(form, zeros=zeros.of_groups())
+    return form if networks is None else replace(networks.joined(form), zeros=find_zeros()), lacking
 
 
 def _gates_of(lineage: Lineage, groups: Groups, threads: int, budget: Budget, work: int | None) -> tuple[Form, str]:

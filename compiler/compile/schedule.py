@@ -10,7 +10,7 @@ from queue import Empty, SimpleQueue
 import numpy as np
 
 from lineagec.compiler.limits import parallel_map
-from lineagec.compiler.model.literals import FIRST_LEAF, Column, Floats, Ints, as_ints, tuple_literals
+from lineagec.compiler.model.literals import FIRST_LEAF, Bools, Column, Floats, Ints, as_ints, tuple_literals
 from lineagec.compiler.model.tuples import Tuples
 from lineagec.kernels.base.budget import Budget
 from lineagec.kernels.compile.jobs import Outcome, Results, Worker
@@ -115,13 +115,13 @@ def _cuts(efforts: Floats) -> list[int]:
     return [0, *(np.flatnonzero(np.diff(batch)) + 1).tolist(), len(efforts)]
 
 
-def leaves_by_group(tuples: Tuples) -> Groups:
+def leaves_by_group(tuples: Tuples, complete: Bools | None) -> Groups:
     """(group by tuple, offsets, leaves). A group's run of leaves ends with its leaf for none, unless it is complete."""
     if not tuples.group_count:
         return as_ints([]), as_ints([]), as_ints([])
     offsets, members = tuples.members
     # The methods tell a group from an independent tuple by its having two outcomes or more.
-    open_ended = (np.diff(offsets) < 2) | (True if tuples.complete is None else ~tuples.complete)
+    open_ended = (np.diff(offsets) < 2) | (True if complete is None else ~complete)
     none = 2 * (FIRST_LEAF + len(tuples) + np.flatnonzero(open_ended))
     leaves = np.insert(tuple_literals(members), offsets[1:][open_ended], none)
     return tuples.group, as_ints(offsets + np.append(0, open_ended.cumsum())), leaves

@@ -3,6 +3,7 @@
 import numpy as np
 
 from lineagec.compiler.model.circuit import Circuit
+from lineagec.compiler.model.forms import SIZE
 from lineagec.compiler.model.literals import AND, DECISION, PRODUCT, SUM, TRUE
 
 from .schedule import METHODS
@@ -12,11 +13,13 @@ _KINDS = {"conjunctions": AND, "decisions": DECISION, "sums": SUM, "products": P
 
 def statistics(circuit: Circuit) -> dict[str, int]:
     """Its size, and then the compiler's notes: the width, and how many parts each method compiled."""
-    kinds, offsets, inputs = circuit.graph.arrays()
+    form = circuit.form_for(None)
+    kinds, offsets, inputs = form.graph.arrays()
+    steps = None if form.contractions is None else form.contractions.steps
     counts = np.bincount(kinds, minlength=len(_KINDS))
     return {
         "answers": len(circuit.answers),
-        "conditioned answers": int(np.count_nonzero(circuit.divisors != TRUE)),
+        "conditioned answers": int(np.count_nonzero(form.divisors != TRUE)),
         "tuples": len(circuit.tuples),
         "tuples used": len(circuit.depends_on()),
         "exclusive groups": circuit.tuples.group_count,
@@ -24,5 +27,6 @@ def statistics(circuit: Circuit) -> dict[str, int]:
         **{name: int(counts[kind]) for name, kind in _KINDS.items()},
         "edges": len(inputs),
         "bytes of gates": kinds.nbytes + offsets.nbytes + inputs.nbytes,
+        **({} if steps is None else {"arrays": len(steps), "cells of arrays": int(steps[:, SIZE].sum())}),
         **{f"parts by {note}" if note in METHODS else note: count for note, count in circuit.notes.items()},
     }

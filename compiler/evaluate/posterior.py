@@ -56,7 +56,7 @@ def _without_subtraction(
     circuit: Circuit, weights: Weights, tuples: Ints, beyond_double: bool
 ) -> tuple[Floats, Floats]:
     """From exact flows, with more words for as long as some posterior is too small for them."""
-    budget, evaluator = Budget(), circuit.evaluator
+    budget, evaluator = Budget(), circuit.form_for(weights).for_flows
     tape = Tape(evaluator, *weights, budget, wide=True)
     mantissa, exponent = np.zeros(len(tuples)), np.zeros(len(tuples))
     left = np.flatnonzero(posteriors(tape, tuples, 0, budget)[0])  # the others are exactly 0

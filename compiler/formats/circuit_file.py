@@ -14,7 +14,10 @@ import numpy as np
 
 from lineagec.compiler.errors import Error
 from lineagec.compiler.evaluate.weights import weights_of
+from lineagec.compiler.limits import current
 from lineagec.compiler.model.circuit import Circuit
+from lineagec.compiler.model.deferred import DeferredCircuit
+from lineagec.compiler.model.forms import SIZE, Contractions, Form
 from lineagec.compiler.model.literals import DECISION, FIRST_LEAF, PRODUCT, TRUE, Column, as_ints
 from lineagec.compiler.model.names import Columns, Names, as_text
 from lineagec.compiler.model.tuples import INDEPENDENT, Role, Tuples
@@ -34,24 +37,30 @@ _ARRAYS = {
     "role": "u1",
     "complete": "u1",
     "remainder": "<f8",
+    "steps": "<i4",
+    "axes": "<i4",
+    "entries": "<i4",
 }
 _FIXED_WIDTH = re.compile(r"bool|u?int(8|16|32|64)|float(32|64)|datetime64\[(D|s|ms|us|ns)\]")
 _ARRAYS_OF_VERSION_1 = 8
 _FACTORS_OF_VERSION_1 = "world_weight(", "\\+world_weight(", "none of the table of world_weight("
 _NAMES_A_LINE = 1 << 16
-_MAX_NODES = 1 << 30
+_MAX_NODES, _MAX_CELLS, _MAX_AXES = 1 << 30, 1 << 29, 64
+_NO_OPERAND, _BYTES_PER_CELL = -1, 16
 
 
 def write_circuit(circuit: Circuit, path: str | os.PathLike[str]) -> None:
     tuples = circuit.tuples
     tuples.require_countable()
-    parts = [*circuit.graph.arrays(), circuit.roots, circuit.divisors]
-    parts += [getattr(tuples, name) for name in list(_ARRAYS)[len(parts) :]]
+    form = circuit.form_for(None)
+    parts: list[Any] = [*form.graph.arrays(), form.roots, form.divisors]
+    parts += [getattr(tuples, name) for name in list(_ARRAYS)[len(parts) : -len(Contractions._fields)]]
+    parts += [None] * len(Contractions._fields) if form.contractions is None else map(np.ravel, form.contractions)
     arrays = [
         np.asarray([] if part is None else part, kind) for part, kind in zip(parts, _ARRAYS.values(), strict=True)
     ]
     header: dict[str, Any] = {
-        "condition": int(circuit.condition),
+        "condition": int(form.condition),
         "scale": None if tuples.scale is None else [float(tuples.scale[0]), int(tuples.scale[1])],
         "notes": {note: int(value) for note, value in circuit.notes.items()},
     }
@@ -73,6 +82,7 @@ def read_circuit(path: str | os.PathLike[str]) -> Circuit:
         sections[count:count] = [np.empty(0, np.uint8)] * (len(_ARRAYS) - count)
         arrays = {name: _viewed(sections.pop(0), dtype) for name, dtype in _ARRAYS.items()}
         kinds, offsets, inputs, roots, divisors = (arrays.pop(name) for name in list(_ARRAYS)[:5])
+        stored = [arrays.pop(name) for name in Contractions._fields]
         answers = _names(path, header["answers"], sections, len(roots))
         names = _names(path, header["tuples"], sections, len(arrays["probability"]))
         if count == _ARRAYS_OF_VERSION_1:
@@ -81,9 +91,14 @@ def read_circuit(path: str | os.PathLike[str]) -> Circuit:
         graph = _graph(FIRST_LEAF + len(tuples) + tuples.group_count, kinds, offsets, inputs)
         outputs = np.concatenate([roots, divisors, [int(header["condition"])]])
         _require(len(roots) == len(divisors) and outputs.min() >= 0, "roots")
-        _require(outputs.max() < 2 * (graph.first_gate + len(graph)), "roots")
+        literals = 2 * (graph.first_gate + len(graph))
+        contractions = _contractions(literals, *stored) if len(stored[0]) else None
+        cells = 0 if contractions is None else int(contractions.steps[:, SIZE].sum())
+        _require(outputs.max() < literals + cells < 2 * _MAX_NODES, "roots")
         notes = {note: int(value) for note, value in header["notes"].items()}
-        return Circuit(tuples, graph, answers, roots, divisors, int(header["condition"]), notes)
+        form = Form(tuples, graph, roots, divisors, int(header["condition"]), notes, contractions)
+    current().reserve(_BYTES_PER_CELL * cells)
+    return DeferredCircuit.of(form, answers)
 
 
 def _tuples(names: Names, scale: Any, probability: Column, group: Column, **optional: Column) -> Tuples:
@@ -123,6 +138,28 @@ def _graph(first_gate: int, kinds: Column, offsets: Column, inputs: Column) -> G
     latest = np.maximum.reduceat(inputs.view(np.uint32), offsets[gates])
     _require((latest >> 1 < first_gate + gates).all(), "order of gates")
     return graph_from_arrays(first_gate, kinds, as_ints(offsets), as_ints(inputs))
+
+
+def _contractions(literals: int, steps: Column, axes: Column, entries: Column) -> Contractions:
+    steps, axes = as_ints(steps.reshape(-1, 6)), as_ints(axes.reshape(-1, 4))
+    left, right, start, size, first, stop = steps.T.astype(np.int64)
+    _require((size > 0).all() and (start == size.cumsum() - size).all() and size.sum() <= _MAX_CELLS, "cells")
+    _require(len(entries) and entries.min() >= 0 and entries.max() < literals, "entries")
+    table = left == _NO_OPERAND
+    _require(((first >= 0) & (first <= stop) & (stop <= np.where(table, len(entries), len(axes)))).all(), "steps")
+    _require((stop - first == size)[table].all(), "tables")
+    own = np.flatnonzero(~table)
+    left, right, first, stop = left[own], right[own], first[own], stop[own]
+    _require(((left >= 0) & (left < own) & (right >= 0) & (right < own) & (stop - first <= _MAX_AXES)).all(), "steps")
+    _require((axes[:, 0] > 0).all() and (axes[:, 1:] >= 0).all(), "axes")
+    # In each of its three arrays, a step's loops visit each cell once. So they stay inside, and cannot run on and on.
+    lengths, strides = axes[:, :1].astype(np.int64), axes[:, 1:]
+    reach = np.vstack([[0, 0, 0], ((lengths - 1) * strides).clip(max=_MAX_CELLS).cumsum(axis=0)])
+    bits = np.vstack([[0, 0, 0], (np.log2(lengths) * (strides > 0)).cumsum(axis=0)])
+    sizes = size[np.column_stack([left, right, own])]
+    _require((reach[stop] - reach[first] == sizes - 1).all() and strides[:, :2].any(axis=1).all(), "axes")
+    _require((np.abs(bits[stop] - bits[first] - np.log2(sizes)) < 0.5).all(), "axes")
+    return Contractions(steps, axes, as_ints(entries))
 
 
 def _names(path: str | os.PathLike[str], layout: Any, sections: list[Column], count: int) -> Names:

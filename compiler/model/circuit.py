@@ -20,6 +20,7 @@ from lineagec.kernels.evaluate.evaluate import Evaluator, Tape
 from lineagec.kernels.evaluate.jacobian import reached
 
 from .display import Drawn
+from .forms import Form
 from .literals import FIRST_LEAF, TRUE, Floats, Ints, as_ints
 from .names import Names
 from .tuples import Tuples
@@ -86,8 +87,9 @@ class Circuit(Drawn):
         """
         named = [answers] if isinstance(answers, str) else answers
         chosen: Any = slice(None) if named is None else self.answers.positions(named, "answer")
-        literals = np.concatenate([self.roots[chosen], self.divisors[chosen], [self.condition if conditions else TRUE]])
-        leaves = reached(self.evaluator, as_ints(literals))[FIRST_LEAF : self.graph.first_gate]
+        form = self.form_for(None)
+        literals = np.concatenate([form.roots[chosen], form.divisors[chosen], [form.condition if conditions else TRUE]])
+        leaves = reached(form.evaluator, as_ints(literals))[FIRST_LEAF : form.graph.first_gate]
         tuples, groups = leaves[: len(self.tuples)], leaves[len(self.tuples) :]
         members = self.tuples.members[1]
         groups[self.tuples.group[members[tuples[members]]]] = True
@@ -116,29 +118,38 @@ class Circuit(Drawn):
 
         (write_nnf if os.fspath(path).lower().endswith(".nnf") else write_circuit)(self, path)
 
-    @cached_property
-    def evaluator(self) -> Evaluator:
-        """The kernels' view of this circuit."""
-        if self.graph.first_gate != FIRST_LEAF + len(self.tuples) + self.tuples.group_count:
-            raise ValueError("a circuit's graph has a leaf for each tuple and for each group")
-        roots, divisors = as_ints(np.append(self.roots, self.condition)), as_ints(np.append(self.divisors, TRUE))
-        tuples = self.tuples
-        return Evaluator(self.graph, roots, divisors, len(tuples), tuples.group, tuples.scale, tuples.complete)
+    @property
+    def form(self) -> Form:
+        """What was compiled, which gives the answers at the circuit's own probabilities."""
+        return self._as_gates
+
+    def form_for(self, weights: Weights | None) -> Form:
+        """The fastest form that is right at these weights, or with None at all weights and for gradients."""
+        return self._as_gates
 
     def evaluator_for(self, weights: Weights | None) -> Evaluator:
-        """The fastest way to the answers at these weights, or with None to their gradients too."""
-        return self.evaluator
+        form = self.form_for(weights)
+        return form.evaluator if weights is not None and len(weights.present) == 1 else form.for_repeated_use
+
+    @property
+    def evaluator(self) -> Evaluator:
+        """The kernels' view of this circuit's gates."""
+        return self._as_gates.evaluator
+
+    @cached_property
+    def _as_gates(self) -> Form:
+        return Form(self.tuples, self.graph, self.roots, self.divisors, self.condition, self.notes)
 
     @cached_property
     def _indicators(self) -> Indicators | None:
         return Indicators.of(self.tuples)
 
-    def size_in_words(self) -> str:
-        return f"{len(self.graph):,} gates, {len(self.graph.arrays()[2]):,} edges"
-
     def __reduce__(self) -> tuple[Any, ...]:
         return Circuit, tuple(getattr(self, part.name) for part in fields(self))
 
     def __repr__(self) -> str:
-        size, conditioned = self.size_in_words(), ", conditioned" if self.conditioned else ""
+        graph, contractions = self.form.graph, self.form.contractions
+        size = f"{len(graph):,} gates, {len(graph.arrays()[2]):,} edges"
+        size += "" if contractions is None else f", {len(contractions.steps):,} arrays"
+        conditioned = ", conditioned" if self.conditioned else ""
         return f"<Circuit: {len(self.answers):,} answers, {len(self.tuples):,} tuples, {size}{conditioned}>"

@@ -8,12 +8,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lineagec.compiler.errors import Error
 from lineagec.kernels.base.graph import Graph
 
 from .display import Drawn
 from .literals import Bools, Ints, as_ints
 from .names import Names
-from .tuples import Tuples
+from .tuples import INDEPENDENT, Tuples
 
 HELPER_PREFIX = "_"
 
@@ -52,6 +53,22 @@ class Lineage(Drawn):
         helper = self.helper.copy()
         helper[chosen] |= np.strings.startswith(self.answers.take(chosen).text, HELPER_PREFIX)
         return replace(self, helper=helper, conditions=as_ints(np.append(self.conditions, self.roots[chosen])))
+
+    def with_complete_groups(self, tuples: Iterable[object] | str | None = None) -> Lineage:
+        """The same lineage, where exactly one tuple holds in the group of each of these, by default in every group.
+
+        Its circuit has no branch for none of them, and refuses probabilities that do not sum to 1 in such a group.
+        """
+        complete = np.full(self.tuples.group_count, tuples is None)
+        if tuples is not None:
+            positions = self.variables.positions([tuples] if isinstance(tuples, str) else tuples, "tuple")
+            group = self.tuples.group[positions] if len(complete) else np.full(len(positions), INDEPENDENT)
+            if (alone := group == INDEPENDENT).any():
+                raise Error(f"the tuple {self.variables[int(positions[alone.argmax()])]!r} is in no exclusive group")
+            complete[group] = True
+        if self.tuples.complete is not None:
+            complete |= self.tuples.complete
+        return replace(self, tuples=replace(self.tuples, complete=complete))
 
     def without_helpers(self) -> Lineage:
         return self.take(np.flatnonzero(~self.helper)) if self.helper.any() else self

@@ -115,7 +115,7 @@ def compile_files(
 
 def _save(record: Compiled, circuit: Circuit) -> None:
     circuit.save(record.output)
-    record.counts = {"answers": len(circuit.answers), "tuples": len(circuit.tuples), "gates": len(circuit.graph)}
+    record.counts = {"answers": len(circuit.answers), "tuples": len(circuit.tuples), "gates": len(circuit.form.graph)}
 
 
 def _destinations(dumps: list[Path], output: Path, sharded: bool) -> dict[Path, Path]:

@@ -5,6 +5,7 @@ compiled alone, tells what that is.
 """
 
 cimport cython
+from libc.math cimport fmin
 from libc.stdint cimport int64_t, uint8_t
 
 from ..base.common cimport TRUE, Ints
@@ -21,6 +22,8 @@ from ..methods.circuit_writer import OutOfWork
 
 cdef enum:
     JOINT_WORK_PER_EDGE = 8  # what a job may take before anything is known of its tasks apart
+
+cdef double MOST_WORK = 2.0 ** 60  # This stands for no limit, and leaves room to add to it.
 
 cpdef enum Outcome:
     OUT_OF_TIME
@@ -104,13 +107,16 @@ cdef class Worker:
             i = self.factoriser.compile(self.plan.graph, self.known, last)
             self.results.segments[first] = Segment(graph, start, self.writer.graph.end(), i)
             return FINISHED
-        if not self.compile_together(first, stop, min(<int64_t>(JOINT_WORK_PER_EDGE * effort), limit)):
+        # The limit is for each answer. If tasks were parted only because a deadline's first stage is short, they would
+        # take quadratic time in the end.
+        cdef double allowed = fmin(<double>limit * (stop - first), MOST_WORK)
+        if not self.compile_together(first, stop, <int64_t>fmin(JOINT_WORK_PER_EDGE * effort, allowed)):
             self.begin(start, limit)
             apart = self.writer.work
             self.factoriser.compile(self.plan.graph, self.known, last)
             apart = (self.writer.work - apart) * (stop - first)
             self.begin(start, limit)
-            if not self.compile_together(first, stop, min(apart // 2, limit)):
+            if not self.compile_together(first, stop, <int64_t>fmin(apart // 2, allowed)):
                 self.begin(start, limit)
                 return BETTER_APART
         for i in range(first, stop):
@@ -127,6 +133,7 @@ cdef class Worker:
 
     cdef int compile_together(self, int32_t first, int32_t stop, int64_t limit) except -1 nogil:
         cdef int32_t i, task
+        self.writer.limit = self.writer.work + <int64_t>MOST_WORK
         self.roots.assign(1, TRUE)
         for i in range(first, stop):
             task = self.plan.tasks[i]

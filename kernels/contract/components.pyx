@@ -10,11 +10,11 @@ from ..base.common cimport Ints, to_array
 from ..base.graph cimport Graph
 from ..evaluate.contractions cimport MOST_CELLS, Axis, Step
 from ..methods.circuit_writer cimport CircuitWriter
-from .domains cimport is_sink, narrow
+from .domains cimport narrow
 from .families cimport Families
 from .join_tree cimport ZERO, Answer, JoinTree
-from .steps cimport CERTAIN, IMPOSSIBLE, OTHER_CONDITIONS, Steps
-from .variables cimport Variable, Variables
+from .steps cimport CERTAIN, IMPOSSIBLE, OTHER_CONDITIONS, Mark, Steps
+from .variables cimport Variables
 
 import numpy as np
 
@@ -25,6 +25,7 @@ cdef enum:
     SPARE_WORK = 1 << 16
     # On tables the other methods are exponentially slower, so each term of a table justifies far more arithmetic.
     WORK_PER_TERM = 1 << 21
+    PLANNING_FOR_TABLES = 16  # Likewise they justify this many times as much planning.
     LARGE_GROUP = 64  # tuples; elimination is quadratic in a group that is joined with another
     BYTES_PER_CELL = 16  # a value and its derivative
     LEFT_ALONE = -1
@@ -38,83 +39,124 @@ cdef class Contractor:
     cdef Steps steps
     cdef int32_t least_terms, whole, count, width
     cdef double most_work
+    cdef int64_t linear, in_tables  # of the component: the work that its size justifies, and the terms in its tables
+    cdef bint has_large_group
     cdef Ints roots, divisors, other_conditions
 
     cdef int run(self, const int32_t[::1] roots) except -1 nogil:
         cdef int32_t count = self.families.cyclic.size(), component, i, literal
         cdef vector[Ints] positions, conditions
+        cdef Mark before
         positions.resize(count)
         conditions.resize(count)
         for i in range(roots.shape[0]):
-            positions[self.families.component[self.families.family[roots[i] >> 1]]].push_back(i)
+            literal = roots[i]
+            if self.families.is_split(i):
+                literal = self.families.conjuncts[self.families.conjunct_offsets[i]]
+            positions[self.families.component[self.families.family[literal >> 1]]].push_back(i)
         for literal in self.families.conditions:
             conditions[self.families.component[self.families.family[literal >> 1]]].push_back(literal)
         self.roots.assign(roots.shape[0], LEFT_ALONE)
         self.divisors.assign(roots.shape[0], CERTAIN)
         self.whole = OTHER_CONDITIONS
         for component in range(count):
-            if self.compile(component, roots, positions[component], conditions[component]):
+            before = self.steps.mark()
+            if self.find_variables(component) and self.compile(roots, positions[component], conditions[component]):
                 self.count += 1
                 continue
+            self.steps.go_back_to(before)
+            for i in positions[component]:
+                self.roots[i] = LEFT_ALONE
             for literal in conditions[component]:
                 self.other_conditions.push_back(self.families.natural(literal))
         return 0
 
-    cdef int compile(
-        self, int32_t component, const int32_t[::1] roots, Ints& positions, Ints& conditions
-    ) except -1 nogil:
-        """Return False if the other methods suit the component better."""
-        cdef int32_t i, family, start, stop, largest = 0
-        cdef int64_t literals = 0, terms = 0, term_count = 0, answered = 0, linear
-        cdef Ints answers
-        cdef Variable* variable
+    cdef int find_variables(self, int32_t component) except -1 nogil:
+        """Return False if the component has too little that looks like a table."""
+        cdef int32_t i, family, start, stop, literals_of_family
+        cdef int64_t literals = 0, in_tables = 0, terms = 0
+        self.has_large_group = False
         for i in range(self.families.order_offsets[component], self.families.order_offsets[component + 1]):
             family = self.families.order[i]
             start, stop = self.families.term_offsets[family], self.families.term_offsets[family + 1]
-            term_count += stop - start
             if stop > start:
-                literals += stop - start + self.families.terms[stop - 1].stop - self.families.terms[start].start
-                if self.families.terms[start].start == self.families.terms[stop - 1].stop:
-                    largest = max(largest, stop - start)
-                elif stop > start + 1 and self.families.branches[family]:
-                    terms += stop - start
-        linear = WORK_PER_LITERAL * literals + SPARE_WORK
-        if self.families.cyclic[component] or terms < self.least_terms:
+                literals_of_family = self.families.terms[stop - 1].stop - self.families.terms[start].start
+                literals, terms = literals + literals_of_family, terms + stop - start
+                self.has_large_group |= not literals_of_family and stop - start >= LARGE_GROUP
+                in_tables += stop - start if self.families.branches[family] and stop > start + 1 else 0
+        self.linear = WORK_PER_LITERAL * (literals + terms) + SPARE_WORK
+        if self.families.cyclic[component] or in_tables < self.least_terms:
             return False
-        if not self.network.find(component, term_count, linear):
-            return False
+        return self.network.find(component, terms, self.linear)
+
+    cdef int compile(self, const int32_t[::1] roots, Ints& positions, Ints& conditions) except -1 nogil:
+        """Return False if the other methods suit the component better."""
+        cdef int32_t i, total, divisor
+        cdef Ints answers, plain, more, nothing
+        cdef const int32_t* conjuncts = self.families.conjuncts.data()
         for i in positions:
-            answers.push_back(self.families.natural(roots[i]))
+            if not self.families.is_split(i):
+                plain.push_back(i)
+                answers.push_back(self.families.natural(roots[i]))
+        if not self.has_tables(answers):
+            return False
+        divisor = self.weigh(conditions, answers, plain)
+        for i in positions:
+            if divisor != LEFT_ALONE and self.families.is_split(i):
+                more = conditions
+                more.insert(
+                    more.end(), conjuncts + self.families.conjunct_offsets[i],
+                    conjuncts + self.families.conjunct_offsets[i + 1],
+                )
+                total = self.weigh(more, nothing, nothing)
+                if total == LEFT_ALONE:
+                    return False
+                self.roots[i], self.divisors[i] = self.steps.steps[total].start, self.steps.steps[divisor].start
+        if divisor != LEFT_ALONE:
+            self.whole = self.steps.multiply(self.whole, divisor)
+        return divisor != LEFT_ALONE
+
+    cdef int has_tables(self, Ints& answers) except -1 nogil:
+        """Set `in_tables`, and return whether the variables that were found are worth it."""
+        cdef int64_t answered = 0
+        cdef int32_t literal
+        cdef size_t index
+        cdef Ints counts
+        counts.assign(self.network.variables.size(), 0)
+        for literal in answers:
+            counts[self.network.meanings[literal >> 1].variable] += 1
+        self.in_tables = 0
+        for index in range(counts.size()):
+            if self.network.variables[index].has_children or not counts[index]:
+                self.in_tables += self.network.variables[index].terms
+            elif counts[index] > 2:  # The other methods would compile each of its states by itself.
+                answered += self.network.variables[index].terms
+        return self.has_large_group or self.in_tables + answered >= self.least_terms
+
+    cdef int32_t weigh(self, Ints& conditions, Ints& answers, Ints& positions) except -2 nogil:
+        """Write the steps for the answers, and return the step that weighs the conditions, or else LEFT_ALONE."""
+        cdef int64_t planning = self.linear * (PLANNING_FOR_TABLES if self.in_tables else 1)
+        cdef int32_t i
         if not narrow(self.network, conditions.data(), conditions.size(), answers):
-            self.whole = self.steps.multiply(self.whole, IMPOSSIBLE)
             for i in positions:
                 self.roots[i] = IMPOSSIBLE
-            return True
-        terms = 0
-        for i in range(<int32_t>self.network.variables.size()):
-            variable = &self.network.variables[i]
-            if not is_sink(variable):
-                terms += variable.terms
-            elif variable.left > 2:  # The other methods would compile each of its states by itself.
-                answered += variable.terms
-        if terms + answered < self.least_terms and largest < LARGE_GROUP:
-            return False
-        self.joined.plan(answers, True, linear + (linear << 4 if terms else 0))
-        if self.joined.cost > linear and self.joined.has_joins:
-            self.separate.plan(answers, False, linear + (linear << 4 if terms else 0))
+            return IMPOSSIBLE
+        self.joined.plan(answers, True, planning)
+        if self.joined.cost > self.linear and self.joined.has_joins:
+            self.separate.plan(answers, False, planning)
             if self.separate.cost < self.joined.cost:
-                return self.accept(self.separate, positions, linear + <double>WORK_PER_TERM * terms)
-        return self.accept(self.joined, positions, linear + <double>WORK_PER_TERM * terms)
+                return self.accept(self.separate, positions)
+        return self.accept(self.joined, positions)
 
-    cdef int accept(self, JoinTree tree, Ints& positions, double most_work) except -1 nogil:
+    cdef int32_t accept(self, JoinTree tree, Ints& positions) except -2 nogil:
         """Write the plan's steps, unless they would take too much work or memory."""
         cdef double cells = self.steps.cell_count() + tree.cells
         cdef Answer answer
         cdef size_t i
-        if tree.cost > min(most_work, self.most_work) or cells > MOST_CELLS:
-            return False
-        if BYTES_PER_CELL * cells > self.families.writer.budget.memory:
-            return False
+        if tree.cost > min(self.linear + <double>WORK_PER_TERM * self.in_tables, self.most_work):
+            return LEFT_ALONE
+        if cells > MOST_CELLS or BYTES_PER_CELL * cells > self.families.writer.budget.memory:
+            return LEFT_ALONE
         self.steps.add_tree(tree)
         for i in range(positions.size()):
             answer = tree.answers[i]
@@ -122,9 +164,8 @@ cdef class Contractor:
             if answer.tensor != ZERO:
                 self.roots[positions[i]] = self.steps.steps[self.steps.step_of[answer.tensor]].start + answer.cell
                 self.divisors[positions[i]] = self.steps.steps[self.steps.step_of[answer.divisor]].start
-        self.whole = self.steps.multiply(self.whole, self.steps.step_of[tree.total])
         self.width = max(self.width, <int32_t>(log2(tree.widest + 1) + 0.5))
-        return True
+        return self.steps.step_of[tree.total]
 
 
 cdef object as_matrix(const void* start, size_t rows, size_t row_size):
@@ -167,6 +208,7 @@ def contract(
         families.choose_parameters()
         families.lift_parameters()
         families.split_conditions(conditions)
+        families.split_answers(roots)
         families.find_heads(roots)
         families.find_components()
         families.list_terms()

@@ -14,12 +14,15 @@ cdef int narrow(Variables network, const int32_t* conditions, int32_t count, Int
     cdef int32_t index, i, state, literal
     cdef Variable* variable
     cdef Meaning meaning
+    for index in range(<int32_t>network.variables.size()):
+        network.variables[index].restricted = network.variables[index].asked = False
     for i in range(count + <int32_t>answers.size()):
         literal = conditions[i] if i < count else answers[i - count]
         index = network.meanings[literal >> 1].variable
         if literal & 1:
             network.close(index)
         network.variables[index].restricted |= i < count
+        network.variables[index].asked |= i >= count
     network.variables[0].restricted = True
     for index in range(<int32_t>network.variables.size()):
         variable = &network.variables[index]
@@ -43,9 +46,17 @@ cdef int narrow(Variables network, const int32_t* conditions, int32_t count, Int
         if network.variables[index].restricted:
             restrict_parents(network, index)
     network.variables[0].left = 1
+    for index in range(<int32_t>network.variables.size() - 1, 0, -1):
+        variable = &network.variables[index]
+        variable.asked |= variable.restricted
+        for i in variable.parents:
+            network.variables[i].asked |= variable.asked
     for index in range(1, <int32_t>network.variables.size()):
-        number_states(network, index)
-        if not (network.variables[index].left or is_sink(&network.variables[index])):
+        variable = &network.variables[index]
+        variable.left = 0
+        if variable.asked:
+            number_states(network, index)
+        if variable.asked and not (variable.left or is_sink(variable)):
             return False
     return network.variables[0].places[0] == 0
 
@@ -101,7 +112,6 @@ cdef int number_states(Variables network, int32_t index) except -1 nogil:
     network.mask.assign(variable.size, False)
     for entry in variable.entries:
         network.mask[entry.state] |= network.rows[entry.row] >= 0
-    variable.left = 0
     for state in range(variable.size):
         if network.mask[state] and variable.places[state] >= 0:
             variable.places[state] = variable.left

@@ -21,6 +21,7 @@ cdef class Families:
 
     # Literals in these arrays are `natural`: even where their head holds.
     cdef Ints conditions, literals
+    cdef Ints conjuncts, conjunct_offsets  # by answer; only a wide conjunction has any, and it is then no head
     cdef vector[Term] terms
     cdef Ints term_offsets  # by family
     cdef Ints family  # by head
@@ -42,12 +43,17 @@ cdef class Families:
     cdef int choose_parameters(self) except -1 nogil
     cdef int lift_parameters(self) except -1 nogil
     cdef int split_conditions(self, const int32_t[::1] conditions) except -1 nogil
+    cdef int split_answers(self, const int32_t[::1] roots) except -1 nogil
+    cdef int split(self, Ints& stack, Ints& conjuncts) except -1 nogil
     cdef int find_heads(self, const int32_t[::1] roots) except -1 nogil
     cdef int find_components(self) except -1 nogil
     cdef int list_terms(self) except -1 nogil
     cdef int add_term(self, int32_t head, int32_t literal, bint opened) except -1 nogil
     cdef int add_literals(self, int32_t gate) except -1 nogil
     cdef int sort_families(self) except -1 nogil
+
+    cdef inline bint is_split(self, int32_t answer) noexcept nogil:
+        return self.conjunct_offsets[answer + 1] > self.conjunct_offsets[answer]
 
     cdef inline int32_t natural(self, int32_t literal) noexcept nogil:
         return literal ^ self.flipped[literal >> 1]

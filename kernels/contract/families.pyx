@@ -16,6 +16,10 @@ cdef enum:
     # A conjunction with more literals than this is a head, so that nested conjunctions are not copied into each other
     # without end. No table has as many parents.
     WIDEST_BODY = 24
+    # An answer that is weighed as conditions costs a plan of its own, and otherwise a joint table over its inputs. So
+    # the first way serves every conjunction of three heads if there are only few, and else only the wide ones.
+    FEW_ANSWERS = 32
+    WIDE_ANSWER = 6
     USES_IN_A_TABLE = 16  # The tuples of a join occur a few times each, so this spares most joins any further look.
 
 
@@ -45,7 +49,7 @@ cdef class Families:
         self.graph, self.writer = graph, writer
 
     cdef int classify(self, const int32_t[::1] roots, const int32_t[::1] conditions) except -1 nogil:
-        """Count uses up to 2, tell the disjunctions, and note whether the lineage could hold any table."""
+        """Count uses up to 3, with 2 for being an answer. Tell the disjunctions, and whether there may be tables."""
         cdef int32_t first = self.graph.first_gate, end = self.graph.end(), node, j, literal, source, leaves = 0
         cdef const int32_t* inputs
         cdef bint conjunction, negates
@@ -55,11 +59,11 @@ cdef class Families:
         for j in range(roots.shape[0]):
             uses[roots[j] >> 1] = 2
         for j in range(conditions.shape[0]):
-            uses[conditions[j] >> 1] += uses[conditions[j] >> 1] < 2
+            uses[conditions[j] >> 1] += uses[conditions[j] >> 1] < 3
         for node in range(end - 1, first - 1, -1):
             inputs = self.graph.inputs_of(node)
             for j in range(self.graph.arity(node) if uses[node] else 0):
-                uses[inputs[j] >> 1] += uses[inputs[j] >> 1] < 2
+                uses[inputs[j] >> 1] += uses[inputs[j] >> 1] < 3
         self.nested = conditions.shape[0] > 0
         for node in range(first, end):
             inputs, conjunction, negates = self.graph.inputs_of(node), False, False
@@ -159,9 +163,34 @@ cdef class Families:
     cdef int split_conditions(self, const int32_t[::1] conditions) except -1 nogil:
         """Replace a condition that only conjoins others by those."""
         cdef Ints stack
+        cdef int32_t i
+        for i in range(conditions.shape[0]):
+            stack.push_back(conditions[i])
+        return self.split(stack, self.conditions)
+
+    cdef int split_answers(self, const int32_t[::1] roots) except -1 nogil:
+        """An answer that conjoins many heads is weighed as more conditions, which cut the network into pieces."""
+        cdef Ints stack
+        cdef Bytes occurrences
+        cdef int32_t i, node, wide = 0
+        fill(occurrences, self.graph.end(), 0)
+        for i in range(roots.shape[0]):
+            occurrences[roots[i] >> 1] += occurrences[roots[i] >> 1] < 2
+            wide += is_conjunction(self, roots[i]) and self.graph.arity(roots[i] >> 1) > 2
+        cdef int32_t least = 3 if wide <= FEW_ANSWERS else WIDE_ANSWER
+        self.conjunct_offsets.assign(1, 0)
+        for i in range(roots.shape[0]):
+            node = roots[i] >> 1
+            if is_conjunction(self, roots[i]) and self.graph.arity(node) >= least and self.parameter[node] == TRUE:
+                if self.uses[node] == 2 and occurrences[node] == 1:
+                    self.uses[node] = 1
+                    stack.push_back(roots[i])
+                    self.split(stack, self.conjuncts)
+            self.conjunct_offsets.push_back(self.conjuncts.size())
+        return 0
+
+    cdef int split(self, Ints& stack, Ints& conjuncts) except -1 nogil:
         cdef int32_t literal, node
-        for node in range(conditions.shape[0]):
-            stack.push_back(conditions[node])
         while not stack.empty():
             literal = stack.back()
             node = literal >> 1
@@ -170,7 +199,7 @@ cdef class Families:
                 self.uses[node] = 0
                 stack.insert(stack.end(), self.graph.inputs_of(node), self.graph.inputs_of(node + 1))
             else:
-                self.conditions.push_back(self.natural(literal))
+                conjuncts.push_back(self.natural(literal))
         return 0
 
     cdef int find_heads(self, const int32_t[::1] roots) except -1 nogil:
@@ -182,7 +211,9 @@ cdef class Families:
         for node in range(end):
             sets[node] = node
         for j in range(roots.shape[0]):
-            self.is_head[roots[j] >> 1] = True
+            self.is_head[roots[j] >> 1] |= not self.is_split(j)
+        for literal in self.conjuncts:
+            self.is_head[literal >> 1] = True
         for literal in self.conditions:
             self.is_head[literal >> 1] = True
         for node in range(first, end):
@@ -221,6 +252,9 @@ cdef class Families:
                 other = find_root(sets.data(), self.graph.inputs_of(node)[j] >> 1)
                 root, other = min(root, other), max(root, other)
                 sets[other] = root
+        for node in range(<int32_t>self.conjunct_offsets.size() - 1):
+            for j in range(self.conjunct_offsets[node] + 1, self.conjunct_offsets[node + 1]):
+                unite(sets.data(), self.conjuncts[j - 1] >> 1, self.conjuncts[j] >> 1)
         fill(numbers, end, -1)
         self.component.resize(self.term_offsets.size() - 1)
         for node in range(end):

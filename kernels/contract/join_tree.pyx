@@ -78,16 +78,16 @@ cdef class JoinTree:
         self.has_joins = False
         for index in range(count - 1, 0, -1):
             variable = &self.network.variables[index]
-            if not is_sink(variable) and (with_joins or variable.restricted or variable.terms):
-                self.inside[index] = True
-            self.inside[index] |= variable.parents.empty() and not is_sink(variable)
+            if variable.asked and not is_sink(variable):
+                if with_joins or variable.restricted or variable.terms or variable.parents.empty():
+                    self.inside[index] = True
             for parent in variable.parents:
                 self.inside[parent] |= self.inside[index]
         for index in range(1, count):
             variable = &self.network.variables[index]
             scope.clear()
             for parent in variable.parents:
-                if self.axis[parent] >= 0:
+                if variable.asked and self.axis[parent] >= 0:
                     scope.push_back(self.axis[parent])
             if self.inside[index] and variable.left > 1:
                 self.axis[index] = self.members.size()

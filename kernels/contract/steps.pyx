@@ -41,6 +41,14 @@ cdef class Steps:
             self.entries.push_back(literal)
             self.add_step(NO_OPERAND, NO_OPERAND, 1, self.entries.size() - 1, self.entries.size())
 
+    cdef Mark mark(self) noexcept nogil:
+        return Mark(self.steps.size(), self.axes.size(), self.entries.size())
+
+    cdef void go_back_to(self, Mark mark) noexcept nogil:
+        self.steps.resize(mark.steps)
+        self.axes.resize(mark.axes)
+        self.entries.resize(mark.entries)
+
     cdef int32_t cell_count(self) noexcept nogil:
         return 0 if self.steps.empty() else self.steps.back().start + self.steps.back().size
 

@@ -26,6 +26,7 @@ cdef struct Variable:
     # These are set by `domains`.
     Ints places  # by state: its place among those that are left, or -1
     int32_t left  # the number of those
+    bint asked  # an answer or a condition depends on it
     bint restricted  # conditions rule out a state, so that its rows no longer sum to 1
 
 

@@ -2,14 +2,17 @@
 
 cimport cython
 from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.string cimport memchr
 from libcpp.algorithm cimport sort
 
 from ..base.budget cimport Budget, spend
-from ..base.common cimport FIRST_LEAF, Floats, Ints, Longs, fill, make_room, to_array
+from ..base.common cimport FIRST_LEAF, Bytes, Floats, Ints, Longs, fill, make_room, to_array
+from .contractions cimport NO_OPERAND, Contractions, Step
 from .evaluate cimport Buffer, Evaluator, Tape, borrow, take_underflow
 from .passes cimport Direct, backward_gate
 from .semirings cimport STEP_BITS, Scalar, Wide, assign
-from .sweeps cimport Wiring, adjoint_count, derivative, in_complete_group, literal_count, none_of, seed, share_out
+from .sweeps cimport (Wiring, adjoint_count, derivative, first_cell, in_complete_group, literal_count, none_of, seed,
+                      share_out)
 
 import numpy as np
 
@@ -146,14 +149,29 @@ def jacobian(Tape tape, const int32_t[::1] member_offsets, const int32_t[::1] me
 
 
 def reached(Evaluator evaluator, const int32_t[::1] literals):
-    """For each node, whether one of the literals depends on it."""
+    """For each node, whether one of the literals depends on it. A cell depends on all of the arrays below it."""
     cdef const Wiring* wiring = &evaluator.wiring
     result = np.zeros(wiring.first_gate + wiring.gates, np.uint8)
     cdef uint8_t[::1] marks = result
-    cdef Py_ssize_t i, gate
+    cdef const Contractions* plan = &wiring.contractions
+    cdef Py_ssize_t i, gate, index
+    cdef Bytes cells  # whether each is reached; a step's first cell also stands for all of the step
+    cdef Step step
     with nogil:
+        fill(cells, plan.cells, False)
         for i in range(literals.shape[0]):
-            marks[literals[i] >> 1] = True
+            if <size_t>literals[i] < first_cell(wiring):
+                marks[literals[i] >> 1] = True
+            else:
+                cells[literals[i] - first_cell(wiring)] = True
+        for index in range(plan.count - 1, -1, -1):
+            step = plan.steps[plan.needed[index]]
+            if not memchr(&cells[step.start], True, step.size):
+                continue
+            if step.left != NO_OPERAND:
+                cells[plan.steps[step.left].start] = cells[plan.steps[step.right].start] = True
+            for i in range(step.size if step.left == NO_OPERAND else 0):
+                marks[plan.entries[step.first + i] >> 1] = True
         for gate in range(wiring.gates - 1, -1, -1):
             if marks[wiring.first_gate + gate]:
                 for i in range(wiring.offsets[gate], wiring.offsets[gate + 1]):

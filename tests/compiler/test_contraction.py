@@ -57,6 +57,7 @@ def network(seed, variables=3, most_rows=4):
         return rng.choice(atoms) if rng.random() < 0.7 else ("not", rng.choice(atoms))
 
     answers = [*atoms, literal(), (rng.choice(["and", "or"]), literal(), literal())]
+    answers.append(("and", *(rng.choice(variable) for variable in states), literal()))
     conditions = [literal() for _ in range(rng.randint(0, 2))]
     return Model(p, {f"q{i}": answer for i, answer in enumerate(answers)}, groups, conditions)
 
@@ -83,11 +84,14 @@ def test_small_networks(seed):
 
 
 @pytest.mark.parametrize("seed", range(40))
-def test_other_probabilities_and_gradients_agree_with_the_other_methods(seed):
+def test_other_probabilities_and_gradients_agree_with_the_other_methods(seed, tmp_path):
     model = network(seed, variables=6, most_rows=9)
     lineage = lineage_of(model)
     circuit, plain = contracted(lineage), by_other_methods(lineage)
     assert circuit.notes["contraction"]
+    circuit.save(tmp_path / "network.lcc")
+    copies = pickle.loads(pickle.dumps(circuit)), replace(circuit), lc.load(tmp_path / "network.lcc")
+    assert set(circuit.depends_on()) >= set(replace(circuit).depends_on())
     batch = np.random.default_rng(seed).uniform(0.05, 0.33, (5, len(model.p)))
     for p in None, batch[0], batch, batch[0] * 1e-90:
         try:
@@ -106,5 +110,5 @@ def test_other_probabilities_and_gradients_agree_with_the_other_methods(seed):
         if p is None:
             assert found.gradient.toarray() == pytest.approx(expected.gradient.toarray(), abs=1e-9)
             assert circuit.with_own_probabilities().probability() == pytest.approx(expected.probability)
-        for copy in pickle.loads(pickle.dumps(circuit)), replace(circuit), circuit.take(range(len(model.answers))):
+        for copy in *copies, circuit.take(range(len(model.answers))):
             assert copy.probability(p) == pytest.approx(expected.probability)
