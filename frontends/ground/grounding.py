@@ -36,6 +36,7 @@ class Grounding:
     relations: frozenset[str] = frozenset()  # the names of the tables that were read
     steps: Steps = ()  # If some tuples stand for comparisons of aggregates, how a sampled world decides those.
     why_prolog: str | None = None  # If ProbLog's engine did the grounding, the reason. It may read any clause.
+    is_partial: bool = False  # whether conditions that no answer meets were left out
 
     def refreshed(self, store: Store) -> Grounding:
         """The same lineage, with the probabilities that the tables have now."""

@@ -17,14 +17,16 @@ from numpy.typing import ArrayLike
 from lineagec.compiler.errors import Error
 from lineagec.compiler.limits import current, limited
 from lineagec.compiler.model.builder import Builder
-from lineagec.frontends.language.predicates import AMONG
+from lineagec.compiler.model.literals import Column, Ints
+from lineagec.frontends.language.predicates import AMONG, Predicate
 from lineagec.frontends.language.program import Program
 from lineagec.frontends.language.syntax import Atom, Variable
 from lineagec.frontends.language.targets import Asked, Target
 from lineagec.frontends.language.timing import Timing
 from lineagec.frontends.rewrite.demand import restrict
 from lineagec.frontends.rewrite.pipeline import rewrite
-from lineagec.frontends.store import Store
+from lineagec.frontends.rewrite.ruleset import RuleSet
+from lineagec.frontends.store import Relation, Store
 
 from .assembly import CyclicNegation, Slice
 from .conditions import Conditions
@@ -32,6 +34,7 @@ from .discovery import can_fire, infer_sorts
 from .grounding import Grounding
 from .instances import Instantiator
 from .leaves import Leaves, coin_leaves, distinct, listed_leaves, table_leaves
+from .nearby import keep_nearby
 from .outputs import AtomAnswers, GoalAnswers
 from .padding import refuse_padded_codes
 from .probes import Probes
@@ -52,6 +55,8 @@ def ground(
     probes: Sequence[tuple[Atom, ...]] = (),
     start: float | None = None,
     timing: Timing | None = None,
+    relations: Mapping[str, Relation] | None = None,
+    only_nearby: bool = False,
 ) -> Grounding:
     """The lineage of a goal's answers, of a list of ground atoms (one answer each, in order), or else of the
     program's queries, with its evidence and constraints as conditions.
@@ -59,15 +64,18 @@ def ground(
     `among` restricts some variables of a goal to the rows of these columns, before anything else is read.
     Each of `probes` is a conjunction of derived atoms, whose groundings come back in `probed`.
     `start` is the probability of whatever is to be learned and has none; without it, that is an error.
+    `relations` stands in for those of the store. With `only_nearby`, conditions that no answer meets may be left out.
     """
-    ruleset = rewrite(program, store.relations, goal, list(among or ()), probes, timing)
+    ruleset = rewrite(program, relations or store.relations, goal, list(among or ()), probes, timing)
     sources = [*ruleset.definitions.program.sources, *([goal.place.source] if isinstance(goal, Target) else ())]
     space = Workspace(store.connection)
     with limited("grounding"), space.within_limits():
         refuse_padded_codes(sources, ruleset.tables.values(), space)
         if among and (bindings := space.bindings([np.asarray(cells) for cells in among.values()])).count:
             space.extents[AMONG] = bindings
-        grounding = _ground(Instantiator(space, ruleset), store, goal, start)
+        guards = _guards(ruleset, store, goal) if only_nearby else None
+        space.extents |= {predicate: space.bindings([cells]) for predicate, cells in (guards or {}).items()}
+        grounding = replace(_ground(Instantiator(space, ruleset), store, goal, start), is_partial=guards is not None)
         if ruleset.timing.coalesce:
             from .time.coalescing import coalesced
 
@@ -86,7 +94,21 @@ def argument_types(program: Program, store: Store, target: Target) -> list[str]:
     return [sort.sql_type for sort in found[: len(target.shown)]] or ["VARCHAR"] * len(target.shown)
 
 
-def _ground(instances: Instantiator, store: Store, goal: Asked, start: float | None) -> Grounding:
+def _guards(ruleset: RuleSet, store: Store, goal: Asked) -> dict[Predicate, Column] | None:
+    space = Workspace(store.connection)
+
+    def instantiate(question: RuleSet) -> tuple[Instantiator, list[Ints]]:
+        instances = Instantiator(space, question)
+        return instances, [signed for part in _instantiate(instances, goal) for signed in part.signed]
+
+    with space.within_limits():
+        return keep_nearby(ruleset, space, instantiate)
+
+
+def _instantiate(
+    instances: Instantiator, goal: Asked
+) -> tuple[GoalAnswers | AtomAnswers | TimedAnswers, Conditions, Factors, Probes]:
+    """Fill the ground program, and return the parts of the question that read it."""
     space, ruleset = instances.space, instances.ruleset
     rules = restrict(ruleset)
     _add_given(instances)
@@ -96,8 +118,12 @@ def _ground(instances: Instantiator, store: Store, goal: Asked, start: float | N
         if can_fire(rule, space.extents):
             instances.check_arithmetic(rule)
     answers = _answers(instances, goal)
-    conditions, factors = Conditions(instances), Factors(ruleset.weights, instances)
-    probes = Probes(ruleset.probes, space)
+    return answers, Conditions(instances), Factors(ruleset.weights, instances), Probes(ruleset.probes, space)
+
+
+def _ground(instances: Instantiator, store: Store, goal: Asked, start: float | None) -> Grounding:
+    space, ruleset = instances.space, instances.ruleset
+    answers, conditions, factors, probes = _instantiate(instances, goal)
     signed = [*answers.signed, *conditions.signed, *factors.signed, *probes.signed]
     needed = instances.program.slice(space.atom_count, signed)
     builder = Builder()

@@ -33,6 +33,7 @@ from lineagec.frontends.store import Store
 
 from .answers import Answers
 from .cache import Cache, Work
+from .consistency import possible_grounding
 from .dependencies import Dependencies
 from .lifted import Plan, ground_lifted, plans_of
 from .pruning import Search, prunes
@@ -55,6 +56,7 @@ class Planner:
 
     def __init__(self, store: Store) -> None:
         self._store, self._cache = store, Cache(store)
+        self._consistent: dict[Timing, Dependencies] = {}  # what the conditions were last shown to hold for
 
     def answer(self, request: Request, selection: Selection) -> Answers:
         self._refuse_in_transaction()
@@ -62,11 +64,13 @@ class Planner:
         with self._store.reading():  # Compiling reads no table, so other threads may commit meanwhile.
             result = self._cache.selection((key, selection)) if selection else None
             recalled = work = None if result else self._cache.work(key)
+            if work and work.grounding.is_partial and not self._conditions_can_hold(request):
+                recalled = work = None
             if not (result or work):
                 if isinstance(shortcut := self._shortcut(request, selection), Answers):
                     result = self._reachable(request), shortcut
                 else:
-                    grounding, lifted = shortcut or (self.ground(request), None)
+                    grounding, lifted = shortcut or (self._ground_answers(request), None)
                     work = Work(self._read_by(request, grounding), grounding)
         if work is not None:
             try:
@@ -83,6 +87,20 @@ class Planner:
         if isinstance(request.goal, Target):
             answers.summands = Summands(self._store, request.program, dependencies, request.goal, request.timing)
         return answers
+
+    def _ground_answers(self, request: Request) -> Grounding:
+        """Leave out the conditions that no answer meets, if they can hold. If not, the error needs them all."""
+        learnable = any(table.learnable for table in self._store.relations.values())
+        grounding = self.ground(request, only_nearby=not learnable)
+        return grounding if not grounding.is_partial or self._conditions_can_hold(request) else self.ground(request)
+
+    def _conditions_can_hold(self, request: Request) -> bool:
+        if (known := self._consistent.get(request.timing)) and known.same_values():
+            return True
+        alone = Request(request.program, (), request.timing)
+        proof = possible_grounding(self._store.relations, lambda tables: self.ground(alone, ground, relations=tables))
+        self._consistent = {request.timing: self._read_by(alone, proof)} if proof else {}
+        return proof is not None
 
     def _finish(
         self, request: Request, selection: Selection, work: Work, lifted: Callable[[], Circuit] | None
