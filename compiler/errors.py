@@ -12,9 +12,9 @@ if TYPE_CHECKING:
 
 # What comes before a password, and the password: in a URL, in one without a scheme, and after a keyword.
 _PASSWORDS = (
-    r"(\w\w:/+[^\s:/@]*:)(?:\S*|[^@\n]*)(?=@)",
+    r"(\w\w:/+[^\s:/@]*:)(?:[^\n]*(?=@[\w.-]+[:/]\w)|\S*(?=@)|[^@\n]*(?=@))",
     r"((?<![\w.:-])[\w.-]++:(?![/*]))\S+(?=@[\w.-]+[:/])",
-    r"(?i)(\b(?:password|pwd) *= *)(?:'[^'\n]*'|.+?(?=[ ;&]+\w+ *=|; |\n|$))",
+    r"(?i)((?:password|pwd) *= *)(?:'[^'\n]*'|.+?(?=[ ;&]+\w+ *=|; |\n|$))",
 )
 
 

@@ -32,11 +32,13 @@ def as_text(values: ArrayLike) -> Column:
     return np.strings.replace(texts, ".000000", "") if is_timestamp else texts
 
 
-def _quoted(column: Column) -> Column:
+def _quoted(column: Column, among_others: bool) -> Column:
     cells = as_text(column)
-    if column.dtype.kind not in "TUO":
+    if column.dtype.kind not in ("TUO" if among_others else "O"):
         return cells
-    special = (np.strings.find(cells, ",") >= 0) | np.strings.startswith(cells, '"')
+    special = among_others & ((np.strings.find(cells, ",") >= 0) | np.strings.startswith(cells, '"'))
+    if column.dtype == object and (is_word := column == "None").sum() < (cells == "None").sum():
+        special |= is_word
     return np.where(special, '"' + np.strings.replace(cells, '"', '""') + '"', cells) if special.any() else cells
 
 
@@ -52,6 +54,7 @@ class Names(Sequence[str]):
     """A sequence of names. Each is the text of its key columns, joined by commas.
 
     Among several columns, a cell that has a comma or starts with a quote is quoted as in CSV, so names never collide.
+    So is the word None in a column that has a missing cell.
 
     `columns` may be a function, which is called when a name is first needed; `count` is then required. `rows()`
     tells which of the user's rows the names stand for, where that is known.
@@ -94,7 +97,7 @@ class Names(Sequence[str]):
     @cached_property
     def text(self) -> Column:
         """The names as one array of strings."""
-        return self._joined(_quoted if len(self.columns) > 1 else as_text)
+        return self._joined(lambda column: _quoted(column, len(self.columns) > 1))
 
     def _joined(self, spell: Callable[[Column], Column]) -> Column:
         cells = map(spell, self.columns.values())

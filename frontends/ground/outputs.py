@@ -99,11 +99,13 @@ def output_cell(value: Value) -> str:
     if value.sort.type:
         is_plain = value.sort.type in ("BOOLEAN", "FLOAT") or 0 < decimal_width(value.sort.type) <= _DIGITS_OF_A_DOUBLE
         return value.sql if is_plain else value.text
-    return value.text if value.kind == "mixed" else ticks(value) if value.sort.endless else value.sql
+    return ticks(value) if value.sort.endless and value.kind != "mixed" else value.sql
 
 
 def output_column(cells: Column, value: Value) -> Column:
     """The fetched `output_cell`s. A missing value is None, or NaT."""
+    if value.kind == "mixed":
+        cells = _unmarked(cells)
     if cells.dtype == object and is_number(value.sort.type):
         cells = _as_numbers(cells, bool(decimal_width(value.sort.sql_type)))
     if value.sort.endless:
@@ -115,6 +117,18 @@ def output_column(cells: Column, value: Value) -> Column:
     if cells.dtype == object and is_number(value.sort.type):
         return cells
     return as_text(cells) if cells.dtype == object and not np.ma.is_masked(cells) else _with_none(cells)
+
+
+def _unmarked(cells: Column) -> Column:
+    """Mixed values mark text with a quote before it. Only text that would pass for one of the numbers stays quoted."""
+    marked = as_text(np.ma.filled(cells, "") if cells.dtype == object else [""] * len(cells))
+    is_text = np.strings.startswith(marked, "'")
+    texts = marked.astype(object)
+    texts[is_text] = np.strings.replace(marked[is_text], "'", "", 1)
+    if is_text.any() and (numbers := set(texts[~is_text]) - {""}):
+        twins = is_text & np.fromiter(map(numbers.__contains__, texts), bool, len(texts))
+        texts[twins] = marked[twins] + "'"
+    return np.ma.array(texts, mask=np.ma.getmask(cells))
 
 
 def _as_numbers(cells: Column, are_decimals: bool) -> Column:

@@ -25,9 +25,11 @@ from lineagec.frontends.language.syntax import (
     And,
     Atom,
     Builtin,
+    Constant,
     Goal,
     Or,
     Variable,
+    atoms_in,
     bound_by,
     conjuncts,
     variables_in,
@@ -63,6 +65,7 @@ class Summands:
                 goal, keys = _with_row_keys(definitions, target.goal, amounts)
                 counted = self._ground(definitions, goal, keys) if set(keys) - set(target.shown) else lineage
                 self._refuse_other_merges(definitions, goal, [*target.shown, *keys], amounts, heading)
+                self._refuse_merged_sources(definitions, goal, [*target.shown, *keys], amounts, heading)
             except MayNeedProlog:
                 if set(bound_by(target.goal)) - set(target.shown):
                     raise Error(f"name each _ in {target.text}, or equal values of {heading} count only once") from None
@@ -106,6 +109,26 @@ class Summands:
                     f"the rules for {view.predicate} merge rows that have equal values of {heading}, so the sum would "
                     f"count them once; keep in their head the columns that tell apart the rows of {sources}"
                 )
+
+    def _refuse_merged_sources(
+        self, definitions: Definitions, goal: Goal, keys: list[Variable], amounts: set[Variable], heading: str
+    ) -> None:
+        """Two facts or two tables that give the same answer may or may not speak of the same amount."""
+        for body in goal, *(body for _, body in _unfoldings(definitions, goal, amounts)):
+            for part in _suppliers(body, amounts):
+                if isinstance(part, Atom) and (fact := _repeated_fact(definitions, part.predicate)):
+                    raise Error(
+                        f"{fact} is stated twice, which makes one fact, so its {heading} would count once; "
+                        "give the facts an argument that tells them apart, or state it once"
+                    )
+                if len(unions := _by_source(_cases(definitions, body, part), amounts)) > 1:
+                    whole, *each = (self._ground(definitions, one, keys).answers for one in (Or(unions), *unions))
+                    if sum(map(_count, each)) > _count(whole):
+                        raise Error(
+                            f"the alternatives for {part.predicate if isinstance(part, Atom) else heading} give equal "
+                            f"answers from different rows, so their {heading} would count once; keep a column that "
+                            "tells them apart, or sum over `answers.lineage` to count each answer once"
+                        )
 
     def _ground(self, definitions: Definitions, goal: Goal, keys: list[Variable]) -> Lineage:
         target = self.target
@@ -156,11 +179,42 @@ def _is_table_alone(definitions: Definitions, predicate: Predicate) -> bool:
 def _unfoldings(definitions: Definitions, goal: Goal, amounts: set[Variable]) -> Iterator[tuple[Atom, Goal]]:
     """Each way to put the body of a rule in place of an atom that supplies the amounts, at any depth."""
     for atom in _suppliers(goal, amounts):
-        if isinstance(atom, Atom) and not atom.interval and _unfolds(definitions, atom.predicate):
-            for body in definitions.unfold(atom):
-                unfolded = And((*(part for part in conjuncts(goal) if part != atom), body))
+        if isinstance(atom, Atom):
+            for unfolded in _cases(definitions, goal, atom):
                 yield atom, unfolded
                 yield from _unfoldings(definitions, unfolded, amounts)
+
+
+def _cases(definitions: Definitions, goal: Goal, supplier: Atom | Or) -> list[Goal]:
+    """The goal with each of the supplier's rules or alternatives in its place."""
+    bodies: Iterable[Goal] = ()
+    if isinstance(supplier, Or):
+        bodies = supplier.goals
+    elif not supplier.interval and _unfolds(definitions, supplier.predicate):
+        bodies = definitions.unfold(supplier)
+    return [And((*(part for part in conjuncts(goal) if part != supplier), body)) for body in bodies]
+
+
+def _by_source(cases: list[Goal], amounts: set[Variable]) -> tuple[Goal, ...]:
+    """A union of the cases that take their amounts from the same rows, for each such set of rows."""
+    unions: dict[frozenset[object], list[Goal]] = {}
+    for case in cases:
+        source = frozenset(
+            (atom.predicate, *(term if isinstance(term, Constant) else None for term in atom.arguments))
+            for part in _suppliers(case, amounts)
+            for atom in atoms_in(part)
+        )
+        if source:
+            unions.setdefault(source, []).append(case)
+    return tuple(Or(tuple(union)) for union in unions.values())
+
+
+def _repeated_fact(definitions: Definitions, predicate: Predicate) -> str | None:
+    listing = definitions.listing
+    for atom in definitions.listed.get(predicate, ()):
+        if sum(not listing.bodies[rule] for rule in definitions.rules_of_atom[atom]) > 1:
+            return listing.atoms[atom]
+    return None
 
 
 def _unfolds(definitions: Definitions, predicate: Predicate) -> bool:

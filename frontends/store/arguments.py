@@ -20,6 +20,7 @@ _DATE_LIKE = re.compile(rf"({'|'.join(_DAYS)})([ T]\d\d?:.*)?|[-+]?infinity", re
 _ISO = re.compile(r"\d{4}-\d\d-\d\d")
 _NUMBER_LIKE = re.compile(r"[-+$€£]?[\d.,' ]*\d([eE][-+]?\d+| ?%| \D{1,8})?")
 _DIGITS_OF_A_DOUBLE = 15  # Every decimal of this many digits has a double of its own.
+_MOST_CODES = 500  # More fractions than this are taken for measurements. Each one lengthens the catalog.
 _KEPT_AS_TEXT = "BOOLEAN", "UUID", "TIME", "INTERVAL"
 
 
@@ -98,7 +99,7 @@ def _argument(table: Table, name: str, type: str, date_format: str | None) -> Ar
             return Argument(Column(name, "integer"), cell)
         # A single-precision 0.1 is read as 0.1, so that it equals the constant.
         number = f"TRY_CAST({cell}{'::VARCHAR' if type == 'FLOAT' else ''} AS DOUBLE)"
-        return Argument(Column(name, "float"), f"nullif({number}, 'nan'::DOUBLE)")
+        return Argument(Column(name, "float", spellings=_spellings(table, name)), f"nullif({number}, 'nan'::DOUBLE)")
     if type == "DATE":
         return Argument(Column(name, "date"), cell)
     if type.endswith("_NS") and type.startswith("TIMESTAMP") and table.first(has_nanoseconds(table, name)):
@@ -111,6 +112,17 @@ def _argument(table: Table, name: str, type: str, date_format: str | None) -> Ar
     if type.startswith(_KEPT_AS_TEXT):
         return Argument(Column(name, "text", type=type), cell)
     return _from_text(table, name, date_format)
+
+
+def _spellings(table: Table, name: str) -> str:
+    """The first rows rule out most columns of measurements, so few columns cost a pass over the file."""
+    cell, found = identifier(name), []
+    for rows in (f"(FROM {table.sql} LIMIT {4 * _MOST_CODES})", table.sql) if table.untyped else ():
+        query = f"SELECT DISTINCT {cell} FROM {rows} WHERE contains({cell}, '.') LIMIT {_MOST_CODES + 1}"
+        with table.reading():
+            if len(found := table.connection.sql(query).fetchall()) > _MOST_CODES:
+                return ""
+    return " ".join(sorted(spelling for (spelling,) in found))
 
 
 def _exact_number(table: Table, name: str, type: str) -> Column:

@@ -63,6 +63,8 @@ def open_frame(source: Any, connection: DuckDBPyConnection, label: str) -> Table
     elif library == "pyarrow" and kind in ("Table", "RecordBatch"):
         source, casts = _from_arrow(sys.modules["pyarrow"].table(source), label)
     elif hasattr(source, "__arrow_c_stream__") and kind != "Series":
+        if kind == "DuckDBPyRelation":
+            source, casts = _from_duckdb(source)
         _copy(source, connection, name)
         return _table(connection, name, casts, label, f"DROP TABLE IF EXISTS {name}")
     else:
@@ -134,6 +136,14 @@ def _from_arrow(table: Any, label: str) -> tuple[Any, dict[str, str]]:
     return table, dict.fromkeys(halves.values(), _HALF)
 
 
+def _from_duckdb(relation: Any) -> tuple[Any, dict[str, str]]:
+    """Arrow would drop the offset of a time, and make the largest integers negative."""
+    types = zip(relation.columns, map(str, relation.types), strict=True)
+    casts = {name: kind for name, kind in types if kind in ("UHUGEINT", "TIME WITH TIME ZONE")}
+    cells = ", ".join(f"{cell}::VARCHAR AS {cell}" for cell in map(identifier, casts))
+    return relation.project(f"* REPLACE ({cells})") if casts else relation, casts
+
+
 def _check_durations(columns: Mapping[str, Any], label: str) -> None:
     """DuckDB would drop the nanoseconds of a duration."""
     for name, cells in columns.items():
@@ -188,7 +198,7 @@ def _from_objects(cells: Sequence[Any], label: str) -> _Cells:
     if kinds.isdisjoint((bool, np.timedelta64)) and all(issubclass(kind, Real | Decimal) for kind in kinds):
         return _from_numbers(cells, kinds)
     if all(issubclass(kind, datetime.date | np.datetime64) for kind in kinds):
-        return _from_dates(cells, kinds)
+        return _from_dates(cells, kinds, label)
     if len(kinds) == 1 and kinds <= {datetime.time, datetime.timedelta, *_uuid_type()}:
         return _Cells(np.fromiter(cells, object, len(cells)))
     seen: dict[str, Any] = {}
@@ -219,11 +229,14 @@ def _as_decimal(number: Any) -> Decimal:
     return Decimal(str(number if isinstance(number, Decimal | Integral | np.floating) else float(number)))
 
 
-def _from_dates(cells: Sequence[Any], kinds: set[type]) -> _Cells:
+def _from_dates(cells: Sequence[Any], kinds: set[type], label: str) -> _Cells:
     if kinds == {datetime.date}:
         return _Cells(_texts(cells), "DATE")
-    if not any(getattr(cell, "tzinfo", None) for cell in cells):
-        return _from_times(np.array(_texts(cells).tolist(), "datetime64"), "")
+    zoned = {getattr(cell, "tzinfo", None) is not None for cell in cells if cell is not None}
+    if zoned == {False}:
+        return _from_times(np.array(_texts(cells).tolist(), "datetime64"), label)
+    if len(zoned) > 1:
+        raise Error(f"{label} holds times with a time zone and times without one; give all of them one")
     finer = any(getattr(cell, "nanosecond", 0) for cell in cells)
     return _Cells(_texts(cells), "TIMESTAMPTZ_NS" if finer else "TIMESTAMPTZ")
 

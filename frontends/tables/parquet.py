@@ -28,7 +28,8 @@ _WIDEST_DECIMAL = 38
 class Parquet:
     """`sql` has pandas' named index, the stored columns of all parts by name, and then the keys in folder names.
 
-    `lacking` has, for each column that is not in every part, a part without it.
+    `lacking` has, for each column that is not in every part, a part without it. `half_precision` has the columns of
+    16-bit floats, which DuckDB widens.
     """
 
     def __init__(self, path: Path, files: list[Path], connection: DuckDBPyConnection) -> None:
@@ -40,6 +41,7 @@ class Parquet:
         self._types = dict(zip(stored.columns, map(str, stored.types), strict=True))
         self._added: set[str] = set()  # These are the columns that DuckDB must add to the scan.
         self.lacking: dict[str, Path] = {}
+        self.half_precision: set[str] = set()
         self._check_parts()
         cells = {name: identifier(name) for name in self._types}
         index = self._index()
@@ -53,14 +55,16 @@ class Parquet:
         self.sql = f"SELECT {listed} FROM {self._scan}"
 
     def _check_parts(self) -> None:
-        """Refuse numbers that DuckDB would round to a double, and note which parts lack a column."""
-        if len(self._files) == 1 and "DOUBLE" not in self._types.values():
+        """Refuse numbers that DuckDB would round, and note which parts lack a column and which floats are narrow."""
+        if len(self._files) == 1 and _EXACT_INTEGERS.keys().isdisjoint(self._types.values()):
             return
-        query = f"""SELECT lower(name), list(file_name), bool_or(type IN ('INT32', 'INT64')), max(precision)
-            FROM parquet_schema({self._names}) GROUP BY ALL"""
+        query = f"""SELECT lower(name), list(file_name), bool_or(type IN ('INT32', 'INT64')), max(precision),
+            bool_or(logical_type LIKE 'Float16%') FROM parquet_schema({self._names}) GROUP BY ALL"""
         schema = {name: rest for name, *rest in self._connection.sql(query).fetchall()}
         for column, kind in self._types.items():
-            holders, has_integers, digits = schema.get(column.lower(), ([], False, None))
+            holders, has_integers, digits, is_half = schema.get(column.lower(), ([], False, None, False))
+            if is_half:
+                self.half_precision.add(column)
             if held := set(holders):
                 self._note_lacking(column, [str(file.absolute()) in held for file in self._files])
             if kind in _EXACT_INTEGERS and (digits or 0) > _WIDEST_DECIMAL:

@@ -19,13 +19,14 @@ from lineagec.compiler.compression import (
 from lineagec.compiler.errors import Error
 from lineagec.compiler.limits import interrupting
 
-from .delimited import Delimited, trimmed
+from .delimited import Delimited
 from .frames import open_frame
 from .header import plain_name
+from .json_rows import JsonRows
 from .parquet import Parquet, is_unnamed_index
 from .parquet_parts import PARQUET_SUFFIXES, parquet_files
 from .scratch import ScratchFile
-from .sql import file_name, identifier, string
+from .sql import identifier
 from .table import PROBABILITY_COLUMNS, Table, reading
 
 if TYPE_CHECKING:
@@ -74,7 +75,8 @@ def _open_file(path: Path, connection: DuckDBPyConnection, label: str, expect: C
     if files := parquet_files(path):
         parquet = Parquet(path, files, connection)
         lacking = {" ".join(column.split()): part for column, part in parquet.lacking.items()}
-        return _tidy(replace(_described(connection, parquet.sql, label), lacking=lacking))
+        halves = frozenset(" ".join(column.split()) for column in parquet.half_precision)
+        return _tidy(replace(_described(connection, parquet.sql, label), lacking=lacking, half_precision=halves))
     if path.is_dir():
         raise Error(f"{label} is a folder with no Parquet files; name a file in it")
     if not path.exists():
@@ -108,27 +110,9 @@ def _open_copy(path: Path, connection: DuckDBPyConnection, label: str, expect: C
 
 
 def _open_json(path: Path, connection: DuckDBPyConnection, label: str) -> Table:
-    """Read every value as the text that was written. DuckDB's own detection respells dates, and ignores Ctrl-C."""
-    largest = min(max(path.stat().st_size, 1 << 24), 1 << 28)
-    scan = f"{file_name(path)}, hive_partitioning = false, maximum_object_size = {largest}"
-    listed = f"SELECT json_keys(json) AS keys FROM read_json_objects({scan}, format = 'auto')"
-    first = connection.sql(f"{listed} LIMIT 1").fetchall()
-    others = connection.sql(f"SELECT DISTINCT keys FROM ({listed}) ORDER BY len(keys) DESC, keys").fetchall()
-    if not (keys := list(dict.fromkeys(key for (row,) in first + others for key in row))):
-        raise Error(f"{label} holds no JSON object with keys; write each row as one")
-    _check_width(keys, label)
-    rows, as_json = (
-        f"read_json({scan}, format = 'auto', records = true, columns = {{{columns}}})"
-        for columns in (", ".join(f"{string(key)}: '{kind}'" for key in keys) for kind in ("VARCHAR", "JSON"))
-    )
-    quoted = ", ".join(f"bool_or({identifier(key)} LIKE '\"_%\"')" for key in keys)
-    (has_strings,) = connection.sql(f"SELECT {quoted} FROM {as_json}").fetchall()
-    strings = {key for key, found in zip(keys, has_strings, strict=True) if found}
-    cells = ", ".join(
-        f"{cell if key in strings else trimmed(cell)} AS {cell}" for key in keys for cell in [identifier(key)]
-    )
-    table = Table(connection, f"(SELECT {cells} FROM {rows})", dict.fromkeys(keys, "VARCHAR"), label, untyped=True)
-    return _tidy(replace(table, strings=frozenset(" ".join(key.split()) for key in strings)))
+    rows = JsonRows(path, connection, label)
+    _check_width(rows.keys, label)
+    return _tidy(rows.table())
 
 
 def _described(connection: DuckDBPyConnection, query: str, label: str) -> Table:

@@ -42,9 +42,11 @@ def test_distinct_keys_stay_distinct_answers(tmp_path_factory, pairs, suffix):
     assert values(lc.read(*paths)) == values(lineage)
 
 
-def test_an_empty_key_is_not_a_missing_one():
+def test_an_empty_key_is_not_a_missing_one(tmp_path):
     lineage = lc.read(pd.DataFrame({"x": "k", "y": ["", None], "t": ["a", "b"]}), P, answer=["x", "y"])
-    assert lc.compile(lineage).probability().tolist() == [0.5, 0.25]
+    assert values(lineage) == values(lc.read(*lc.dump_tables(lineage))) == {"k,": 0.5, "k,None": 0.25}
+    lc.compile(lineage).save(tmp_path / "c.lcc")
+    assert lc.load(tmp_path / "c.lcc").answers == lineage.answers
 
 
 @pytest.mark.parametrize("partitions", [1, 3])

@@ -77,3 +77,22 @@ def test_a_sum_over_sql_is_refused_only_where_rows_merge(db):
     assert db.sql("SELECT id, amount FROM sale").expected_sum("amount")["expected_sum"] == pytest.approx([278.5])
     with pytest.raises(lc.Error, match=r"expected\(sum\(amount\)\)"):
         db.sql("SELECT amount FROM keyless ORDER BY amount").expected_sum("amount")
+
+
+@pytest.mark.parametrize(
+    "goal, message",
+    [
+        ("twice(A)", r"twice\(100\) is stated twice"),
+        ("(sale(1, _, A) ; sale(2, _, A))", "alternatives for A give equal answers"),
+        ("either(A)", "alternatives for either/1 give equal answers"),
+    ],
+)
+def test_equal_amounts_from_different_sources_are_in_doubt(db, goal, message):
+    db.add_rules("0.5::twice(100). 0.5::twice(100). either(A) :- sale(1, _, A). either(A) :- listed(2, _, A).")
+    with pytest.raises(lc.Error, match=message):
+        db.query(goal).expected_sum("A")
+
+
+def test_several_reasons_for_one_amount_count_it_once(db):
+    db.add_rules("0.5::x. 0.5::y. due(A) :- sale(1, _, A), x. due(A) :- sale(1, _, A), y. due(8) :- x. due(8) :- y.")
+    assert db.query("due(A)").expected_sum("A")["expected_sum"] == pytest.approx([0.75 * 58])

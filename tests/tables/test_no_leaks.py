@@ -29,9 +29,15 @@ def state():
 tempfile.tempdir = sys.argv[1]
 before = state()
 import lineagec
-for module in pkgutil.walk_packages(lineagec.__path__, "lineagec."):
-    if not module.name.endswith(("torch", "__main__")) and "problog" not in module.name and "prolog" not in module.name:
-        importlib.import_module(module.name)
+
+def import_all(package):
+    for module in pkgutil.iter_modules(package.__path__, package.__name__ + "."):
+        if not module.name.endswith(("torch", "__main__", "problog", "prolog")):  # These import other libraries.
+            imported = importlib.import_module(module.name)
+            if module.ispkg:
+                import_all(imported)
+
+import_all(lineagec)
 after = state()
 print([name for name in before if before[name] != after[name]], "lineagec.frontends.tables.delimited" in sys.modules)
 """

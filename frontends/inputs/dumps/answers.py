@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lineagec.compiler.errors import Error
 from lineagec.compiler.model.lineage import HELPER_PREFIX
 from lineagec.compiler.model.literals import Bools, Column, Ints, as_ints
 from lineagec.compiler.model.names import Names, as_text
@@ -77,8 +76,12 @@ class AnswerNumbers:
 
 
 def _key_cells(ids: Ids, codes: Ints) -> Column:
+    """A missing key is empty text, or None in a column that has empty text too."""
     cells = column_of(ids, len(ids))
-    return (cells if codes.min(initial=0) >= 0 else np.append(as_text(cells), as_text(["", ""])))[codes]
+    if codes.min(initial=0) >= 0:
+        return cells[codes]
+    has_both = -1 in codes and _EMPTY_TEXT in codes
+    return np.append(as_text(cells), np.array(["", None]) if has_both else as_text(["", ""]))[codes]
 
 
 def are_conditions(answers: Names) -> Bools:
@@ -89,7 +92,5 @@ def positions_among(answers: Names, names: Sequence[str]) -> Ints:
     """Where each name stands among the answers, or -1."""
     ids = Ids(True, len(answers))
     number_names(answers, ids)
-    if len(ids) != len(answers):
-        raise Error("two answers differ only in an empty and a missing key, so none can be used by name")
     positions = Cells.of(names).numbered(ids)
     return as_ints(np.where(positions < len(answers), positions, -1))

@@ -7,11 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from lineagec.compiler.errors import Error
-from lineagec.compiler.model.builder import join_tuples
 from lineagec.compiler.model.lineage import HELPER_PREFIX, Lineage
 from lineagec.compiler.model.literals import FIRST_LEAF, TRUE, Bools, Ints, as_ints
 from lineagec.compiler.model.network import ALL, Network, node_literals
-from lineagec.compiler.model.tuples import Tuples
+from lineagec.compiler.model.tuples import Tuples, join_tuples
 from lineagec.compiler.options import phrase
 from lineagec.compiler.progress import report
 from lineagec.frontends.tables import Table, string

@@ -45,6 +45,7 @@ def dump_tables(lineage: Any) -> tuple[ResultTable, ResultTable]:
     kept = ~(lineage.helper & (lineage.answers.text == CONDITIONS))
     cone = cone_of(lineage.tuples, lineage.graph, np.concatenate([lineage.roots[kept], lineage.conditions]))
     answers, count = lineage.answers.text[kept], np.count_nonzero(kept)
+    answers[answers == ""] = '""'  # A dump's row needs a name.
     _check_names(answers, has_conditions=bool(len(lineage.conditions)))
     prefix = "_g"
     while any(np.strings.startswith(names, prefix).any() for names in (answers, cone.tuples.names.text)):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterable, Iterator, Mapping
+from decimal import Decimal
 from itertools import count
 from typing import Any, NoReturn, TypeAlias
 
@@ -77,7 +78,7 @@ class Variable(Formula):
 
     __slots__ = "exclusive", "name", "probability", "serial", "siblings"
 
-    def __init__(self, name: str, probability: float, siblings: list[Variable], exclusive: bool) -> None:
+    def __init__(self, name: str, probability: float | Decimal, siblings: list[Variable], exclusive: bool) -> None:
         self.kind, self.parts = VARIABLE, ()
         self.name, self.probability, self.siblings, self.exclusive = name, probability, siblings, exclusive
         self.serial = next(_serial)
@@ -106,10 +107,11 @@ def one_of(probabilities: Mapping[Any, float]) -> tuple[Formula, ...]:
     """A variable for each name, of which at most one is true."""
     choices = _declare(probabilities, exclusive=True)
     precision = max(map(precision_of, (probabilities, *(value for _, value in probabilities.items()))))
-    scaled = closed(np.array([choice.probability for choice in choices]), np.zeros(len(choices), np.int32), precision)
-    for choice, probability in zip(choices, scaled.tolist(), strict=True):
-        choice.probability = probability
-    if (total := sum(choice.probability for choice in choices)) > 1 + GROUP_TOLERANCE:
+    given = np.array([choice.probability for choice in choices], float)
+    scaled = closed(given, np.zeros(len(choices), np.int32), precision)
+    for position in np.flatnonzero(scaled != given):
+        choices[position].probability = float(scaled[position])
+    if (total := scaled.sum()) > 1 + GROUP_TOLERANCE:
         raise Error(f"the probabilities of {choices[0]!r} and its alternatives sum to {total:.9g}, which is above 1")
     return choices
 
@@ -150,5 +152,5 @@ def _declare(probabilities: Mapping[Any, float], exclusive: bool) -> tuple[Varia
             probability = -1
         if not 0 <= probability <= 1:
             raise Error(f"{name!r} has the value {value!r}, which is not a probability; use a number from 0 to 1")
-        siblings.append(Variable(str(name), probability, siblings, exclusive))
+        siblings.append(Variable(str(name), value if isinstance(value, Decimal) else probability, siblings, exclusive))
     return tuple(siblings)

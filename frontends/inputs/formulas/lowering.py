@@ -15,6 +15,7 @@ from lineagec.compiler.model.literals import as_ints, tuple_literals
 from lineagec.compiler.model.names import Names
 from lineagec.compiler.model.network import ALL, NODE_BASE, Network
 from lineagec.compiler.model.tuples import INDEPENDENT, Tuples
+from lineagec.frontends.tables.probabilities import Written
 
 from .formula import NOT, OR, Formula, Operand, Variable, as_formula
 
@@ -78,7 +79,7 @@ def _tuples(used: list[Variable]) -> tuple[Tuples, list[int]]:
     names = _distinct([variable.name for variable in every], "variables")
     groups = {serial: group for group, serial in enumerate(serial for serial, each in families if each[0].exclusive)}
     group = as_ints([groups.get(variable.siblings[0].serial, INDEPENDENT) for variable in every] if groups else [])
-    tuples = Tuples(Names.of("id", names), np.array([variable.probability for variable in every], float), group)
+    tuples = Written.of([variable.probability for variable in every]).tuples(Names.of("id", names), group, exact=True)
     position = {variable: at for at, variable in enumerate(every)}
     return tuples, [position[variable] for variable in used]
 

@@ -12,10 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lineagec.compiler.model.builder import join_tuples
 from lineagec.compiler.model.lineage import HELPER_PREFIX, Lineage
 from lineagec.compiler.model.literals import FALSE, FIRST_LEAF, Column, Ints
-from lineagec.compiler.model.tuples import Tuples
+from lineagec.compiler.model.tuples import Tuples, join_tuples
 from lineagec.frontends.inputs.dumps.answers import AnswerNumbers
 from lineagec.frontends.inputs.dumps.cells import Cells, GrowingColumn, id_sql, stream, threads_of
 from lineagec.frontends.inputs.dumps.derivations import Service, lineage_of_rows, missing_id, services, write_literals

@@ -1,0 +1,123 @@
+"""Cells that differ stay apart, from their source to the names of the answers."""
+
+import datetime
+import json
+from decimal import Decimal
+
+import duckdb
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pytest import approx
+
+import lineagec as lc
+from lineagec.frontends.tables import connect, open_table
+
+
+@pytest.fixture
+def written(tmp_path):
+    def write(name, *lines):
+        (tmp_path / name).write_text("".join(line + "\n" for line in lines))
+        return tmp_path / name
+
+    return write
+
+
+def answers(goal, rules="", types=None, **tables):
+    db = lc.Database()
+    for name, rows in tables.items():
+        db.add_table(name, rows, types=types or {})
+    db.add_rules(rules)
+    return db.query(goal)
+
+
+@pytest.mark.parametrize("numbers", [("3.1", "3.10"), ("12345678901234567.01", "12345678901234567.02")])
+def test_unquoted_json_numbers_keep_their_digits(written, numbers):
+    rows = written("t.json", "[" + ",\n".join(f'{{"x": {number}, "p": 0.5}}' for number in numbers) + "]")
+    assert answers("t(X)", t=rows).to_dict() == dict.fromkeys(numbers, 0.5)
+
+
+def test_an_unquoted_json_probability_keeps_its_complement(written):
+    rows = written("t.jsonl", '{"x": 1, "p": 0.99999999999999999999}', '{"x": 2.50, "p": 1}')
+    assert answers("\\+ t(1), t(_X), _X > 2", t=rows).probability == approx([1e-20], abs=0)
+
+
+def test_quoting_json_numbers_leaves_strings_alone(tmp_path):
+    connection, text = connect(), st.text('"\\:,-1.0e ]}é', min_size=1, max_size=8)
+
+    @settings(max_examples=20, deadline=None, derandomize=True)
+    @given(text, text)
+    def check(before, after):
+        row = f'{{"a": {json.dumps(before)}, "n": -1.50, "b": {json.dumps(after)}, "c": null, "d": true}}'
+        (tmp_path / "t.jsonl").write_text(row)
+        rows = open_table(tmp_path / "t.jsonl", connection).relation.fetchall()
+        assert rows == [(before, "-1.50", after, None, "true")]
+
+    check()
+
+
+def test_a_json_number_is_not_its_string(written):
+    with pytest.raises(lc.Error, match='x holds both 1 and "1"'):
+        answers("t(X)", t=written("t.jsonl", '{"x": 1}', '{"x": "1"}'))
+
+
+def test_two_spellings_of_a_number_meet_only_if_it_is_declared(written):
+    tables = {"a": written("a.csv", "v", "3.1", "3.9"), "b": written("b.csv", "v", "3.10", "3.9")}
+    for goal in "a(V), b(V)", "c(V), b(V)", "a(V), d(V)", "a('3.10')":
+        with pytest.raises(lc.Error, match=r"3\.10? in [ab]\.v would match 3\.10?.*--text"):
+            answers(goal, "c(V) :- a(V). d(V) :- b(V).", **tables)
+    assert list(answers("a(V), b(V)", types={"v": "text"}, **tables).to_dict()) == ["3.9"]
+    assert list(answers("a(V), b(V)", types={"v": "float"}, **tables).to_dict()) == ["3.1", "3.9"]
+    assert len(answers("a(V), b(W), V < W, a(3.10), b('3.9')", **tables)) == 1
+
+
+def test_types_that_arrow_lacks():
+    for kind, cells in ("UHUGEINT", [str(2**127), str(2**128 - 1)]), ("TIMETZ", ["01:00:00+01", "01:00:00+02"]):
+        rows = duckdb.sql(f"SELECT unnest({cells})::{kind} AS x")
+        assert sorted(answers("t(X)", t=rows).to_dict()) == cells
+
+
+def test_times_with_and_without_a_zone_are_refused():
+    times = [datetime.datetime(2020, 1, 1), datetime.datetime(2020, 1, 1, tzinfo=datetime.UTC)]
+    with pytest.raises(lc.Error, match="times with a time zone and times without"):
+        answers("t(X)", t={"x": times})
+
+
+@pytest.mark.parametrize("zone", [None, "Asia/Tokyo"])
+def test_nanoseconds_in_parquet(tmp_path, zone):
+    pd.DataFrame({"x": pd.to_datetime([1, 2], unit="ns").tz_localize(zone)}).to_parquet(tmp_path / "t.parquet")
+    assert len(answers("t(X)", t=tmp_path / "t.parquet")) == 2
+
+
+def test_a_half_precision_softmax_in_parquet_leaves_nothing_over(tmp_path):
+    weights = np.exp(np.arange(7) * 0.37).astype(np.float16)
+    pd.DataFrame({"x": range(7), "one_of": 1, "p": weights / weights.sum()}).to_parquet(tmp_path / "t.parquet")
+    assert answers("\\+ t(_)", t=tmp_path / "t.parquet").probability == [0]
+
+
+def test_formulas_keep_complements_and_remainders():
+    near, nearer = lc.variables({"near": 0.999999999999, "nearer": 1 - Decimal("1e-20")})
+    neither = ~lc.any_of(lc.one_of({"a": 0.5, "b": 0.499999999999}))
+    assert lc.compile([~near, ~nearer, neither]).probability() == approx([1e-12, 1e-20, 1e-12], rel=1e-12, abs=0)
+
+
+def test_every_answer_has_a_name_of_its_own(tmp_path):
+    mixed = answers("t(X)", "0.5::t(1). 0.2::t('1'). 0.1::t('2'). 0.3::t('').")
+    assert mixed.to_dict() == {"1": 0.5, "'1'": 0.2, "2": 0.1, "": 0.3}
+    found = answers("t(X)", t={"x": [None, "None", ""], "p": [0.5, 0.2, 0.1]})
+    assert found.to_dict() == {"None": 0.5, '"None"': 0.2, "": 0.1}
+    found.write_lineage(tmp_path / "d.csv", tmp_path / "p.csv")
+    assert sorted(lc.compile(lc.read(tmp_path / "d.csv", tmp_path / "p.csv")).probability()) == [0.1, 0.2, 0.5]
+
+
+@pytest.mark.parametrize("address", ["mysql://ann:x@y Sesame@host:1/shop", "postgresql://host/shop?sslpassword=Sesame"])
+def test_odd_passwords_are_hidden(address):
+    assert "Sesame" not in str(lc.Error(f"there is no file {address}"))
+
+
+def test_a_first_row_of_numbers_is_not_lost_as_a_header(written):
+    with pytest.raises(lc.Error, match="line 1: the header is all numbers"):
+        answers("t(X, Y)", t=written("t.csv", "0,1", "1,2"))
+    assert len(answers("t(X, Y)", t=written("t.csv", "0,1", "a,2"))) == 1
