@@ -6,6 +6,7 @@ the possible atoms will do wherever lineage follows, since an atom that nothing 
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Mapping, Set
 from dataclasses import replace
 from functools import reduce
@@ -157,17 +158,26 @@ class _Recursion:
         latest, so_far = self._extents("found"), self._extents("recurring.found")
         parts = {predicate: part for part, predicate in enumerate(self.sorts)}
 
-        def branch(rule: Rule, instead: dict[int, Extent]) -> str:
-            predicate, select = rule.head.predicate, Select(rule.body, so_far, False, instead)
+        def row(rule: Rule, select: Select) -> list[str]:
+            predicate = rule.head.predicate
             cells = dict(zip(self._slots(predicate), _head_cells(rule, select, self.sorts[predicate]), strict=True))
             padded = (f"CAST({cells.get(slot, 'NULL')} AS {slot.rpartition('_')[0]})" for slot in slots)
-            return select.sql([str(parts[predicate]), *padded])
+            return [str(parts[predicate]), *padded]
 
-        starts = [branch(rule, {}) for rule in self.rules if not self._inner(rule)]
+        def branch(rules: list[Rule], instead: dict[int, Extent]) -> str:
+            select = Select(rules[0].body, so_far, False, instead)
+            columns = zip(*(row(rule, select) for rule in rules), strict=True)
+            return select.sql([each[0] if len(set(each)) == 1 else f"unnest([{', '.join(each)}])" for each in columns])
+
+        # Every round pays for every branch, so the heads of an annotated disjunction share one.
+        by_body = defaultdict[object, list[Rule]](list)
+        for rule in self.rules:
+            by_body[(rule.choice[0], rule.body) if rule.choice else rule].append(rule)
+        starts = [branch(rules, {}) for rules in by_body.values() if not self._inner(rules[0])]
         steps = [
-            branch(rule, {index: latest[literal.predicate]})
-            for rule in self.rules
-            for index, literal in enumerate(rule.body)
+            branch(rules, {index: latest[literal.predicate]})
+            for rules in by_body.values()
+            for index, literal in enumerate(rules[0].body)
             if isinstance(literal, Atom) and literal.predicate in self.group
         ]
         body = f"({union_all(starts)}) UNION ({union_all(steps or ['FROM found'])})"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any
 
@@ -19,7 +19,7 @@ from lineagec.frontends.language.constants import LongProbability, read_probabil
 from lineagec.frontends.language.flat import Coins
 from lineagec.frontends.language.listing import ALONE, Listing
 from lineagec.frontends.language.marks import Parameter, name_for_keys
-from lineagec.frontends.language.shapes import LINE, MEMBER, is_parameter
+from lineagec.frontends.language.shapes import LINE, MEMBER, is_parameter, table_of
 from lineagec.frontends.language.substitution import substituted
 from lineagec.frontends.language.syntax import Constant, Expression, Head, Place, Variable, variables_in
 from lineagec.frontends.store import Store
@@ -108,7 +108,11 @@ def coin_leaves(space: Workspace, coins: Coins, needed: Ints, start: float | Non
     heads, place, members = coins.clause.heads, coins.clause.place, coins.clause.members
     groundings = np.unique(needed // len(heads))
     ids = as_ints((groundings[:, None] * len(heads) + np.arange(len(heads))).ravel())
-    select = Select((coins.groundings,), space.extents)
+    atoms, carried = [coins.groundings], set(coins.groundings.arguments) - {MEMBER}
+    if table := table_of(coins.clause):  # It has the probabilities of each member.
+        apart = (Variable(f"_#{i}") if term in carried else term for i, term in enumerate(table.arguments))
+        atoms.append(replace(table, arguments=tuple(apart)))
+    select = Select(atoms, space.extents)
 
     def fetched(cells: list[str]) -> Column:
         sql = select.sql(f"{cell} AS c{position}" for position, cell in enumerate(cells))

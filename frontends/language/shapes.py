@@ -45,6 +45,12 @@ def is_parameter(variable: Variable) -> bool:
     return variable == LINE or variable.name.startswith("_#c")
 
 
+def table_of(clause: Clause) -> Atom | None:
+    """The atom that gives a merged clause the constants of its members."""
+    first = clause.body.goals[0] if clause.members and isinstance(clause.body, And) else None
+    return first if isinstance(first, Atom) and MEMBER in first.arguments else None
+
+
 def _shape(clause: Clause) -> tuple[object, list[Constant]]:
     constants: list[Constant] = []
 
