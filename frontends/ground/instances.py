@@ -23,7 +23,7 @@ from .assembly import Batch, GroundProgram
 from .discovery import can_fire, discover, discover_recursion, head_sorts, levels, union_of_sorts
 from .fetching import Fetched, Request, fetch_all, fetch_one, fetch_small, is_small
 from .ladders import Ladders
-from .numbering import number_rows
+from .numbering import joined_column, number_rows
 from .reductions import Reducer
 from .select import HOLDS, Select
 from .time.covers import add_pieces, check_pieces
@@ -168,10 +168,8 @@ class Instantiator:
     def _number_heads(self, requests: list[Request], fetched: list[Fetched], certain: bool) -> bool:
         """Add the extent and the ground rules of one predicate, unless NumPy cannot number its atoms after all."""
         keys = list(zip(*(values for values, _ in fetched), strict=True))
-        if any(np.ma.is_masked(part) for parts in keys for part in parts):  # a missing value
-            return False
         lengths = [len((values or body)[0]) for values, body in fetched]
-        numbered = number_rows([np.concatenate(parts) if parts[1:] else parts[0] for parts in keys], sum(lengths))
+        numbered = number_rows([*map(joined_column, keys)], sum(lengths))
         if numbered is None:
             return False
         (heads, columns), predicate, start = numbered, requests[0].rule.head.predicate, 0

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from math import prod
 
 import numpy as np
@@ -15,14 +15,40 @@ _DENSE = 8
 
 
 def number_rows(columns: Sequence[Column], count: int) -> tuple[Ints, list[Column]] | None:
-    """The number of each of the `count` rows, and the distinct rows. None if the rows do not fit in 62 bits."""
+    """The number of each of the `count` rows, and the distinct rows. A masked cell is NULL, and comes last.
+
+    None if the rows do not fit in 62 bits, or have a NaN, which DuckDB would take back as NULL.
+    """
     if count < 2 or not columns:
-        return np.zeros(count, np.int32), [*map(np.asarray, columns)]
-    if all(column.dtype.kind == "i" for column in columns):
-        return _number_integers(columns)
-    values, ranks = zip(*(np.unique(np.asarray(column), return_inverse=True) for column in columns), strict=True)
-    numbered = _number_integers(ranks)
-    return numbered and (numbered[0], [each[rank] for each, rank in zip(values, numbered[1], strict=True)])
+        return np.zeros(count, np.int32), [*columns]
+    if any(column.dtype.kind == "f" and np.isnan(np.ma.filled(column, 0)).any() for column in columns):
+        return None
+    codes, decoders = zip(*map(_coded, columns), strict=True)
+    numbered = _number_integers(codes)
+    return numbered and (numbered[0], [decode(each) for decode, each in zip(decoders, numbered[1], strict=True)])
+
+
+def joined_column(parts: Sequence[Column]) -> Column:
+    """The parts end to end. It is a masked array only if a cell is missing."""
+    if any(map(np.ma.is_masked, parts)):
+        return np.ma.concatenate(parts)  # type: ignore[no-any-return,no-untyped-call]
+    return np.concatenate([*map(np.asarray, parts)]) if parts[1:] else np.asarray(parts[0])
+
+
+def _coded(column: Column) -> tuple[Column, Callable[[Column], Column]]:
+    """Integers in the order of the cells, and the function that turns them back."""
+    if np.ma.is_masked(column):
+        missing = np.ma.getmaskarray(column)
+        if missing.all():
+            return np.zeros(len(column), np.int64), lambda codes: column[: len(codes)]
+        known, decode = _coded(np.asarray(column)[~missing])
+        last, codes = known.max(), np.empty(len(column), np.int64)
+        codes[missing], codes[~missing] = int(last) + 1, known
+        return codes, lambda codes: np.ma.array(decode(codes.clip(max=last)), mask=codes > last)
+    if column.dtype.kind == "i" and column.max() < np.iinfo(np.int64).max:
+        return column, lambda codes: codes
+    values, ranks = np.unique(column, return_inverse=True)
+    return ranks, values.__getitem__
 
 
 def _number_integers(columns: Sequence[Column]) -> tuple[Ints, list[Column]] | None:

@@ -15,13 +15,13 @@ from lineagec.compiler.model.literals import Column, Ints, as_ints
 from lineagec.frontends.language.constants import Kind, kind_of, split_atom, text_of
 from lineagec.frontends.language.errors import GrowsTooLarge
 from lineagec.frontends.language.predicates import Predicate
-from lineagec.frontends.language.syntax import Place
+from lineagec.frontends.language.syntax import Place, Sql
 from lineagec.frontends.store import Relation
 from lineagec.frontends.tables import string
 from lineagec.frontends.tables.sql import plain_message, scannable
 
 from .select import Extent, Select
-from .values import ENDS, MIXED, NUMBERS, SQL_TYPES, Sort, spelt_atom
+from .values import ENDS, INTEGER, MIXED, NUMBERS, SQL_TYPES, Sort, spelt_atom
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -116,12 +116,19 @@ class Workspace:
         certain: bool = False,
     ) -> int:
         """Make an extent of atoms whose arguments are in arrays, and return the number of the first."""
-        ids = np.arange(count)
+        ids, gaps = np.arange(count), [at for at, cells in enumerate(columns) if np.ma.is_masked(cells)]
+        # A column with NULLs is followed by one that marks them.
+        plain = [np.ma.filled(cells, "" if cells.dtype == object else 0) for cells in columns]
+        plain += [np.ma.getmaskarray(columns[at]).view(np.int8) for at in gaps]
         if count <= _INLINE_ROWS:
-            texts = [([*map(str, cells.tolist())], sort.kind) for cells, sort in zip(columns, sorts, strict=True)]
+            kinds: list[Kind] = [*(sort.kind for sort in sorts), *(INTEGER.kind for _ in gaps)]
+            texts = [([*map(str, cells.tolist())], kind) for cells, kind in zip(plain, kinds, strict=True)]
             sql = _literal_rows(range(count), texts)
         else:
-            sql = self._registered(ids, columns)
+            sql = self._registered(ids, plain)
+        if gaps:
+            cells = (f"CASE WHEN a{mark} = 0 THEN a{at} END AS a{at}" for mark, at in enumerate(gaps, len(columns)))
+            sql = f"(SELECT * REPLACE ({', '.join(cells)}) FROM {sql})"
         self.arrays[sql] = [ids, *columns]
         self.extents[predicate] = Extent(sql, sorts, 0 if certain else self.reserve(count), count, certain)
         return self.extents[predicate].first
@@ -198,4 +205,4 @@ def _translated(place: Place | None) -> Iterator[None]:
         kind = Error
         if isinstance(error, duckdb.OutOfRangeException):
             message, kind = f"{message} Integers have a limit of 63 bits; is a recursion endless?", GrowsTooLarge
-        raise (place.error(message, kind) if place else kind(message)) from None
+        raise (Sql.place_of(error, place).error(message, kind) if place else kind(message)) from None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -99,7 +100,17 @@ class Sql(Operation):
     def text(self, cell: Callable[[Any], str]) -> str:
         """As SQL, given that of each variable or constant."""
         texts = (each.text(cell) if isinstance(each, Sql) else cell(each) for each in self.operands)
-        return self.operator.format(*(f"({text})" for text in texts))
+        is_cast = self.place and self.operator.startswith("CAST(") and variables_in(self)
+        mark = f"/*@{self.place.offset}:{len(self.place.source.text)}*/" if self.place and is_cast else ""
+        return mark + self.operator.format(*(f"({text})" for text in texts))
+
+    @staticmethod
+    def place_of(error: Exception, around: Place) -> Place:
+        """A cast is marked with its place, which shows in the line that DuckDB quotes if the cast fails."""
+        *_, line, carets = ["", *str(error).splitlines()]
+        marks = re.finditer(r"/\*@(\d+):(\d+)\*/", line) if "^" in carets else ()
+        found = next((mark for mark in marks if mark.end() >= carets.find("^")), None)
+        return Place(around.source, int(found[1])) if found and int(found[2]) == len(around.source.text) else around
 
 
 Term = Variable | Constant

@@ -68,6 +68,12 @@ def _keys(rule: Rule) -> tuple[Term, ...]:
     return rule.head.arguments[: rule.reduction.keys] if rule.reduction else rule.head.arguments
 
 
+def _tests(literals: Iterable[Literal]) -> list[Builtin]:
+    """The builtins that may rule out many rows."""
+    builtins = (each for each in literals if isinstance(each, Builtin))
+    return [each for each in builtins if not each.implied and each.operator not in (KNOWN, DEFINE)]
+
+
 def _connected(head: Atom, literals: Iterable[Literal]) -> tuple[Literal, ...]:
     """The literals that bear on the head's variables, directly or through others."""
     variables = {literal: set(variables_in(literal)) for literal in literals}
@@ -260,21 +266,24 @@ class _Planner:
             not bound,
             literal.predicate in stratum,
             -bound,
+            not self._is_filtered(literal.predicate),
             derived,
             self.sizes.get(literal.predicate, 1),
         )
+
+    def _is_filtered(self, predicate: Predicate) -> bool:
+        """Whether the predicate is a part of a body that took some tests with it when it was projected early."""
+        rules = self.rules[predicate] if predicate.role == "projection" else ()
+        return any(_tests(rule.body) or any(self._is_filtered(a.predicate) for a in rule.positives) for rule in rules)
 
     def _narrows(self, atom: Atom, narrow: Set[Variable], waiting: list[Literal]) -> bool:
         """Whether the atom is likely to allow far fewer values than the calls after it would find by themselves."""
         own = set(variables_in(atom))
         if atom.predicate.role in ("among", "asked", "alike", "near"):  # These hold few values, from the question.
             return True
-        tests = (
-            each
-            for each in waiting
-            if isinstance(each, Builtin) and not each.implied and each.operator not in (KNOWN, DEFINE)
-        )
-        if self._pattern(atom, narrow) or any(not missing(test, own) for test in tests):
+        if self._pattern(atom, narrow) or any(not missing(test, own) for test in _tests(waiting)):
+            return True
+        if self._is_filtered(atom.predicate):
             return True
         later = [atom_of(each).predicate for each in waiting if not isinstance(each, Builtin)]
         large = max(_LARGE, _MUCH_SMALLER * self.sizes[atom.predicate])

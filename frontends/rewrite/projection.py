@@ -22,20 +22,22 @@ WORTHWHILE_ROWS = 100_000
 
 def project_early(ruleset: RuleSet) -> None:
     sizes, numbers = ruleset.sizes(), count(1)
+    # A reduction is costly, so it stays beside all the atoms that can narrow it.
+    reducing = [key for key in ruleset.late() if key.role == "sql"]
     for stratum in ruleset.strata():
         for predicate in stratum:
             rules = ruleset.rules[predicate]
             for index, rule in enumerate(rules):
                 if rule.reduction or prod(sizes.get(atom.predicate, 1) for atom in rule.positives) < WORTHWHILE_ROWS:
                     continue
-                while (part := _detachable(rule, stratum)) is not None:
+                while (part := _detachable(rule, [*stratum, *reducing])) is not None:
                     inner, rule = _detached(rule, part, next(numbers))
                     ruleset.rules[inner.head.predicate] = [inner]
                 rules[index] = rule
 
 
-def _detachable(rule: Rule, stratum: list[Predicate]) -> list[Atom | Builtin] | None:
-    """The smallest part of the body that can be projected first.
+def _detachable(rule: Rule, fixed: list[Predicate]) -> list[Atom | Builtin] | None:
+    """The smallest part of the body that can be projected first, and has no atom of the `fixed` predicates.
 
     It has a variable that occurs nowhere else, and one of its atoms has all the variables that it shares with the rest,
     so projecting it adds no rows.
@@ -43,7 +45,7 @@ def _detachable(rule: Rule, stratum: list[Predicate]) -> list[Atom | Builtin] | 
     kept, best = set(variables_in(rule.head)), None
     for variable in variables_in(*rule.positives):
         atoms = [atom for atom in rule.positives if variable in atom.arguments]
-        if variable in kept or len(atoms) == len(rule.positives) or any(a.predicate in stratum for a in atoms):
+        if variable in kept or len(atoms) == len(rule.positives) or any(a.predicate in fixed for a in atoms):
             continue
         inside = set(variables_in(*atoms))
         tests = [test for test in rule.body if isinstance(test, Builtin) and inside >= set(variables_in(test))]

@@ -4,8 +4,9 @@
 NaN stands for NULL. Callers check the indices.
 """
 
-from libc.math cimport NAN
+from libc.math cimport INFINITY, NAN, nextafter
 from libc.stdint cimport int32_t, uint64_t
+from libc.string cimport memcpy, memset
 
 from ..base.bits cimport count_bits
 from ..base.common cimport FIRST_LEAF
@@ -19,6 +20,10 @@ cdef enum:
     TOTAL, AVERAGE, LEAST, GREATEST
 
 FUNCTIONS = "sum", "avg", "min", "max"
+
+# For each pattern of four bits, a double for each bit.
+cdef double[16][4] ONE_IF = [[pattern >> bit & 1 for bit in range(4)] for pattern in range(16)]
+cdef double[16][4] NAN_UNLESS = [[0 if pattern >> bit & 1 else NAN for bit in range(4)] for pattern in range(16)]
 
 
 cdef inline uint64_t word_of(const uint64_t* words, int32_t literal) noexcept nogil:
@@ -68,34 +73,56 @@ def set_totals(
     """Number first + g becomes the function of the rows of run g that hold: their values, times any operands."""
     cdef Py_ssize_t g, row
     cdef int world
-    cdef uint64_t word
+    cdef uint64_t word, some
     cdef double value
+    cdef double[WORLDS] totals, counts
     cdef double* out
-    cdef int32_t[WORLDS] counts
+    cdef const double* operand
     cdef bint scaled = operands is not None
     with nogil:
         for g in range(offsets.shape[0] - 1):
-            out = &numbers[first + g, 0]
-            for world in range(WORLDS):
-                out[world], counts[world] = 0, 0
+            some, out = 0, &numbers[first + g, 0]
+            memset(totals, 0, sizeof(totals))
+            if function == AVERAGE:
+                memset(counts, 0, sizeof(counts))
             for row in range(offsets[g], offsets[g + 1]):
                 word = word_of(&words[0], literals[row])
+                if function <= AVERAGE and not scaled:
+                    add_where(totals, word, values[row])
+                    if function == AVERAGE:
+                        add_where(counts, word, 1)
+                    some |= word
+                    continue
+                operand = &numbers[operands[row], 0] if scaled else NULL
                 while word:
                     world = count_bits(~word & (word - 1))
                     word &= word - 1
-                    value = values[row] * numbers[operands[row], world] if scaled else values[row]
+                    value = values[row] * operand[world] if scaled else values[row]
                     if value != value:
                         continue
-                    if function <= AVERAGE or not counts[world]:
-                        out[world] += value
+                    if function <= AVERAGE or not some >> world & 1:
+                        totals[world] += value
                     else:
-                        out[world] = min(out[world], value) if function == LEAST else max(out[world], value)
+                        totals[world] = min(totals[world], value) if function == LEAST else max(totals[world], value)
                     counts[world] += 1
-            for world in range(WORLDS):
-                if not counts[world]:
-                    out[world] = NAN
-                elif function == AVERAGE:
-                    out[world] /= counts[world]
+                    some |= <uint64_t>1 << world
+            if function == AVERAGE:
+                for world in range(WORLDS):
+                    out[world] = totals[world] / counts[world]
+            else:
+                for row in range(WORLDS // 4):
+                    for world in range(4):
+                        out[4 * row + world] = totals[4 * row + world] + NAN_UNLESS[some >> 4 * row & 15][world]
+
+
+cdef inline void add_where(double* totals, uint64_t word, double value) noexcept nogil:
+    """It has no branch on the bits, which no processor could predict, so the compiler can use vector instructions."""
+    cdef int part, world
+    cdef double[4] ones
+    for part in range(WORLDS // 4):
+        memcpy(ones, ONE_IF[word >> 4 * part & 15], sizeof(ones))
+        for world in range(4):
+            totals[4 * part + world] += value * ones[world]
 
 
 def set_comparisons(
@@ -106,14 +133,17 @@ def set_comparisons(
     cdef Py_ssize_t i
     cdef int world
     cdef uint64_t word
-    cdef double value
+    cdef double least
+    cdef double[WORLDS] nothing
+    cdef const double* one
+    cdef const double* other = nothing
     cdef bint paired = right is not None
     with nogil:
+        memset(nothing, 0, sizeof(nothing))
         for i in range(leaves.shape[0]):
-            word = 0
-            for world in range(WORLDS):
-                value = left_factor * numbers[left[i], world]
-                if paired:
-                    value += right_factor * numbers[right[i], world]
-                word |= <uint64_t>(value > bound[i] if strict else value >= bound[i]) << world
+            word, one, least = 0, &numbers[left[i], 0], nextafter(bound[i], INFINITY) if strict else bound[i]
+            if paired:
+                other = &numbers[right[i], 0]
+            for world in reversed(range(WORLDS)):
+                word = 2 * word + (left_factor * one[world] + right_factor * other[world] >= least)
             words[leaves[i] >> 1] = word

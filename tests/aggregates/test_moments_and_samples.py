@@ -93,7 +93,7 @@ def test_only_what_is_hard_is_sampled_and_it_says_so(monkeypatch):
     picks = np.random.default_rng(0).integers(40, size=(60, 3))
     rows = [lc.all_of(x[i] for i in pick) for pick in picks]
     assert lc.aggregate(rows[:3], epsilon=0.05, delta=0.01).exact
-    monkeypatch.setattr(functions, "_WORK_BEFORE_SAMPLING", 1000)
+    monkeypatch.setattr(functions, "WORK_BEFORE_SAMPLING", 1000)
     result = lc.aggregate(rows, epsilon=0.05, delta=0.01)
     assert (
         not result.exact and "epsilon" in repr(result) and list(result.table().columns) == ["count", "lower", "upper"]

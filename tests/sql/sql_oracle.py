@@ -16,6 +16,15 @@ def plain(value):
     return value
 
 
+def by_row(answers):
+    """The last column by the others."""
+    found = {}
+    for *row, value in answers:
+        row = tuple(map(plain, row))
+        found[row] = float("nan") if value is None else found.get(row, 0) + value
+    return found
+
+
 class Worlds:
     """`tables` has each table's columns in SQL, and its rows. A row ends with a probability and a group or None."""
 
@@ -41,8 +50,13 @@ class Worlds:
             total = sum(self.weights.values())
             self.weights = {world: weight / total for world, weight in self.weights.items()}
 
-    def source(self, name):
-        """The table as a user would bring it."""
+    def database(self, db):
+        """Add the tables to a database."""
+        for name in self.tables:
+            db.add_table(name, self._source(name))
+        return db
+
+    def _source(self, name):
         grouped = any(row[-1] for row in self.tables[name][1])
         return self.connection.sql(
             f"SELECT * EXCLUDE (bit{'' if grouped else ', one_of'}) FROM all_{name}"

@@ -4,10 +4,9 @@ import os
 from random import Random
 
 import duckdb
-import numpy as np
 import pytest
 from random_queries import Queries, random_tables
-from sql_oracle import Worlds, plain
+from sql_oracle import Worlds, by_row
 
 import lineagec as lc
 
@@ -15,26 +14,11 @@ SEEDS = range(*map(int, os.environ.get("LINEAGEC_SQL_SEEDS", "0 12").split()))
 QUERIES_FOR_A_SEED = 4
 
 
-def database_of(worlds):
-    db = lc.Database()
-    for name in worlds.tables:
-        db.add_table(name, worlds.source(name))
-    return db
-
-
-def by_row(answers):
-    found = {}
-    for *row, value in answers:
-        row = tuple(map(plain, row))
-        found[row] = np.nan if value is None else found.get(row, 0) + value
-    return found
-
-
 def cases(seed, make, truth):
     """The queries that DuckDB itself can answer."""
     rng = Random(seed)
     worlds = Worlds(random_tables(rng))
-    db = database_of(worlds)
+    db = worlds.database(lc.Database())
     for _ in range(QUERIES_FOR_A_SEED):
         query = make(Queries(rng))
         try:

@@ -30,6 +30,7 @@ from .groundings import MAX_NODES, TooManyValues, joined, named, numbered, signe
 
 # Sums that differ by less than this share of their terms count as equal. It covers the rounding of decimals to doubles.
 _ROUNDING = 2.0**-50
+_ROUNDING_OF_SAMPLES = 2.0**-46  # A sampled sum is added up in doubles, and so rounds at each row.
 _SLACK = 1e-9  # The bounds that SQL adds up may be off by this share.
 _NODES_BEFORE_SAMPLING = 100_000  # Larger diagrams take longer to bound than their rows take to sample.
 _HUGE = 1e150  # It stands for an infinite bound, and can still be multiplied.
@@ -81,6 +82,11 @@ class Groups:
     def positions(self, atoms: Ints) -> Ints:
         """Where these atoms stand among the needed groups."""
         return as_ints(self._order[np.searchsorted(self.ids, atoms - self.extent.first, sorter=self._order)])
+
+    def sizes(self) -> Floats:
+        """For each needed group, a bound on the size of its total."""
+        sizes = np.abs(self.values) * (self.inner.sizes()[self.inner.positions(self.operands)] if self.inner else 1)
+        return np.asarray((np.add if self.function == "sum" else np.maximum).reduceat(sizes, self.offsets[:-1]))
 
     def narrow(self, needed: Bools) -> Solver | None:
         space, select, extent = self._space, self._select, self.extent
@@ -173,6 +179,10 @@ class Thresholds:
         leaves = builder.add_tuples(Tuples(names, np.full(len(bounds), 0.5)))
         left, *right = (self._sampling.first_number(each) + at for each, at in zip(totals, positions, strict=True))
         other, factor, is_strict = right[0] if right else None, sum(factors[1:]), comparison.sign == ">"
+        size = np.abs(bounds) + sum(
+            abs(f) * each.sizes()[at] for f, each, at in zip(factors, totals, positions, strict=True)
+        )
+        bounds = bounds + (1 if is_strict else -1) * _ROUNDING_OF_SAMPLES * size
         self._sampling.steps.append(Comparisons(leaves, left, other, factors[0], factor, bounds, is_strict))
         return leaves
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 
 from lineagec.compiler.errors import Error
 from lineagec.frontends.store.relation import new_version
@@ -11,7 +12,7 @@ from lineagec.frontends.tables import identifier
 from ..syntax import Sql
 from .catalog import rows_in_sql
 from .parsing import Node, Parsed, nodes_in, select_node
-from .parts import Certain, Scalar
+from .parts import Certain
 from .scopes import Column, Named, Scope, Table
 
 _SAME_EVERY_TIME = ("range", "generate_series", "unnest", "json_each", "json_tree")
@@ -36,9 +37,8 @@ def certain_query(query: Node, scope: Scope) -> tuple[Sql, list[str], list[str]]
         try:
             return sql, *catalog.describe(sql)
         except Error:
-            if (sql := _correlated(sql, query, scope)).operands:
-                return sql, *catalog.describe(sql)
-            raise
+            sql = _correlated(sql, query, scope)
+            return sql, *catalog.describe(sql)
     except Error as error:
         named = {name.lower() for name in re.findall(r"\w+", str(error))}
         culprits = (
@@ -91,20 +91,36 @@ def view_scope(name: str, scope: Scope) -> Scope:
 
 
 def _correlated(sql: Sql, query: Node, scope: Scope) -> Sql:
-    """The query beside the columns around it that it may mean, under their own names, so that DuckDB resolves them."""
-    mentioned = {name.lower() for node in nodes_in(query) for name in node.get("column_names", ())}
-    text, operands = sql.operator, list[Scalar]()
-    for around in scope.chain:
+    """The query beside the columns that it takes from around it. Only DuckDB knows which those are, so it is asked."""
+    names = {
+        tuple(name.lower() for name in node["column_names"][:2]) for node in nodes_in(query) if "column_names" in node
+    }
+    columns: dict[tuple[str, ...], tuple[int, Column]] = {}
+    for depth, around in enumerate(scope.chain):
+        for name in sorted(names - columns.keys()):
+            if column := around.candidates(name)[0]:
+                columns[name] = depth, column[0]
+    found = list(dict.fromkeys(columns.values()))
+    scope.context.catalog.describe(_beside(sql, found))
+    for each in found[:]:
+        with suppress(Error):
+            scope.context.catalog.describe(_beside(sql, [other for other in found if other is not each]))
+            found.remove(each)
+    return _beside(sql, found)
+
+
+def _beside(sql: Sql, columns: list[tuple[int, Column]]) -> Sql:
+    """Each column keeps its name and that of its table. Those of an inner scope hide those further out."""
+    text = sql.operator
+    for level in sorted({depth for depth, _ in columns}):
         tables: dict[str, list[str]] = {}
-        for column in around.columns:
-            if column.name.lower() in mentioned and (not column.hidden or column.table.lower() in mentioned):
-                cell = f"{{{len(operands)}}} AS {Sql.verbatim(identifier(column.name)).operator}"
-                tables.setdefault(column.table, []).append(cell)
-                operands.append(column.value)
-        if tables:
-            aliases = (Sql.verbatim(identifier(name)).operator if name else "" for name in tables)
-            sources = (
-                f"(SELECT {', '.join(cells)}) {alias}" for alias, cells in zip(aliases, tables.values(), strict=True)
-            )
-            text = f"SELECT correlated.* FROM {', '.join(sources)}, LATERAL ({text}) correlated"
-    return Sql(text, tuple(operands))
+        for position, (depth, column) in enumerate(columns):
+            if depth == level:
+                tables.setdefault(column.table, []).append(f"{{{position}}} AS {_quoted(column.name)}")
+        sources = (f"(SELECT {', '.join(cells)}) {table and _quoted(table)}" for table, cells in tables.items())
+        text = f"SELECT correlated.* FROM {', '.join(sources)}, LATERAL ({text}) correlated"
+    return Sql(text, tuple(column.value for _, column in columns))
+
+
+def _quoted(name: str) -> str:
+    return Sql.verbatim(identifier(name)).operator

@@ -97,7 +97,9 @@ class Block:
                 if isinstance(operand, Sql) and operand.symbol != "lambda":
                     self._checked(operand)
             message, name = str(error), value.operator.partition("(")[0]
-            if "WHERE clause" in message or "UNNEST" in message:
+            if "UNNEST" in message:
+                message = "on uncertain rows, unnest() can stand only in FROM, as in FROM t, unnest(t.list) AS u(item)"
+            elif "WHERE clause" in message:
                 message = (
                     f"{name}() is not supported on uncertain rows; the aggregates are count, sum, min, max and avg"
                 )
@@ -241,8 +243,12 @@ def ranked(
 ) -> Ranked:
     """The rows with a rank. Ties go by the identity, which is the order of the rows in their tables."""
     context, rows = scope.context, list(rows)
-    keys = [context.as_variable(value, rows, place) for value in partition]
-    terms = tuple((context.as_variable(value, rows, place), direction) for value, direction in order)
+    own = bound_in(rows)
+
+    def variable(value: Scalar) -> Variable:
+        return value if isinstance(value, Variable) and value in own else context.defined("value", value, rows, place)
+
+    keys, terms = [*map(variable, partition)], tuple((variable(value), direction) for value, direction in order)
     ranks = Ranks(0, function, terms, tuple(identity), False)
     return Ranked(rows, keys, ranks, context.variable(function, "BIGINT"), place)
 

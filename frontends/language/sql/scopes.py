@@ -83,9 +83,6 @@ class Context:
         parts.append(Define(variable, value, place))
         return variable
 
-    def as_variable(self, value: Scalar, parts: list[Part], place: Place) -> Variable:
-        return value if isinstance(value, Variable) else self.defined("value", value, parts, place)
-
 
 class Named(NamedTuple):
     """A common table expression, with the scope in which it was written."""
@@ -125,18 +122,20 @@ class Scope:
         """This scope and those around it, from the inside out."""
         return [self, *(self.outer.chain if self.outer else ())]
 
-    def find(self, node: Node) -> tuple[Scalar, list[str]] | None:
-        """The column of this FROM clause that a name starts with, and the names of fields that follow."""
-        names = node["column_names"]
+    def candidates(self, names: Sequence[str]) -> tuple[list[Column], Sequence[str]]:
+        """The columns of this FROM clause that a dotted name may start with, and the names of fields that follow."""
         lowered = [name.lower() for name in names]
-        found = [each for each in self.columns if [each.table.lower(), each.name.lower()] == lowered[:2]]
-        if found:
-            return found[0].value, names[2:]
-        found = [each for each in self.columns if each.name.lower() == lowered[0] and not each.hidden]
+        if found := [each for each in self.columns if [each.table.lower(), each.name.lower()] == lowered[:2]]:
+            return found, names[2:]
+        return [each for each in self.columns if each.name.lower() == lowered[0] and not each.hidden], names[1:]
+
+    def find(self, node: Node) -> tuple[Scalar, Sequence[str]] | None:
+        names = node["column_names"]
+        found, fields = self.candidates(names)
         if len({each.table for each in found}) > 1:
             choices = " or ".join(f"{each.table}.{each.name}" for each in found)
             raise self.parsed.error(node, f"the column {names[0]} is ambiguous; write {choices}")
-        return (found[0].value, names[1:]) if found else None
+        return (found[0].value, fields) if found else None
 
     def unknown(self, node: Node, aliases: Sequence[str] = ()) -> Error:
         name, columns = ".".join(node["column_names"]), [each for scope in self.chain for each in scope.columns]

@@ -164,7 +164,7 @@ def _outer(left: Table, right: Table, tests: list[Part], kind: str, scope: Scope
 
 def _cells(table: Table) -> list[Scalar]:
     """The columns and the identity of a row, with a mark that tells it from a missing one."""
-    return [*table.values, *table.identity, Sql("true", (), type="BOOLEAN")]
+    return [*table.values, *table.identity, Sql("1", (), type="INTEGER")]
 
 
 def _shared(node: Node, left: Table, right: Table, scope: Scope) -> list[tuple[int, int]]:

@@ -8,16 +8,18 @@ from itertools import count
 from typing import Literal
 
 from lineagec.compiler.errors import Error
+from lineagec.frontends.store import Relation
 
 from ..constants import spell_text
 from ..predicates import GOAL, Predicate
 from ..reductions import Function, is_number
-from ..syntax import Atom, Clause, Head, Place, Sql, Term, Variable, variables_in
+from ..syntax import Atom, Clause, Constant, Head, Place, Sql, Variable, variables_in
 from ..targets import Target
 from .catalog import Catalog
 from .certain import certain_table
 from .clauses import Clauses
 from .conditions import multiple_of, replaced
+from .instants import Stretches
 from .parsing import Node, Parameters, Parsed, nodes_in
 from .parts import Define, Group, Part, Scalar
 from .queries import Outermost, limits_of, modifier, query, unlimited
@@ -25,6 +27,7 @@ from .scopes import Aggregated, Context, Scope, Table
 from .sources import distinct_names
 
 PROBABILITY = Variable("probability#", type="DOUBLE")
+_RESERVED = "probability", "lower", "upper"  # These are columns of the answers.
 
 
 @dataclass(frozen=True)
@@ -78,24 +81,34 @@ def read_statement(
     parameters: Parameters = None,
     origin: str = "the query",
     sampled: bool = False,
-    instant: Term | None = None,
+    when: Constant | Sequence[Relation] = (),
 ) -> Statement:
-    """With `sampled`, comparisons of aggregates may be left to sampling. Temporal tables are read at `instant`."""
-    parsed, context = Parsed(catalog.cursor, text, origin, parameters), Context(catalog, query, sampled, instant)
+    """With `sampled`, comparisons of aggregates may be left to sampling.
+
+    Temporal relations are read at the instant `when`, or at each instant at which one of the tables `when` changes.
+    Without that, they join as they do in rules.
+    """
+    parsed = Parsed(catalog.cursor, text, origin, parameters)
+    stretches = None if isinstance(when, Constant) or not when else Stretches(when, parsed.place())
+    instant = when if isinstance(when, Constant) else stretches.start if stretches else None
+    context = Context(catalog, query, sampled, instant)
     scope, outermost, place = Scope(context, parsed), Outermost(PROBABILITY), parsed.place()
     table = _certain(parsed.tree, scope) or unlimited(parsed.tree, scope, outermost)
     numbers = count(1)
-    headings = tuple(distinct_names(["probability", *(column.name for column in table.columns)])[1:])
+    headings = tuple(distinct_names([*_RESERVED, *(column.name for column in table.columns)])[len(_RESERVED) :])
 
     def target(parts: Sequence[Part], shown: Sequence[Variable], identity: Sequence[Variable] | None = None) -> Target:
         """With the `identity` of its rows, it has an answer for each row."""
         is_bag = identity is not None and instant is None  # Only a set is asked about time.
         clauses, shown = Clauses(GOAL, sampled, numbers), [*shown, *(() if is_bag else identity or ())]
+        if stretches:
+            parts, shown = [stretches.part, *parts], [*shown, stretches.start, stretches.end]
         goal, variables = clauses.goal(parts, shown, place, identity or ())
         names, rules = tuple(f"c{position}" for position in range(len(shown))), tuple(clauses.made)
-        return Target(text.strip(), goal, variables, place, rules, None, names, is_bag)
+        found = Target(text.strip(), goal, variables, place, rules, None, names, is_bag)
+        return Stretches.dated(found, Atom(GOAL.helper("sql", next(numbers)), (), place)) if stretches else found
 
-    checks = tuple((target(parts, []), error) for parts, error in context.checks)
+    checks = _checks(context, place, [stretches.part] if stretches else [])
     rest = *limits_of(parsed.tree, scope.with_tables(parsed.tree)), checks, not context.reads_outside
     if group := outermost.group:
         headings = tuple(distinct_names([column.name for column in table.columns]))
@@ -117,18 +130,25 @@ def read_statement(
     return Statement(asked, headings, (*columns, *more), tuple(order), *rest, None, unshown)
 
 
-def view_clauses(name: str, catalog: Catalog) -> tuple[list[Clause], list[tuple[Target, Error]]]:
+def view_clauses(name: str, catalog: Catalog) -> tuple[list[Clause], Sequence[tuple[Target, Error]]]:
     """The clauses that make a view a predicate for rules, and what must be checked before they are used."""
     parsed, context = Parsed(catalog.cursor, catalog.views[name], f"the view {name}"), Context(catalog, query)
     table, place = query(parsed.tree, Scope(context, parsed, views=(name,))), parsed.place()
     parts, predicate = list(table.parts), Predicate(spell_text(name), len(table.columns))
     columns = [context.defined(c.name, _for_rules(c.value, catalog), parts, place) for c in table.columns]
-    clauses, checks = Clauses(predicate), list[tuple[Target, Error]]()
+    clauses = Clauses(predicate)
     goal, shown = clauses.goal(parts, columns, place)
+    return [*clauses.made, Clause((Head(Atom(predicate, shown, place)),), goal, place)], _checks(context, place, [])
+
+
+def _checks(context: Context, place: Place, before: list[Part]) -> tuple[tuple[Target, Error], ...]:
+    checks = []
     for parts, error in context.checks:
-        own = Clauses(GOAL)
-        checks.append((Target(name, own.goal(parts, [], place)[0], (), place, tuple(own.made)), error))
-    return [*clauses.made, Clause((Head(Atom(predicate, shown, place)),), goal, place)], checks
+        clauses = Clauses(GOAL)
+        checks.append(
+            (Target("a subquery", clauses.goal([*before, *parts], [], place)[0], (), place, tuple(clauses.made)), error)
+        )
+    return tuple(checks)
 
 
 def _for_rules(value: Scalar, catalog: Catalog) -> Scalar:

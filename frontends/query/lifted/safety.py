@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 from itertools import combinations, pairwise, product
 
+from lineagec.frontends.language.flat import DEFINE
 from lineagec.frontends.language.syntax import Variable
 
 from .queries import Component, Components, Formula, Logic, Outside, Subgoal, Term, components_of, independent
@@ -142,7 +143,10 @@ def _sliced(atom: Subgoal, rank: dict[Variable, int], ranking: bool) -> Subgoal:
 
 def _joins_only_tables(query: Formula) -> bool:
     """Whether the certain subgoals are atoms of different predicates. Without repeats, the dichotomy then holds."""
-    symbols = [s.symbol for component in components_of(query) for s in component.subgoals if not s.uncertain]
+    subgoals = (subgoal for component in components_of(query) for subgoal in component.subgoals)
+    # Computing a column of the answer from constants cannot make the join easier.
+    computing = (s for s in subgoals if s.variables or getattr(s.symbol, "operator", None) != DEFINE)
+    symbols = [s.symbol for s in computing if not s.uncertain]
     predicates = {getattr(symbol, "predicate", None) for symbol in symbols}
     return None not in predicates and len(predicates) == len(symbols)
 

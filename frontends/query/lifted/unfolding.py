@@ -6,6 +6,7 @@ from itertools import chain, product
 from math import prod
 
 from lineagec.frontends.language.definitions import Definitions
+from lineagec.frontends.language.flat import KNOWN
 from lineagec.frontends.language.predicates import Predicate
 from lineagec.frontends.language.substitution import substituted
 from lineagec.frontends.language.syntax import (
@@ -44,7 +45,16 @@ def conjunctions_of(definitions: Definitions, target: Target) -> list[list[Subgo
     for predicate in sorted(sources & definitions.sources(*definitions.forbidden)):
         raise Outside(f"evidence or constraints make the rows of {predicate.name} depend on each other")
     solved = (_solved(each, target.shown) for each in _Unfolder(definitions).alternatives(target.goal, 0))
-    return [[_subgoal(definitions, goal, each, target.shown) for goal in each] for each in solved if each is not None]
+    kept = (_without_null_tests(definitions, each) for each in solved if each is not None)
+    return [[_subgoal(definitions, goal, each, target.shown) for goal in each] for each in kept]
+
+
+def _without_null_tests(definitions: Definitions, goals: list[Goal]) -> list[Goal]:
+    """A join in SQL says that its columns are not NULL, and only tables without missing values are lifted."""
+    cells = variables_in(*(goal for goal in goals if isinstance(goal, Atom) and goal.predicate in definitions.tables))
+    tests = (goal for goal in goals if isinstance(goal, Builtin) and goal.operator == KNOWN)
+    implied = [test for test in tests if test.arguments[0] in cells or not variables_in(test)]
+    return [goal for goal in goals if goal not in implied]
 
 
 def as_goal(subgoal: Subgoal, target: Target) -> Goal:

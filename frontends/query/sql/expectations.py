@@ -75,7 +75,7 @@ class Expecting:
         keys, cells = self._key_cells(), []
         for at, measure in enumerate(measures):
             value = _amount(measure)
-            total, weight = f"fsum({value} * p)", f"fsum(p) FILTER ({value} IS NOT NULL)"
+            total, weight = f"sum({value} * p)", f"sum(p) FILTER ({value} IS NOT NULL)"
             cells.append(
                 f"{total} / {weight} AS m{at}" if measure.function == "value" else f"coalesce({total}, 0) AS m{at}"
             )
@@ -89,10 +89,10 @@ class Expecting:
         space, keys = self.marginals.space, self._key_cells()
         columns = list(dict.fromkeys(map(_amount, measures)))
         sums = [
-            f"coalesce(fsum({cell}), 0) AS total{at}, count({cell}) AS copies{at}" for at, cell in enumerate(columns)
+            f"coalesce(sum({cell}), 0) AS total{at}, count({cell}) AS copies{at}" for at, cell in enumerate(columns)
         ]
         name, _ = space.create(
-            f"SELECT {', '.join([*keys, 'p', *sums])} FROM {rows.sql} WHERE p > 0 GROUP BY ALL", None
+            f"SELECT {', '.join([*keys, 'p', *sums])} FROM {rows.sql} WHERE p > 0 GROUP BY ALL", measures[0].rows.place
         )
         merged = Sheet(f"(SELECT rowid AS id, * FROM {name})", rows.variables[: self.keys])
         group, first = grouped(space, merged, self.keys)

@@ -13,9 +13,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from lineagec.compiler.compile.pipeline import compile_lineage
 from lineagec.compiler.errors import BudgetError
-from lineagec.compiler.model.literals import Column, Ints, as_ints
-from lineagec.frontends.analysis.topk import Selection
+from lineagec.compiler.model.builder import Builder
+from lineagec.compiler.model.lineage import Lineage
+from lineagec.compiler.model.literals import Bools, Column, Floats, Ints, as_ints
+from lineagec.compiler.model.names import Names
+from lineagec.frontends.analysis.topk import Selection, select
 from lineagec.frontends.ground.grounding import Grounding
 from lineagec.frontends.ground.reductions import Whole, add_certain_rows, too_many_values
 from lineagec.frontends.ground.select import Extent, Select
@@ -138,6 +142,8 @@ class Marginals:
         *keys, result = variables = [term for term in clause.heads[0].atom.arguments if isinstance(term, Variable)]
         rows = replace(target, goal=clause.body, shown=(*keys, reduction.calls[0][1]), bag=True)
         grounding = self.ground(replace(rows, headings=tuple(map(str, range(len(variables))))))
+        if grounding.steps:
+            return None
         sheet = Sheet.of(self.space, rows.shown, list(grounding.columns.values()))
         with grounding.explaining_clashes():
             values = self._distributions(grounding, sheet, reduction, clause, result)
@@ -150,33 +156,31 @@ class Marginals:
     ) -> str:
         """SQL for the atoms of the aggregate, with their probabilities.
 
-        A sum of 0 may also mean that the sum is NULL, or that the group is not there. So the lowest digits of each
-        row's value count the rows that are NULL, and those that may add up to 0.
+        A sum of 0 may come from rows that cancel out, so the lowest digit of each value counts the negative rows. It
+        may also mean that there are only zeros, only NULLs, or no rows, and each of those is a formula of its own.
         """
         ((function, argument),), keys, space = reduction.calls, reduction.keys, self.space
         group, first = grouped(space, rows, keys)
         sql_type = "BIGINT" if function == "count" else str(argument.type)
-        cell = Whole.cell(f"if(c{keys} IS NULL, NULL, 1)" if function == "count" else f"c{keys}", sql_type)
-        (cells,) = space.columns(f"SELECT {cell} AS cell FROM {rows.sql} ORDER BY id")
+        cell = f"CAST(c{keys} IS NOT NULL AS BIGINT)" if function == "count" else Whole.cell(f"c{keys}", sql_type)
+        (cells,) = space.columns(f"SELECT {cell} AS cell FROM {rows.sql}")
         whole, nulls = Whole.of(cells, sql_type, group, len(first), clause.place), np.ma.getmaskarray(cells)
-        marks = [(whole.numbers <= 0) & ~nulls, nulls & (not reduction.always)]
-        bases = [int(np.bincount(group, mark).max(initial=0)) + 1 for mark in marks]
-        span = np.bincount(group, np.abs(whole.numbers) * float(bases[0] * bases[1]) + bases[1], len(first))
+        base = int(np.bincount(group, whole.numbers < 0).max(initial=0)) + 1
+        span = np.bincount(group, np.abs(whole.numbers) * float(base) + 1, len(first))
         if span.max(initial=0) >= 2**53:
             raise too_many_values(function, clause.place)
-        powers = (whole.numbers * bases[0] + marks[0]) * bases[1] + marks[1]
+        powers = whole.numbers * base + (whole.numbers < 0)
         unit = max(int(np.gcd.reduce(powers)), 1)
         count = np.minimum(span / unit, 2.0 ** np.bincount(group, minlength=len(first)).clip(max=64)).sum()
         listed = self._outcomes(grounding, group, len(first), powers, count <= _MOST_VALUES + 4 * len(group))
         if listed is None:
             raise too_many_values(function, clause.place)
-        kept = (listed.values != 0) | reduction.always
-        owner, found, p = (
-            listed.owner[kept],
-            listed.values[kept].astype(np.int64) // bases[1],
-            listed.probabilities[kept],
-        )
-        arrays = {"first": first[owner], "total": found // bases[0], "valued": found != 0, "scale": whole.scale[owner]}
+        kept, everyone = listed.values != 0, np.arange(len(first))
+        zero, null = self._without_amounts(grounding.lineage, group, len(first), powers != 0, nulls, reduction.always)
+        owner = np.concatenate([listed.owner[kept], everyone, everyone])
+        totals = np.append(listed.values[kept].astype(np.int64) // base, np.zeros(2 * len(first), np.int64))
+        valued, p = np.arange(len(owner)) < len(owner) - len(first), np.r_[listed.probabilities[kept], zero, null]
+        arrays = {"first": first[owner], "total": totals, "valued": valued, "scale": whole.scale[owner]}
         total = Whole.value("total", "scale", sql_type, str(result.type))
         value = total if function == "count" else f"if(valued, {total}, NULL)"
         selected = ", ".join([*(f"r.c{at} AS a{at}" for at in range(keys)), f"{value} AS a{keys}"])
@@ -197,7 +201,31 @@ class Marginals:
                 raise
         if found is None and may_sample and selection.epsilon and selection.delta:
             found, self.error = (
-                sampled_outcomes(*rows, selection.epsilon, selection.delta, selection.seed),
+                sampled_outcomes(*rows, selection.epsilon, selection.delta / 2, selection.seed),
                 selection.epsilon,
             )
         return found
+
+    def _without_amounts(
+        self, lineage: Lineage, group: Ints, groups: int, adds: Bools, nulls: Bools, always: bool
+    ) -> tuple[Floats, Floats]:
+        """By group, the probability that its rows are zeros or NULLs with some zero, and that they are all NULL."""
+        builder = Builder()
+        literals, conditions = np.split(
+            builder.include(lineage, np.append(lineage.roots, lineage.conditions)), [len(group)]
+        )
+        adding, zero, null = (
+            builder.any_by(group[kind], literals[kind], groups) for kind in (adds, ~adds & ~nulls, nulls)
+        )
+        cases = [adding ^ 1, zero], [adding ^ 1, zero ^ 1, *([] if always else [null])]
+        roots = np.concatenate([builder.all_of(np.stack(case, axis=1)) for case in cases])
+        names = Names(lambda: {"number": np.arange(len(roots))}, len(roots))
+        asked, selection = builder.finish(names, roots, conditions), self.selection
+        if self.error:
+            bounds = select(
+                asked, Selection(epsilon=self.error, delta=selection.delta and selection.delta / 2, seed=selection.seed)
+            )
+            found = (bounds.lower + bounds.upper) / 2
+        else:
+            found = compile_lineage(asked).probability()
+        return found[:groups], found[groups:]

@@ -27,7 +27,7 @@ from lineagec.frontends.language.sql import PROBABILITY, Catalog, Parameters, St
 from lineagec.frontends.language.syntax import Atom, Constant, Place, Query, Source, WorldWeight, variables_in
 from lineagec.frontends.language.targets import Asked, Target
 from lineagec.frontends.language.timing import Timing
-from lineagec.frontends.store import Store
+from lineagec.frontends.store import Relation, Store
 
 from ..answers import Answers
 from ..planner import Planner, Request, answer_grounding
@@ -48,9 +48,9 @@ class SqlQueries:
         self._lock = Lock()
 
     def answer(self, text: str, parameters: Parameters, origin: str, selection: Selection, timing: Timing) -> Answers:
-        statement, timing = self._read(text, parameters, origin, bool(selection.epsilon and selection.delta), timing)
-        space = Workspace(self._store.connection)
+        space, sampled = Workspace(self._store.connection), bool(selection.epsilon and selection.delta)
         with self._store.reading(), space.within_limits():
+            statement, timing = self._read(text, parameters, origin, sampled, timing)
             if statement.expectations is not None:
                 return self._expected(statement, selection, space)
             answers = self._rows(statement, selection, timing, space)
@@ -100,6 +100,8 @@ class SqlQueries:
             target = Target(str(predicate), atom, tuple(variables_in(atom)), atom.place)
             return argument_types(self.with_views(target, views, open_views), self._store, target)
 
+        if unread := self._program().unread:
+            raise Error(f"{unread}; SQL cannot be used with a program that needs Prolog")
         definitions = Definitions(self._program(), self._store.relations)
         return Catalog(self._store.connection.cursor(), definitions, views, types_of)
 
@@ -109,14 +111,21 @@ class SqlQueries:
         """The statement, and what is left for the planner to ask about time."""
         if self._store.in_transaction:
             raise Error("a query cannot run inside a transaction; end the transaction first")
-        statement = self._statement(text, parameters, origin, sampled, None)
+        statement = self._statement(text, parameters, origin, sampled, ())
         reduces = any(each.reduction and not isinstance(each.reduction, Rows) for each in statement.target.rules)
-        if (reduces or statement.expectations) and self._has_time(statement):
-            if timing.when != "at":
-                raise statement.target.place.error(
-                    f"aggregates and ranks of rows that have a time change over time; say when, with {option('at')}"
+        if (reduces or statement.expectations or statement.checks) and (timed := self._timed(statement)):
+            tables = tuple(filter(None, timed))
+            if timing.when == "at":
+                statement, timing = (
+                    self._statement(text, parameters, origin, sampled, Constant(timing.ends[0])),
+                    Timing(),
                 )
-            statement, timing = self._statement(text, parameters, origin, sampled, Constant(timing.ends[0])), Timing()
+            elif statement.expectations or None in timed:
+                what = "an expectation" if statement.expectations else "an aggregate or rank of a predicate"
+                raise statement.target.place.error(f"{what} is asked at one instant; say when, with {option('at')}")
+            else:
+                statement = self._statement(text, parameters, origin, False, tables)
+                timing = timing or Timing(coalesce=True)
         elif timing and statement.expectations:
             raise Error(f"{timing.when or 'coalesce'} applies to answers that have a time, and these have none")
         self._check(statement.checks, self.with_views)
@@ -127,19 +136,26 @@ class SqlQueries:
             if self._planner.answer(Request(program(target), target), Selection()).probability.any():
                 raise Error(str(error))
 
-    def _has_time(self, statement: Statement) -> bool:
+    def _timed(self, statement: Statement) -> list[Relation | None]:
+        """The temporal tables that the statement reads, and None if it reads a temporal predicate that has clauses."""
         measures = statement.expectations.measures if statement.expectations else ()
-        return any(self._definitions(t).has_time(t.goal) for t in (statement.target, *(each.rows for each in measures)))
+        found: list[Relation | None] = []
+        for target in statement.target, *(each.rows for each in measures):
+            definitions = self._definitions(target)
+            for each in sorted(definitions.temporal and definitions.temporal & definitions.reached(target.goal)):
+                is_table = each not in definitions.clauses and each not in definitions.listed
+                found += [] if each.role else [definitions.tables[each] if is_table else None]
+        return list(dict.fromkeys(found))
 
     def _statement(
-        self, text: str, parameters: Parameters, origin: str, sampled: bool, instant: Constant | None
+        self, text: str, parameters: Parameters, origin: str, sampled: bool, when: Constant | tuple[Relation, ...]
     ) -> Statement:
         store, program = self._store, self._program()
-        key = (text, origin, sampled, instant, store.shape_version, id(program)) if not parameters else None
+        key = (text, origin, sampled, when, store.shape_version, id(program)) if not parameters else None
         with self._lock:
             statement = self._statements.pop(key, None)
         if statement is None:
-            statement = read_statement(text, self._catalog(store.views), parameters, origin, sampled, instant)
+            statement = read_statement(text, self._catalog(store.views), parameters, origin, sampled, when)
         if key and statement.repeatable:
             with self._lock:
                 self._statements[key] = statement

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from copy import copy
 from functools import cached_property
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from lineagec.compiler.errors import Error
 from lineagec.compiler.model.circuit import Circuit
@@ -40,6 +43,16 @@ class Deferred(Answers):
     @cached_property
     def circuit(self) -> Circuit:
         return self._make_circuit() if self._make_circuit else super().circuit
+
+    def take(self, rows: ArrayLike | slice) -> Self:
+        positions = ResultTable({"at": np.arange(len(self))}).take(rows)["at"]
+        chosen = copy(self)
+        for made in "lineage", "circuit":
+            vars(chosen).pop(made, None)
+        chosen.columns = {heading: cells[positions] for heading, cells in self.columns.items()}
+        chosen._lineage, chosen._circuit = lambda: self.lineage.take(positions), None
+        chosen._make_circuit = self._make_circuit and (lambda: self.circuit.take(positions))
+        return chosen
 
 
 class Expected(Deferred):
@@ -90,7 +103,7 @@ def arranged(answers: Answers, statement: Statement, space: Workspace, unshown: 
 def taken(answers: Answers, positions: Ints) -> Answers:
     if np.array_equal(positions, np.arange(len(answers))):
         return answers
-    circuit = (lambda: answers.circuit.take(positions)) if answers._circuit is not None else None
-    chosen = Deferred(answers.take(positions).columns, lambda: answers.lineage.take(positions), circuit)
-    chosen.reading = answers.reading
-    return chosen
+    circuit = None if answers._circuit is None else lambda: answers.circuit
+    whole = Deferred(answers.columns, lambda: answers.lineage, circuit)
+    whole.reading = answers.reading
+    return whole.take(positions)

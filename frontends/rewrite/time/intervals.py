@@ -195,7 +195,7 @@ class _Rewriter:
         return replace(rule, head=spread(rule.head, span), body=tuple(body))
 
     def _in_pieces(self, atom: Atom, rule: Rule) -> Atom:
-        if atom.predicate in self.certain or self._recurses(atom, rule.head):
+        if rule.reduction or atom.predicate in self.certain or self._recurses(atom, rule.head):
             return atom
         others = (literal for literal in rule.body if literal is not atom)
         kept = variables_in(rule.head, *(atom.interval or ()), *others)
