@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from lineagec.kernels.base.budget import Budget
 from lineagec.kernels.base.graph import group_by
+from lineagec.kernels.ground.reachability import Reachability
 from lineagec.kernels.ground.recursion import solve_components
 from lineagec.kernels.ground.strata import fireable, strong_components
 
@@ -67,7 +68,8 @@ def least_model(
     exported[wanted] = exported[targets[reached & ~inside]] = True
     rules = group_by(heads[possible], as_ints(np.flatnonzero(possible)), atom_count)
     signs = negated.view(np.uint8)
-    values = solve_components(builder.graph, order, component, exported, *rules, guards, offsets, body, signs, budget)
+    deferred = builder.deferred = builder.deferred or Reachability(builder.graph)
+    values = solve_components(deferred, order, component, exported, *rules, guards, offsets, body, signs, budget)
     return as_ints(values[wanted])
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -13,6 +15,9 @@ from .literals import FIRST_LEAF, Ints, as_ints
 from .names import Names
 from .tuples import Tuples
 from .tuples import join_tuples as join_tuples
+
+if TYPE_CHECKING:
+    from lineagec.kernels.ground.reachability import Reachability
 
 # Gates are numbered from here until `finish`, so that tuples can be added at any time.
 _FIRST_GATE = 1 << 29
@@ -26,6 +31,7 @@ class Builder:
 
     def __init__(self) -> None:
         self.graph = Graph(_FIRST_GATE)
+        self.deferred: Reachability | None = None  # Recursions leave placeholders here, which `finish` replaces.
         self._parts: list[Tuples] = []
         self._count = 0
 
@@ -62,19 +68,24 @@ class Builder:
 
     def final(self, literals: ArrayLike) -> Ints:
         """What these literals will be in the finished lineage, if no tuple is added before."""
-        known, shift = self._checked(literals), 2 * (_FIRST_GATE - FIRST_LEAF - self._count)
-        return as_ints(np.where(known >= 2 * _FIRST_GATE, known - shift, known))
+        return self._final(literals, ())[0]
 
     def finish(
         self, answers: Names, roots: ArrayLike, conditions: ArrayLike = (), helper: ArrayLike | None = None
     ) -> Lineage:
         """Make the lineage. The builder is spent."""
-        roots, conditions = self.final(roots), self.final(conditions)
+        roots, conditions = self._final(roots, conditions)
         if len(roots) != len(answers):
             raise Error(f"{len(answers)} answers need as many roots, not {len(roots)}")
         self.graph.renumber(FIRST_LEAF + self._count)
         hidden = np.zeros(len(roots), bool) if helper is None else np.asarray(helper, bool)
         return Lineage(join_tuples(self._parts), self.graph, answers, roots, hidden, conditions)
+
+    def _final(self, roots: ArrayLike, conditions: ArrayLike) -> list[Ints]:
+        known, shift = (self._checked(roots), self._checked(conditions)), 2 * (_FIRST_GATE - FIRST_LEAF - self._count)
+        if self.deferred is not None:
+            known = self.deferred.resolve(*known)
+        return [as_ints(np.where(each >= 2 * _FIRST_GATE, each - shift, each)) for each in known]
 
     def _by_row(self, rows: ArrayLike, negated: bool) -> Ints:
         matrix = self._checked(rows)

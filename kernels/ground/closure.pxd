@@ -1,4 +1,4 @@
 from .equations cimport Equations
 
 
-cdef int close_along_frontier(Equations system) except -1 nogil
+cdef int solve_equations(Equations system) except -1 nogil

@@ -6,32 +6,42 @@ partitions (or preorders), which is what frontier-based search (Kawahara et al. 
 gates that are not closed, and have far more. The constant terms are edges from a source, which never leaves.
 """
 
-from libc.math cimport INFINITY, pow
 from libc.stdint cimport int32_t, int64_t
-from libcpp.vector cimport vector
 
-from ..base.common cimport FALSE, FIRST_LEAF, TRUE, Bytes, Ints, fill, mix
+from ..base.common cimport FALSE, FIRST_LEAF, TRUE, Ints, fill
 from .equations cimport Pair, unknown_in
+from .vertex_order cimport MOST_ANSWER_GATES, WIDEST, Lists, order_vertices, treewidth
 
 cdef enum:
-    NARROW = 3  # up to this treewidth, elimination makes less lineage, which compiles as well
-    WIDEST = 20  # no compiler gets through a wider frontier, and elimination makes less lineage
-    SOURCE = 0  # its row and column
-    WORK_BETWEEN_LOOKS = 1 << 14
-    MOST_TRIES = 200
-    SEARCH_WORK = 1 << 22
-    MOST_ANSWER_GATES = 1 << 22  # each wanted unknown that has left the frontier adds a column to every update
+    NARROW = 3  # Up to this treewidth, elimination makes less lineage, which compiles as well.
+    SOURCE = 0  # This is the source's row and its column.
+    FEW_WANTED = 2  # So few are eliminated last, and need no substituting back.
+    FILL_FACTOR = 16  # Elimination gives way to iteration when the terms have multiplied by this.
+    FREE_FILL = 1 << 14
 
-ctypedef vector[Ints] Lists
+
+cdef int solve_equations(Equations system) except -1 nogil:
+    """Give the wanted unknowns their values, by the method that suits the system."""
+    cdef int64_t most_terms = FILL_FACTOR * system.open_terms + FREE_FILL, wanted = 0
+    cdef size_t unknown
+    for unknown in range(system.wanted.size()):
+        wanted += system.wanted[unknown]
+    system.contract_links()
+    if not close_along_frontier(system):
+        if wanted <= FEW_WANTED:
+            system.eliminate_up_to(most_terms, True)
+        system.eliminate_up_to(most_terms, False)
+        if system.open_terms:
+            system.iterate()
+    return system.substitute_back()
 
 
 cdef int close_along_frontier(Equations system) except -1 nogil:
     """Give the open wanted unknowns their values and return 1, or return 0 if this method does not suit."""
     cdef Lists neighbours
-    cdef Ints vertices, order, best
-    cdef int32_t unknown, attempt, width
-    cdef int64_t edges = 0, wanted = 0, work = 0
-    cdef double cost, least = INFINITY
+    cdef Ints vertices, order
+    cdef int32_t unknown, width, staying = -1
+    cdef int64_t edges = 0, wanted = 0
     cdef Pair term
     if system.non_linear_terms or system.terms.size() - system.eliminated.size() <= NARROW + 1:
         return 0
@@ -39,7 +49,8 @@ cdef int close_along_frontier(Equations system) except -1 nogil:
     for unknown in range(<int32_t>system.terms.size()):
         if not system.closed[unknown]:
             vertices.push_back(unknown)
-            wanted += system.wanted[unknown]
+            if system.wanted[unknown]:
+                staying, wanted = -1 if wanted else unknown, wanted + 1
             for term in system.terms[unknown]:
                 if term.first != TRUE:
                     neighbours[unknown].push_back(unknown_in(term.first))
@@ -51,95 +62,17 @@ cdef int close_along_frontier(Equations system) except -1 nogil:
     width = treewidth(system, neighbours)
     if not NARROW < width <= WIDEST:
         return 0
-    width = min(2 * width + 1, WIDEST)  # a graph much more like a tree than a path is better eliminated
-    for attempt in range(MOST_TRIES):
-        cost = place_greedily(system, neighbours, vertices, wanted == 1, attempt, width, least, order, &work)
-        if cost < least:
-            least = cost
-            best.swap(order)
-        if work > min(SEARCH_WORK, least) and (attempt >= 3 or least < INFINITY):
-            break
-    if least == INFINITY:
+    # A graph that is much more like a tree than a path is better eliminated.
+    if not order_vertices(system, neighbours, vertices, staying, 2 * width + 1, order):
         return 0
-    close(system, neighbours, best)
+    close(system, neighbours, order)
     return 1
-
-
-cdef int32_t treewidth(Equations system, Lists& neighbours) except -1 nogil:
-    """By min-fill, and no further than past WIDEST."""
-    cdef int32_t vertex, other
-    system.ordering.start(neighbours.size())
-    for vertex in range(<int32_t>neighbours.size()):
-        for other in neighbours[vertex]:
-            system.charge(min(neighbours[vertex].size(), neighbours[other].size()))
-            system.ordering.connect(vertex, other)
-    while not system.ordering.run(system.ordering.work + WORK_BETWEEN_LOOKS) and system.ordering.width <= WIDEST:
-        system.charge(WORK_BETWEEN_LOOKS)
-    return max(0, system.ordering.width)
 
 
 cdef inline int32_t guard_of(Equations system, int32_t tail, int32_t head) except -1 nogil:
     """When `tail` derives `head`; a tail of -1 is the source."""
     cdef int32_t product = TRUE if tail < 0 else 2 * (FIRST_LEAF + tail)
     return system.terms[head][product] if system.terms[head].count(product) else FALSE
-
-
-cdef double place_greedily(
-    Equations system, Lists& neighbours, Ints& vertices, bint wanted_stays, int32_t seed, int32_t widest,
-    double limit, Ints& order, int64_t* work,
-) except -1 nogil:
-    """Always place the vertex that widens the frontier least. Return a guess at the states, or inf past `limit`."""
-    cdef Ints missing, candidates  # missing: the neighbours that are not placed yet
-    cdef Bytes placed, seen
-    cdef int32_t vertex, other, width = 0, growth, links
-    cdef int64_t score, least, steps, spent = 0
-    cdef size_t i, chosen = 0, restart = mix(0, seed) % vertices.size()
-    cdef double cost = 0
-    fill(missing, neighbours.size(), 0)
-    fill(placed, neighbours.size(), False)
-    fill(seen, neighbours.size(), False)
-    for vertex in vertices:
-        missing[vertex] = neighbours[vertex].size()
-    work[0] += neighbours.size()
-    order.clear()
-    while order.size() < vertices.size():
-        if candidates.empty():
-            while seen[vertices[restart]]:
-                restart = (restart + 1) % vertices.size()
-            seen[vertices[restart]] = True
-            candidates.push_back(vertices[restart])
-        least, steps = 1LL << 62, 1
-        for i in range(candidates.size()):
-            vertex = candidates[i]
-            growth, links = missing[vertex] > 0, 0
-            for other in neighbours[vertex]:
-                links += placed[other]
-                growth -= placed[other] & (missing[other] == 1)
-            steps += neighbours[vertex].size()
-            # Ties go to the best-linked vertex, and then to the oldest or, on odd seeds, to any.
-            score = (<int64_t>growth * 64 - min(links, 63)) * (<int64_t>1 << 32)
-            score += mix(seed, vertex) >> 40 if seed & 1 else i
-            if score < least:
-                least, chosen = score, i
-        vertex = candidates[chosen]
-        candidates.erase(candidates.begin() + chosen)
-        order.push_back(vertex)
-        placed[vertex] = True
-        width += (missing[vertex] > 0) | (wanted_stays & system.wanted[vertex])
-        for other in neighbours[vertex]:
-            missing[other] -= 1
-            if placed[other] and not missing[other] and not (wanted_stays and system.wanted[other]):
-                width -= 1
-            if not seen[other]:
-                seen[other] = True
-                candidates.push_back(other)
-        cost += pow(3, width)
-        spent += steps
-        work[0] += steps
-        system.charge(steps)
-        if width > widest or cost >= limit or spent > SEARCH_WORK + 1024 * <int64_t>order.size():
-            return INFINITY
-    return cost
 
 
 cdef int close(Equations system, Lists& neighbours, Ints& order) except -1 nogil:

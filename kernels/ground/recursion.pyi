@@ -2,10 +2,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lineagec.kernels.base.budget import Budget
-from lineagec.kernels.base.graph import Graph
+from lineagec.kernels.ground.reachability import Reachability
 
 def solve_components(
-    lineage: Graph,
+    deferred: Reachability,
     order: NDArray[np.int32],
     component: NDArray[np.int32],
     exported: NDArray[np.uint8],

@@ -4,19 +4,20 @@ An atom on no cycle is the disjunction of its rules. The atoms of a cycle are th
 """
 
 cimport cython
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdint cimport int32_t, uint8_t
+from libcpp.vector cimport vector
 
 from ..base.budget cimport Budget
 from ..base.common cimport FALSE, TRUE, Ints, fill, to_array
 from ..base.graph cimport Graph
-from .closure cimport close_along_frontier
+from .closure cimport solve_equations
 from .equations cimport Equations
+from .reachability cimport Reachability
 from .strata cimport split_strongly
+from .undirected cimport Edge
 
 cdef enum:
-    FEW_WANTED = 2
-    FILL_FACTOR = 16  # elimination gives way to iteration when the terms have multiplied by this
-    FREE_FILL = 1 << 14
+    MANY_EXPORTED = 3  # With fewer atoms in use, no formula over them gains from waiting.
 
 
 @cython.final
@@ -25,6 +26,7 @@ cdef class _Model:
     cdef const uint8_t[::1] negated, exported
     cdef Graph lineage
     cdef Equations system
+    cdef Reachability deferred
     cdef Ints values, unknown_of, inputs, inside, derivations
 
     cdef int32_t guard_of(self, int32_t rule, int32_t component) except -1 nogil:
@@ -69,38 +71,50 @@ cdef class _Model:
             self.unknown_of[atoms[member]] = merged[member]
         return unknowns
 
+    cdef int defer(self, const int32_t* atoms, int32_t count) except -1 nogil:
+        """Give the atoms placeholders and return 1, if many are used and they are reachability in an undirected graph."""
+        cdef vector[Edge] arcs
+        cdef Ints literals
+        cdef int32_t member, i, guard, exported = 0
+        for member in range(count):
+            self.unknown_of[atoms[member]] = member + 1
+            exported += self.exported[atoms[member]]
+        if exported < MANY_EXPORTED:
+            return False
+        for member in range(count):
+            for i in range(self.rule_offsets[atoms[member]], self.rule_offsets[atoms[member] + 1]):
+                guard = self.guard_of(self.rules[i], self.component[atoms[0]])
+                if self.inside.size() > 1:
+                    return False
+                arcs.push_back(Edge(self.inside[0] if self.inside.size() else 0, member + 1, guard))
+        if not self.deferred.defer(arcs, count + 1, literals):
+            return False
+        for member in range(count):
+            self.values[atoms[member]] = literals[member + 1]
+        return True
+
     cdef int solve_cycle(self, const int32_t* atoms, int32_t count) except -1 nogil:
-        cdef int32_t member, atom, unknown, i, guard, wanted = 0
-        cdef int64_t most_terms
+        cdef int32_t member, atom, unknown, i, guard
         self.system.reset(self.number_unknowns(atoms, count))
         for member in range(count):
             atom = atoms[member]
             unknown = self.unknown_of[atom]
-            wanted += self.exported[atom] > self.system.wanted[unknown]
             if self.exported[atom]:
                 self.system.wanted[unknown] = True
             for i in range(self.rule_offsets[atom], self.rule_offsets[atom + 1]):
                 guard = self.guard_of(self.rules[i], self.component[atom])
                 self.system.add(unknown, self.system.product_of(self.inside), guard)
-        most_terms = FILL_FACTOR * self.system.open_terms + FREE_FILL
-        self.system.contract_links()
-        if not close_along_frontier(self.system):
-            if wanted <= FEW_WANTED:  # left for last, they need no substituting back
-                self.system.eliminate_up_to(most_terms, True)
-            self.system.eliminate_up_to(most_terms, False)
-            if self.system.open_terms:
-                self.system.iterate()
-        self.system.substitute_back()
+        solve_equations(self.system)
         for member in range(count):
             self.values[atoms[member]] = self.system.values[self.unknown_of[atoms[member]]]
         return 0
 
 
 def solve_components(
-    Graph lineage not None, order, component, exported, rule_offsets, rules, guards, body_offsets, body, negated,
-    Budget budget not None,
+    Reachability deferred not None, order, component, exported, rule_offsets, rules, guards, body_offsets, body,
+    negated, Budget budget not None,
 ):
-    """A literal for each atom, which is right for those marked in `exported`.
+    """A literal for each atom, which is right for those marked in `exported` once `deferred` has resolved it.
 
     `order` and `component` are those of `strong_components`, and no negated atom is in the component of its head.
     Atom a is the head of rules[rule_offsets[a]:rule_offsets[a + 1]]. The caller has checked all arrays.
@@ -108,11 +122,12 @@ def solve_components(
     cdef const int32_t[::1] atoms = order
     cdef _Model model = _Model()
     cdef Py_ssize_t start = 0, end
-    model.lineage, model.system = lineage, Equations(lineage, budget)
+    deferred.system.budget = budget
+    model.lineage, model.system, model.deferred = deferred.lineage, deferred.system, deferred
     model.component, model.exported, model.rule_offsets, model.rules = component, exported, rule_offsets, rules
     model.guards, model.body_offsets, model.body, model.negated = guards, body_offsets, body, negated
     with nogil:
-        lineage.reserve(0, 0)  # refuses a frozen graph
+        model.lineage.reserve(0, 0)  # This refuses a frozen graph.
         fill(model.values, model.component.shape[0], FALSE)
         fill(model.unknown_of, model.component.shape[0], 0)
         while start < atoms.shape[0]:
@@ -121,7 +136,7 @@ def solve_components(
                 end += 1
             if end == start + 1:
                 model.solve_atom(atoms[start])
-            else:
+            elif not model.defer(&atoms[start], end - start):
                 model.solve_cycle(&atoms[start], end - start)
             start = end
     return to_array(model.values)

@@ -24,5 +24,8 @@ cdef class Frontier(Method):
     cdef int open_level(self) except -1 nogil
     cdef int advance(self, int32_t count) except -1 nogil
     cdef int clear_states(self, int32_t words, size_t expected) except -1 nogil
-    cdef int32_t number(self, const uint64_t* state, Py_ssize_t stride) except -1 nogil
+    cdef int number(
+        self, const uint64_t* block, int32_t count, uint64_t alive, int32_t* positions, Py_ssize_t stride
+    ) except -1 nogil
     cdef int write_circuit(self) except -1 nogil
+    cdef int write_decisions(self, int32_t leaf, const int32_t* children, int32_t count, int32_t* made) except -1 nogil

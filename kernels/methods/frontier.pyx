@@ -10,7 +10,7 @@ cimport cython
 from libcpp.algorithm cimport sort
 
 from ..base.budget cimport Budget
-from ..base.common cimport FALSE, TRUE, UNDEFINED, fill, make_room, shrink
+from ..base.common cimport FALSE, TRUE, UNDEFINED, fill, make_room, prefetch, shrink
 from ..base.nodes cimport choose, decide
 from .core cimport Core
 
@@ -45,7 +45,8 @@ cdef class Frontier(Method):
         self.successors.clear()
         self.counts.clear()
         self.clear_states(1, 1)
-        self.number(self.values.data(), 1)
+        self.next_states.assign(1, 0)
+        self.next_count = 1
         self.level, self.end_task = -1, 0
         return self.open_level()
 
@@ -93,7 +94,7 @@ cdef class Frontier(Method):
 
     cdef int schedule(self) except -1 nogil:
         """Chain each gate's inputs in the order in which they become known, and list the tasks by level."""
-        cdef Ints images
+        cdef Ints images, first_use
         cdef Longs inputs
         cdef int32_t first = self.core.graph.first_gate, level, node, j, literal
         cdef int32_t[2] both
@@ -120,16 +121,25 @@ cdef class Frontier(Method):
                 if self.program.end() > <int32_t>self.time.size():
                     self.time.push_back(level)
                     self.last_use.push_back(level)
-                    self.agenda.push_back(<int64_t>level << 32 | literal >> 1)
             images.push_back(literal)
-        for literal in self.core.conjuncts:
-            literal = images[literal >> 1] ^ (literal & 1)
-            self.agenda.push_back(<int64_t>self.time[literal >> 1] << 32 | CONDITION | literal)
         for node in range(first, self.program.end()):
             for j in range(2):
                 literal = self.program.inputs_of(node)[j]
                 level = max(self.last_use[literal >> 1], self.time[node])
                 self.last_use[literal >> 1] = level
+        fill(first_use, self.program.end(), self.order.size())
+        for literal in self.core.conjuncts:
+            literal = images[literal >> 1] ^ (literal & 1)
+            first_use[literal >> 1] = self.time[literal >> 1]
+            self.agenda.push_back(<int64_t>self.time[literal >> 1] << 32 | CONDITION | literal)
+        # While the state holds both inputs of a gate anyway, the gate waits, or it would be a further bit.
+        for node in range(self.program.end() - 1, first - 1, -1):
+            both[0], both[1] = self.program.inputs_of(node)[0] >> 1, self.program.inputs_of(node)[1] >> 1
+            level = min(first_use[node], self.last_use[node], self.last_use[both[0]], self.last_use[both[1]])
+            self.time[node] = level
+            self.agenda.push_back(<int64_t>level << 32 | node)
+            for j in range(2):
+                first_use[both[j]] = min(level, <int32_t>first_use[both[j]])
         sort(self.agenda.begin(), self.agenda.end())
         return 0
 
@@ -179,7 +189,7 @@ cdef class Frontier(Method):
     cdef int advance(self, int32_t count) except -1 nogil:
         """Find the successors of the next states, up to 64, under each outcome of this level's variable."""
         cdef int32_t variable = self.order[self.level], leaf = self.core.starts[variable], word, i, outcome, task
-        cdef int32_t leaves = self.core.outcomes(variable), outcomes = max(2, leaves), successor, chosen
+        cdef int32_t leaves = self.core.outcomes(variable), outcomes = max(2, leaves), chosen
         cdef size_t base = self.successors.size(), at
         cdef uint64_t* values = self.values.data()
         cdef const int32_t* inputs
@@ -211,9 +221,7 @@ cdef class Frontier(Method):
             values[chosen] = 0
             for word in range(self.next_words):
                 transpose(block + 64 * word)
-            for i in range(count):
-                successor = self.number(block + i, 64) if alive >> i & 1 else DEAD
-                self.successors[base + <size_t>i * outcomes + outcome] = successor
+            self.number(block, count, alive, &self.successors[base + outcome], outcomes)
         self.done += count
         return 0
 
@@ -222,65 +230,100 @@ cdef class Frontier(Method):
         while size < 4 * expected:
             size *= 2
         self.next_words, self.next_count = words, 0
-        self.next_states.clear()
         return fill(self.slots, size, -1)
 
-    cdef int32_t number(self, const uint64_t* state, Py_ssize_t stride) except -1 nogil:
-        """The position of a state among the next ones, to which it is added if it is new."""
-        cdef int32_t words = self.next_words, word, found
-        cdef size_t slot
-        if 2 * <size_t>self.next_count >= self.slots.size():
-            fill(self.slots, 4 * self.slots.size(), -1)
+    cdef int number(
+        self, const uint64_t* block, int32_t count, uint64_t alive, int32_t* positions, Py_ssize_t stride
+    ) except -1 nogil:
+        """Find up to 64 states among the next ones, adding those that are new. Word w of state i is block[64 * w + i].
+
+        All their slots are fetched first, so that the misses of the processor's cache overlap.
+        """
+        cdef int32_t words = self.next_words, word, found, i
+        cdef size_t[64] homes
+        cdef size_t slot, mask
+        if 2 * <size_t>(self.next_count + count) >= self.slots.size():
+            fill(self.slots, max(4 * self.slots.size(), <size_t>256), -1)
             for found in range(self.next_count):
-                slot = home(self, &self.next_states[<size_t>found * words], 1)
+                slot = hash_state(&self.next_states[<size_t>found * words], words, 1) & (self.slots.size() - 1)
                 while self.slots[slot] >= 0:
                     slot = (slot + 1) & (self.slots.size() - 1)
                 self.slots[slot] = found
-        slot = home(self, state, stride)
-        while self.slots[slot] >= 0:
-            found = self.slots[slot]
-            for word in range(words):
-                if self.next_states[<size_t>found * words + word] != state[word * stride]:
+        if self.next_states.size() < <size_t>(self.next_count + count) * words:
+            make_room(self.next_states, <size_t>(self.next_count + 1024) * words)
+            self.next_states.resize(<size_t>(self.next_count + 1024) * words)
+        cdef int32_t* slots = self.slots.data()
+        cdef uint64_t* states = self.next_states.data()
+        mask = self.slots.size() - 1
+        for i in range(count):
+            homes[i] = hash_state(block + i, words, 64) & mask
+            prefetch(slots + homes[i])
+        if self.next_count > CACHED_STATES:
+            for i in range(count):
+                prefetch(states + <size_t>max(0, slots[homes[i]]) * words)
+        for i in range(count):
+            slot, found = homes[i], DEAD
+            while alive >> i & 1:
+                found = slots[slot]
+                if found < 0:
+                    found = slots[slot] = self.next_count
+                    self.next_count += 1
+                    for word in range(words):
+                        states[<size_t>found * words + word] = block[64 * word + i]
                     break
-            else:
-                return found
-            slot = (slot + 1) & (self.slots.size() - 1)
-        for word in range(words):
-            self.next_states.push_back(state[word * stride])
-        self.slots[slot] = self.next_count
-        self.next_count += 1
-        return self.next_count - 1
+                word = 0
+                while word < words and states[<size_t>found * words + word] == block[64 * word + i]:
+                    word += 1
+                if word == words:
+                    break
+                slot = (slot + 1) & mask
+            positions[i * stride] = found
+        return 0
 
     cdef int write_circuit(self) except -1 nogil:
         """From the last level up, merging the states that have the same children."""
-        cdef Ints below, here, children, distinct
-        cdef int32_t level, leaf, outcomes, state, outcome, successor, place
-        cdef size_t base = self.successors.size()
-        cdef uint64_t key
-        below.assign(self.counts.back(), TRUE)
+        cdef Ints below
+        cdef int32_t level, leaf, outcomes, state, count
+        cdef int32_t* children = self.successors.data() + self.successors.size()
+        cdef size_t i
+        below.assign(1 + self.counts.back(), TRUE)  # State s is at 1 + s, after DEAD.
+        self.circuit.reserve(self.successors.size() // 2, 3 * (self.successors.size() // 2))
         for level in range(<int32_t>self.order.size() - 1, -1, -1):
             leaf, outcomes = self.core.starts[self.order[level]], max(2, self.core.outcomes(self.order[level]))
-            base -= <size_t>self.counts[level] * outcomes
-            self.clear_states(1, self.counts[level] // 2)
+            count = self.counts[level]
+            children -= <size_t>count * outcomes
+            below[0] = FALSE
+            for i in range(<size_t>count * outcomes):
+                children[i] = below[1 + children[i]]
             self.budget.poll()
-            here.clear()
-            distinct.clear()
-            for state in range(self.counts[level]):
-                children.assign(outcomes, FALSE)
-                for outcome in range(outcomes):
-                    successor = self.successors[base + <size_t>state * outcomes + outcome]
-                    if successor != DEAD:
-                        children[outcome] = below[successor]
-                if self.core.outcomes(self.order[level]) > 1:
-                    here.push_back(choose(self.circuit, leaf, children.data(), outcomes))
-                    continue
-                key = <uint64_t>children[1] << 32 | <uint64_t>children[0]
-                place = self.number(&key, 1)
-                if place == <int32_t>distinct.size():
-                    distinct.push_back(decide(self.circuit, 2 * leaf, children[1], children[0]))
-                here.push_back(distinct[place])
-            below.swap(here)
-        self.results.push_back(below[0])
+            below.resize(1 + count)
+            if self.core.outcomes(self.order[level]) == 1:
+                self.write_decisions(leaf, children, count, below.data() + 1)
+                continue
+            for state in range(count):
+                below[1 + state] = choose(self.circuit, leaf, children + <size_t>state * outcomes, outcomes)
+        self.results.push_back(below[1])
+        return 0
+
+    cdef int write_decisions(self, int32_t leaf, const int32_t* children, int32_t count, int32_t* made) except -1 nogil:
+        """Make one decision for each distinct pair of children."""
+        cdef uint64_t[64] keys
+        cdef uint64_t differing
+        cdef int32_t[64] places
+        cdef Ints distinct
+        cdef int32_t start = 0, size, i
+        self.clear_states(1, count // 2)
+        while start < count:
+            size, differing = min(64, count - start), 0
+            for i in range(size):
+                keys[i] = <uint64_t>children[2 * i + 1] << 32 | <uint64_t>children[2 * i]
+                differing |= <uint64_t>(children[2 * i] != children[2 * i + 1]) << i
+            self.number(keys, size, differing, places, 1)
+            for i in range(size):
+                if places[i] == <int32_t>distinct.size():
+                    distinct.push_back(decide(self.circuit, 2 * leaf, children[2 * i + 1], children[2 * i]))
+                made[start + i] = children[2 * i] if places[i] == DEAD else <int32_t>distinct[places[i]]
+            start, children = start + size, children + 2 * size
         return 0
 
     cdef int64_t size_in_bytes(self) noexcept nogil:
@@ -301,25 +344,32 @@ cdef inline uint64_t value_of(const uint64_t* values, int32_t literal) noexcept 
     return values[literal >> 1] ^ -<uint64_t>(literal & 1)
 
 
-cdef inline size_t home(Frontier self, const uint64_t* state, Py_ssize_t stride) noexcept nogil:
+cdef inline size_t hash_state(const uint64_t* state, int32_t words, Py_ssize_t stride) noexcept nogil:
     cdef uint64_t code = 0
     cdef int32_t word
-    for word in range(self.next_words):
+    for word in range(words):
         code = (code ^ state[word * stride]) * 0x9E3779B97F4A7C15ULL
         code ^= code >> 32
-    return (code * 0x9E3779B97F4A7C15ULL >> 32) & (self.slots.size() - 1)
+    return code * 0x9E3779B97F4A7C15ULL >> 32
 
 
 cdef void transpose(uint64_t* rows) noexcept nogil:
-    """A square of 64 by 64 bits, by swapping ever smaller quarters."""
-    cdef uint64_t mask = 0xFFFFFFFFULL, moved
-    cdef int size = 32, row
-    while size:
-        row = 0
-        while row < 64:
+    """Transpose a square of 64 by 64 bits, by swapping ever smaller quarters."""
+    swap_quarters(rows, 32, 0x00000000FFFFFFFFULL)
+    swap_quarters(rows, 16, 0x0000FFFF0000FFFFULL)
+    swap_quarters(rows, 8, 0x00FF00FF00FF00FFULL)
+    swap_quarters(rows, 4, 0x0F0F0F0F0F0F0F0FULL)
+    swap_quarters(rows, 2, 0x3333333333333333ULL)
+    swap_quarters(rows, 1, 0x5555555555555555ULL)
+
+
+cdef inline void swap_quarters(uint64_t* rows, int size, uint64_t mask) noexcept nogil:
+    """The size is a constant once this is inlined, so that the C compiler can use vector instructions."""
+    cdef uint64_t moved
+    cdef int _square, row
+    for _square in range(32 // size):
+        for row in range(size):
             moved = ((rows[row] >> size) ^ rows[row + size]) & mask
             rows[row] ^= moved << size
             rows[row + size] ^= moved
-            row = (row + size + 1) & ~size
-        size >>= 1
-        mask ^= mask << size
+        rows += 2 * size

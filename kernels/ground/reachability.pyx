@@ -1,0 +1,386 @@
+"""Puts off reachability in undirected graphs until the formulas over it are known.
+
+Solved one by one, n atoms have n rows of gates, and no method compiles a formula over all of them. So the atoms get
+placeholders. At the end, each gate above them is flattened into terms, and terms that ask about all pairs of some
+marked vertices become one formula of `marks`. This looks at gates, so it does not depend on how the rules were written.
+The placeholders that are still needed are then solved, and the gates above them are made again.
+"""
+
+cimport cython
+from libcpp.algorithm cimport sort, unique
+from libcpp.set cimport set
+
+from ..base.budget cimport Budget
+from ..base.common cimport AND, FALSE, FIRST_LEAF, MAX_NODES, TRUE, fill, to_array
+from .closure cimport solve_equations
+from .pairs cimport PairTerm, mark_pairs
+from .undirected cimport as_undirected
+from .vertex_order cimport MOST_ANSWER_GATES, WIDEST, Lists, order_vertices, treewidth
+
+cdef enum:  # These are the roles of a node. That of a placeholder is the number of its source.
+    SETTLED = -1  # It depends on no placeholder.
+    OPEN = -2
+
+cdef enum:  # These are the formulas of a term that no formula covers.
+    UNCOVERED = -1
+    IMPLIED = -2
+
+cdef enum:
+    FEWEST_TERMS = 3  # Fewer compile as well when they are solved one by one.
+    MOST_GUARDS = 16  # Guards are copied into each term below them, so this keeps flattening linear.
+    SMALL = 4  # A gate of so few inputs is the body of a rule, and is flattened even if it is shared.
+
+
+@cython.final
+cdef class Reachability:
+    def __init__(self, Graph lineage not None):
+        self.lineage, self.system, self.keys, self.first = lineage, Equations(lineage, Budget()), Graph(0), MAX_NODES
+        self.sweep = Sweep(self.system)
+
+    def resolve(self, const int32_t[::1] roots, const int32_t[::1] conditions):
+        """Literals without placeholders for the roots, and for conditions whose conjunction is the same."""
+        cdef Ints resolved, inputs
+        cdef Bytes needed
+        cdef int32_t i, node, whole
+        if self.sources.empty():
+            return roots.base, conditions.base
+        with nogil:
+            for i in range(conditions.shape[0]):
+                inputs.push_back(conditions[i])
+            whole = self.lineage.append(AND, inputs.data(), inputs.size()) >> 1 if inputs.size() else 0
+            self.find_roles()
+            fill(needed, self.roles.size(), False)
+            for i in range(roots.shape[0] + 1):
+                node = roots[i] >> 1 if i < roots.shape[0] else whole
+                if node >= self.first:
+                    needed[node - self.first] = True
+            self.plan(needed)
+            self.solve_placeholders(needed)
+            for node in range(self.first, self.first + <int32_t>needed.size()):
+                if needed[node - self.first] and self.image(2 * node) < 0:
+                    self.rebuild(node, inputs)
+                    if node != whole:
+                        self.images[node - self.first] = self.lineage.conjoin(inputs.data(), inputs.size())
+            if whole and self.role(2 * whole) == SETTLED:
+                self.rebuild(whole, inputs)
+            inputs.resize(conditions.shape[0])
+            for i in range(roots.shape[0]):
+                resolved.push_back(self.image(roots[i]))
+        return to_array(resolved), to_array(inputs)
+
+    cdef int defer(self, vector[Edge]& arcs, int32_t count, Ints& literals) except -1 nogil:
+        """Give a literal to each of the atoms, of which 0 is the source. Return False if the arcs do not suit."""
+        cdef Edge arc
+        cdef int32_t vertices, network, source, atom, vertex
+        cdef int32_t[2] filler
+        self.find_roles()
+        for arc in arcs:
+            if self.role(arc.guard) != SETTLED:
+                return False
+        literals.resize(count)
+        vertices = as_undirected(self.lineage, arcs, literals)
+        if vertices <= FEWEST_TERMS:
+            return False
+        self.system.charge(64 * arcs.size())
+        network = self.keys.intern(AND, <const int32_t*>arcs.data(), 3 * arcs.size()) >> 1
+        if network == <int32_t>self.networks.size():
+            self.networks.resize(network + 1)
+            self.networks[network].edges = arcs
+            self.networks[network].vertices, self.networks[network].treewidth = vertices, -1
+        source = literals[0]
+        if not self.source_numbers.count(<int64_t>network << 32 | source):
+            self.source_numbers[<int64_t>network << 32 | source] = self.sources.size()
+            self.first = min(self.first, self.lineage.end())
+            self.find_roles()
+            self.roles.resize(self.roles.size() + vertices, self.sources.size())
+            self.sources.push_back(Source(network, source, self.lineage.end()))
+            filler[0] = filler[1] = arcs[0].guard
+            for vertex in range(vertices):
+                self.lineage.append(AND, filler, 2)
+        cdef int32_t first = self.sources[self.source_numbers[<int64_t>network << 32 | source]].first
+        for atom in range(count):
+            vertex = literals[atom]
+            if vertex < 0 or vertex == source:
+                literals[atom] = <int32_t>(vertex == source)
+            else:
+                literals[atom] = 2 * (first + (source if vertex == vertices else vertex))
+        return True
+
+    cdef int find_roles(self) except -1 nogil:
+        """Extend `roles`, `uses` and `images` to the gates that were made since the last call."""
+        cdef int32_t node, j, literal, role
+        if self.first == MAX_NODES:
+            return 0
+        self.uses.resize(self.lineage.end() - self.first, 0)
+        self.images.resize(self.uses.size(), -1)
+        for node in range(self.first + <int32_t>self.roles.size(), self.lineage.end()):
+            role = SETTLED
+            for j in range(self.lineage.arity(node)):
+                literal = self.lineage.inputs_of(node)[j]
+                if self.role(literal) != SETTLED:
+                    role = OPEN
+                    self.uses[(literal >> 1) - self.first] += self.uses[(literal >> 1) - self.first] < 2
+            self.roles.push_back(role)
+        return 0
+
+    cdef int32_t role(self, int32_t literal) noexcept nogil:
+        return self.roles[(literal >> 1) - self.first] if literal >> 1 >= self.first else SETTLED
+
+    cdef int32_t image(self, int32_t literal) noexcept nogil:
+        """The literal without placeholders, or a negative number if that is not yet made."""
+        return literal if self.role(literal) == SETTLED else self.images[(literal >> 1) - self.first] ^ (literal & 1)
+
+    cdef int plan(self, Bytes& needed) except -1 nogil:
+        """From the top down, choose the gates to rewrite, and mark what is then still needed."""
+        cdef vector[Term] terms
+        cdef Ints passed, below
+        cdef Bytes hopeless  # These have only terms of a gate above that gave no formula.
+        cdef int32_t node, literal
+        cdef size_t i
+        fill(hopeless, needed.size(), False)
+        self.rewritten.clear()
+        for i in range(self.networks.size()):
+            self.networks[i].formulas.clear()
+        for node in range(self.first + <int32_t>needed.size() - 1, self.first - 1, -1):
+            if not needed[node - self.first] or self.role(2 * node) != OPEN or self.image(2 * node) >= 0:
+                continue
+            below.assign(self.lineage.inputs_of(node), self.lineage.inputs_of(node) + self.lineage.arity(node))
+            if not hopeless[node - self.first]:
+                self.flatten(node, terms, passed)
+                if terms.size() >= FEWEST_TERMS and self.cover(terms):
+                    below.clear()
+                    for i in range(terms.size()):
+                        if terms[i].formula == UNCOVERED:
+                            below.push_back(terms[i].literal)
+                    self.rewritten[node].swap(terms)
+                else:
+                    for literal in passed:
+                        hopeless[(literal >> 1) - self.first] |= literal & 1
+            for literal in below:
+                if literal >> 1 >= self.first:
+                    needed[(literal >> 1) - self.first] = True
+        return 0
+
+    cdef int flatten(self, int32_t gate, vector[Term]& terms, Ints& passed) except -1 nogil:
+        """List the negation of a gate as terms, through disjunctions, and conjunctions with one open input."""
+        cdef vector[Term] stack
+        cdef Term term
+        cdef int32_t j, node, inner
+        cdef const int32_t* inputs
+        terms.clear()
+        passed.clear()
+        term.network, term.formula = 0, UNCOVERED
+        for j in range(self.lineage.arity(gate)):
+            term.literal, term.position = self.lineage.inputs_of(gate)[j] ^ 1, j
+            stack.push_back(term)
+        while not stack.empty():
+            term = stack.back()
+            stack.pop_back()
+            self.system.charge(16)
+            node, inner = term.literal >> 1, -1
+            if self.role(term.literal) == OPEN:
+                inputs, inner = self.lineage.inputs_of(node), self.only_open_input(node)
+                if self.uses[node - self.first] > 1 and (inner < 0 or self.role(inner) == OPEN):
+                    inner = -1
+                elif term.literal & 1 and (self.uses[node - self.first] < 2 or self.lineage.arity(node) <= SMALL):
+                    passed.push_back(term.literal)
+                    for j in range(self.lineage.arity(node)):
+                        term.literal = inputs[j] ^ 1
+                        stack.push_back(term)
+                    continue
+            if inner < 0 or term.literal & 1 or term.guards.size() + self.lineage.arity(node) > MOST_GUARDS:
+                terms.push_back(term)
+                continue
+            for j in range(self.lineage.arity(node)):
+                if inputs[j] != inner:
+                    term.guards.push_back(inputs[j])
+            term.literal = inner
+            stack.push_back(term)
+        return 0
+
+    cdef int32_t only_open_input(self, int32_t gate) noexcept nogil:
+        """The one input that depends on a placeholder, or -1 if there are several."""
+        cdef int32_t j, found = -1
+        for j in range(self.lineage.arity(gate)):
+            if self.role(self.lineage.inputs_of(gate)[j]) != SETTLED:
+                if found >= 0:
+                    return -1
+                found = self.lineage.inputs_of(gate)[j]
+        return found
+
+    cdef int cover(self, vector[Term]& terms) except -1 nogil:
+        """Cover the terms of each network and sign by one formula, or else by one for each source. Return if any is."""
+        cdef map[int32_t, Ints] by_network, by_source
+        cdef set[int64_t] cut_off
+        cdef Ints loops
+        cdef Source source
+        cdef int32_t i, literal
+        cdef bint covered = False
+        for i in range(<int32_t>terms.size()):
+            literal = terms[i].literal
+            if self.role(literal) >= 0:
+                source = self.sources[self.role(literal)]
+                terms[i].network = source.network
+                if literal >> 1 == source.first + source.vertex:
+                    loops.push_back(i)
+                    continue
+                by_network[2 * source.network + (literal & 1)].push_back(i)
+                if literal & 1 and terms[i].guards.empty():
+                    cut_off.insert(<int64_t>source.network << 32 | source.vertex)
+        for i in loops:  # A vertex with no edge is apart from any other.
+            source = self.sources[self.role(terms[i].literal)]
+            if terms[i].literal & 1 and cut_off.count(<int64_t>source.network << 32 | source.vertex):
+                terms[i].formula = IMPLIED
+        for group in by_network:
+            if self.add_formula(terms, group.second, False) or self.add_formula(terms, group.second, True):
+                covered = True
+                continue
+            by_source.clear()
+            for i in group.second:
+                by_source[self.role(terms[i].literal)].push_back(i)
+            for star in by_source:
+                covered |= self.add_formula(terms, star.second, False)
+        return covered
+
+    cdef int add_formula(self, vector[Term]& terms, Ints& chosen, bint opening) except -1 nogil:
+        """Cover the chosen terms by one formula, if that can be done. With `opening`, look into their guards."""
+        cdef vector[PairTerm] pairs
+        cdef MarkedPair formula
+        cdef Source source
+        cdef Ints* guards
+        cdef Network* network = &self.networks[terms[chosen[0]].network]
+        cdef int32_t i, guard, node
+        cdef bint one_source = True
+        if chosen.size() < FEWEST_TERMS or not self.can_sweep(network, 1):
+            return False
+        for i in chosen:
+            source = self.sources[self.role(terms[i].literal)]
+            pairs.resize(pairs.size() + 1)
+            pairs.back().source, pairs.back().target = source.vertex, (terms[i].literal >> 1) - source.first
+            one_source &= source.vertex == pairs[0].source
+            guards = &pairs.back().guards
+            for guard in terms[i].guards:
+                node = guard >> 1
+                if opening and self.lineage.is_gate(guard) and not guard & 1 and self.lineage.arity(node) <= SMALL:
+                    for node in range(self.lineage.arity(guard >> 1)):
+                        guards.push_back(self.lineage.inputs_of(guard >> 1)[node])
+                else:
+                    guards.push_back(guard)
+            sort(guards.begin(), guards.end())
+            guards.erase(unique(guards.begin(), guards.end()), guards.end())
+        formula.apart = terms[chosen[0]].literal & 1
+        self.system.charge(64 * pairs.size() + network.vertices)
+        if one_source and network.treewidth <= 1:  # The atoms of a tree are as easy as they stand.
+            return False
+        if not mark_pairs(self.lineage, pairs, network.vertices, &formula):
+            return False
+        for i in chosen:
+            terms[i].formula = network.formulas.size()
+        network.formulas.push_back(formula)
+        return True
+
+    cdef int can_sweep(self, Network* network, int64_t more) except -1 nogil:
+        """Whether the network is narrow enough, and has room for this many more formulas."""
+        cdef Lists neighbours
+        cdef Ints vertices
+        cdef Edge edge
+        cdef int32_t vertex
+        if network.treewidth < 0:
+            neighbours.resize(network.vertices)
+            for edge in network.edges:  # They are sorted, so parallel edges are adjacent.
+                if neighbours[edge.tail].empty() or neighbours[edge.tail].back() != edge.head:
+                    neighbours[edge.tail].push_back(edge.head)
+                    neighbours[edge.head].push_back(edge.tail)
+            for vertex in range(network.vertices):
+                vertices.push_back(vertex)
+            network.treewidth = treewidth(self.system, neighbours)
+            if network.treewidth <= WIDEST:
+                order_vertices(self.system, neighbours, vertices, -1, 2 * network.treewidth + 6, network.order)
+        more += network.formulas.size()
+        return not network.order.empty() and (more <= 2 or more * network.edges.size() * WIDEST <= MOST_ANSWER_GATES)
+
+    cdef int solve_placeholders(self, Bytes& needed) except -1 nogil:
+        """Sweep the networks that have formulas. Their other atoms join the sweep, so as to share its gates."""
+        cdef vector[Ints] atoms
+        cdef MarkedPair formula
+        cdef Network* network
+        cdef Source source
+        cdef int32_t node
+        cdef size_t i, j
+        atoms.resize(self.networks.size())
+        for source in self.sources:
+            for node in range(source.first, source.first + self.networks[source.network].vertices):
+                if needed[node - self.first] and self.image(2 * node) < 0 and node != source.first + source.vertex:
+                    atoms[source.network].push_back(node)
+        for i in range(self.networks.size()):
+            network = &self.networks[i]
+            if network.formulas.empty():
+                continue
+            if not self.can_sweep(network, atoms[i].size()):
+                atoms[i].clear()
+            for node in atoms[i]:
+                source, formula.apart, formula.literal = self.sources[self.role(2 * node)], False, TRUE
+                fill(formula.first, network.vertices, FALSE)
+                fill(formula.second, network.vertices, FALSE)
+                formula.first[source.vertex] = formula.second[node - source.first] = TRUE
+                network.formulas.push_back(formula)
+            self.sweep.run(network.edges, network.order, network.formulas)
+            for j in range(atoms[i].size()):
+                node = atoms[i][j] - self.first
+                self.images[node] = network.formulas[network.formulas.size() - atoms[i].size() + j].literal
+        for source in self.sources:
+            self.solve_source(source, needed)
+        return 0
+
+    cdef int solve_source(self, Source source, Bytes& needed) except -1 nogil:
+        """Solve the needed placeholders that are left, as any other equations."""
+        cdef Network* network = &self.networks[source.network]
+        cdef int32_t base = source.first - self.first, vertex, side
+        cdef Ints wanted, guards
+        cdef Edge edge
+        for vertex in range(network.vertices):
+            if needed[base + vertex] and self.images[base + vertex] < 0 and vertex != source.vertex:
+                wanted.push_back(vertex)
+        if needed[base + source.vertex]:
+            for edge in network.edges:
+                if edge.tail == source.vertex or edge.head == source.vertex:
+                    guards.push_back(edge.guard)
+            self.images[base + source.vertex] = self.lineage.disjoin(guards.data(), guards.size())
+        if wanted.empty():
+            return 0
+        self.system.reset(network.vertices)
+        for vertex in wanted:
+            self.system.wanted[vertex] = True
+        for edge in network.edges:
+            for side in range(2):
+                if edge.head != source.vertex:
+                    vertex = TRUE if edge.tail == source.vertex else 2 * (FIRST_LEAF + edge.tail)
+                    self.system.add(edge.head, vertex, edge.guard)
+                edge = Edge(edge.head, edge.tail, edge.guard)
+        solve_equations(self.system)
+        for vertex in wanted:
+            self.images[base + vertex] = self.system.values[vertex]
+        return 0
+
+    cdef int rebuild(self, int32_t gate, Ints& inputs) except -1 nogil:
+        """The gate's inputs without placeholders. A formula stands in for each of the terms that it covers."""
+        cdef vector[Ints] parts
+        cdef Term term
+        cdef int32_t j, literal
+        inputs.resize(self.lineage.arity(gate))
+        self.system.charge(8 * inputs.size())
+        if not self.rewritten.count(gate):
+            for j in range(<int32_t>inputs.size()):
+                inputs[j] = self.image(self.lineage.inputs_of(gate)[j])
+            return 0
+        parts.resize(inputs.size())
+        for term in self.rewritten[gate]:
+            if term.formula == UNCOVERED:
+                term.guards.push_back(self.image(term.literal))
+                literal = self.lineage.conjoin(term.guards.data(), term.guards.size())
+            else:
+                literal = FALSE if term.formula == IMPLIED else self.networks[term.network].formulas[term.formula].literal
+            parts[term.position].push_back(literal ^ 1)
+        for j in range(<int32_t>inputs.size()):
+            inputs[j] = self.lineage.conjoin(parts[j].data(), parts[j].size())
+        return 0
