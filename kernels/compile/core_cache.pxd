@@ -8,7 +8,7 @@ from ..methods.core cimport Core
 from ..methods.circuit_writer cimport CircuitWriter
 from ..methods.method cimport Method
 from ..methods.subformula cimport Known, Subformula
-from ..methods.portfolio cimport Turns as Portfolio
+from ..methods.portfolio cimport Portfolio
 from .simplify cimport Simplifier
 
 

@@ -57,7 +57,7 @@ cdef class CoreCache:
         if self.shapes[index].method < 0:
             winner = self.portfolio.find_winner(limit)
             if winner >= 0:
-                self.keep(<Method>self.portfolio.entrants[winner].method, &self.shapes[index])
+                self.keep(<Method>self.portfolio.competitors[winner].method, &self.shapes[index])
                 self.shapes[index].method, self.shapes[index].work = winner, self.writer.work - before
             self.portfolio.release()
             if winner < 0:

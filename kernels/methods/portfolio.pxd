@@ -2,27 +2,27 @@ cimport cython
 from libc.stdint cimport int32_t, int64_t
 from libcpp.vector cimport vector
 
-from .circuit_writer cimport CircuitWriter as Draft
+from .circuit_writer cimport CircuitWriter
 from .core cimport Core
 from .eliminate cimport Elimination
 from .frontier cimport Frontier
 
 
-cdef struct Entrant:
+cdef struct Competitor:
     void* method  # a Method, to be reached without the GIL
-    int32_t flat_share, deep_share
+    int32_t shares[3]
     bint dense_start, follows_order
 
 
 @cython.final
-cdef class Turns:
-    cdef Draft draft
+cdef class Portfolio:
+    cdef CircuitWriter writer
     cdef Core core
     cdef Elimination elimination
     cdef Frontier frontier
     cdef readonly list names
     cdef list methods
-    cdef vector[Entrant] entrants
+    cdef vector[Competitor] competitors
 
     cdef int32_t find_winner(self, int64_t limit) except -2 nogil
     cdef bint is_ordering(self) noexcept nogil

@@ -8,6 +8,7 @@ the core is flat, and the frontier's grows while its states stay few. The outcom
 cimport cython
 from libc.math cimport fmax, fmin
 
+from ..base.common cimport Ints
 from .apply cimport Apply
 from .coverage cimport Coverage
 from .method cimport Method
@@ -25,67 +26,89 @@ cdef enum:
     HASTE = 12  # the frontier's share doubles once the work done is one part in this many of its forecast
     GREATEST_HASTE = 85
     LARGE = 1 << 22  # bytes worth giving back
+    STEP = 12  # A stepwise core has so many edges for each variable. Fault trees have up to 13, but are not as deep.
+
+cdef enum:
+    FLAT, NESTED, STEPWISE
+
+
+cdef int32_t kind_of(Core core) except -1 nogil:
+    """A stepwise core is a computation that updates many gates with each variable, as a recursion gives."""
+    cdef Ints depth
+    cdef int32_t node, j, deepest = 0
+    depth.assign(core.graph.end(), 0)
+    for node in range(core.graph.first_gate, core.graph.end()):
+        for j in range(core.graph.arity(node)):
+            depth[node] = max(depth[node], 1 + depth[core.graph.inputs_of(node)[j] >> 1])
+        deepest = max(deepest, depth[node])
+    if deepest <= 1:
+        return FLAT
+    if 2 * deepest >= core.variable_count() and core.graph.inputs.size() > STEP * <size_t>core.variable_count():
+        return STEPWISE if core.outputs.empty() else NESTED
+    return NESTED
 
 
 @cython.final
-cdef class Turns:
-    def __init__(self, Core core, Draft draft, allowed):
-        self.core, self.draft, self.elimination = core, draft, Elimination(core, draft.budget)
-        self.frontier, self.names, self.methods = Frontier(core, draft.budget), [], []
-        for name, method, flat_share, deep_share, dense_start in [
-            ("coverage", Coverage(core, draft.budget), UNRIVALLED, UNRIVALLED, False),
-            ("elimination", self.elimination, 0, 0, False),
-            ("search", Search(core, draft.budget, self.elimination.decomposition), 32, 8, False),
-            ("obdd", Apply(core, draft.budget, HEAVIEST_FIRST), 1, 16, False),
-            ("obdd", Apply(core, draft.budget, LATEST_FIRST), 2, 4, True),
-            ("frontier", self.frontier, 1, 6, False),
+cdef class Portfolio:
+    def __init__(self, Core core, CircuitWriter writer, allowed):
+        cdef Competitor competitor
+        self.core, self.writer, self.elimination = core, writer, Elimination(core, writer.budget)
+        self.frontier, self.names, self.methods = Frontier(core, writer.budget), [], []
+        # The shares are for a flat, a nested and a stepwise core. A method may have a head start on a dense one.
+        for name, method, shares, dense_start in [
+            ("coverage", Coverage(core, writer.budget), (UNRIVALLED,) * 3, False),
+            ("elimination", self.elimination, (0, 0, 0), False),
+            ("search", Search(core, writer.budget, self.elimination.decomposition), (32, 8, 1), False),
+            ("obdd", Apply(core, writer.budget, HEAVIEST_FIRST), (1, 16, 1), False),
+            ("obdd", Apply(core, writer.budget, LATEST_FIRST), (2, 4, 4), True),
+            ("frontier", self.frontier, (1, 6, 96), False),
         ]:
             if name in allowed:
                 self.names.append(name)
                 self.methods.append(method)
-                self.entrants.push_back(Entrant(<void*>method, flat_share, deep_share, dense_start, name == "search"))
+                competitor.method, competitor.shares = <void*>method, shares
+                competitor.dense_start, competitor.follows_order = dense_start, name == "search"
+                self.competitors.push_back(competitor)
 
     cdef int32_t find_winner(self, int64_t limit) except -2 nogil:
-        """The entrant that finishes, or -1 if work or memory runs out. The draft is charged for the work of all."""
+        """The competitor that finishes, or -1 if work or memory runs out. The writer is charged for the work of all."""
         cdef int64_t spent = 0, before, work, room
         cdef double turn = FIRST_TURN, share
-        cdef int32_t i, literal
-        cdef bint finished, alive = True, flat = True
+        cdef int32_t i, kind = kind_of(self.core)
+        cdef bint finished, alive = True
         cdef bint dense = self.core.graph.inputs.size() > DENSE * <size_t>self.core.variable_count()
-        cdef Entrant entrant, other
-        for literal in self.core.graph.inputs:
-            flat &= not self.core.graph.is_gate(literal)
+        cdef Competitor competitor, other
         self.elimination.decomposition.attempts = 0
-        for entrant in self.entrants:
-            (<Method>entrant.method).reset()
+        for competitor in self.competitors:
+            (<Method>competitor.method).reset()
         while alive:
             alive = False
-            for i in range(<int32_t>self.entrants.size()):
-                entrant = self.entrants[i]
-                if (<Method>entrant.method).given_up:
+            for i in range(<int32_t>self.competitors.size()):
+                competitor = self.competitors[i]
+                if (<Method>competitor.method).given_up:
                     continue
-                alive, before = True, (<Method>entrant.method).work
-                if entrant.follows_order and self.is_ordering():
+                alive, before = True, (<Method>competitor.method).work
+                if competitor.follows_order and self.is_ordering():
                     continue
-                share = entrant.flat_share if flat else entrant.deep_share
-                if entrant.method == <void*>self.frontier and before:
+                share = competitor.shares[kind]
+                if competitor.method == <void*>self.frontier and before:
                     share *= fmin(1 + (HASTE * spent / self.frontier.forecast()) ** 2, GREATEST_HASTE)
                 work = <int64_t>(turn * (share or self.share_of_elimination(spent)))
-                if not before and (entrant.dense_start if dense else not share):
+                if not before and kind != STEPWISE and (competitor.dense_start if dense else not share):
                     work += 16 * FIRST_TURN + HEAD_START * self.core.graph.inputs.size()
-                room = self.draft.allowance - self.draft.graph.size_in_bytes()
-                for other in self.entrants:
-                    if other.method != entrant.method:
+                room = self.writer.allowance - self.writer.graph.size_in_bytes()
+                for other in self.competitors:
+                    if other.method != competitor.method:
                         room -= (<Method>other.method).size_in_bytes()
-                finished = (<Method>entrant.method).take_turn(before + min(work, limit - spent + 1), room)
-                spent += (<Method>entrant.method).work - before
-                self.draft.work += (<Method>entrant.method).work - before
+                finished = (<Method>competitor.method).take_turn(before + min(work, limit - spent + 1), room)
+                spent += (<Method>competitor.method).work - before
+                self.writer.work += (<Method>competitor.method).work - before
                 if spent > limit:
                     return -1
                 if finished:
                     return i
-                if (<Method>entrant.method).given_up:
-                    (<Method>entrant.method).release()
+                if (<Method>competitor.method).given_up:
+                    (<Method>competitor.method).release()
             turn = fmax(turn * 1.25, spent / 128.0) if turn < 1e12 else turn
         return -1
 
@@ -104,8 +127,8 @@ cdef class Turns:
         return self.elimination.decomposition.width if self.elimination.decomposition.attempts else 0
 
     cdef int release(self) except -1 nogil:
-        cdef Entrant entrant
-        for entrant in self.entrants:
-            if (<Method>entrant.method).size_in_bytes() > LARGE:
-                (<Method>entrant.method).release()
+        cdef Competitor competitor
+        for competitor in self.competitors:
+            if (<Method>competitor.method).size_in_bytes() > LARGE:
+                (<Method>competitor.method).release()
         return 0
