@@ -18,7 +18,12 @@ def coins(count):
 
 
 class Programs:
-    params = (["grid 8", "grid 10", "network 100", "directed_grid 11", "closure 9", "smokers 16"],)
+    params = (
+        [
+            *("grid 8", "grid 10", "network 100", "directed_grid 11", "closure 9", "smokers 16"),
+            *("all_connected 11", "linked_marks 7"),
+        ],
+    )
     param_names = ("program",)
 
     def setup(self, program):

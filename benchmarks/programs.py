@@ -67,4 +67,36 @@ def smokers(people):
     return facts + "smokes(X) :- stress(X).\nsmokes(X) :- influences(Y, X), smokes(Y).\nquery(smokes(_))."
 
 
-PROGRAMS = {program.__name__: program for program in (grid, network, directed_grid, closure, smokers)}
+def connected(shape, size, marked=None):
+    """Whether all nodes of a "grid" or a "network" are connected, or so many marked ones."""
+    links = _lattice(size, [(0, 1), (1, 0)]) if shape == "grid" else _nearby(size, 3)
+    nodes = range(1 + max(map(max, links)))
+    terminals = random.Random(size).sample(nodes, marked) if marked else nodes
+    rules = f"""joins(X, Y) :- link(X, Y) ; link(Y, X).
+reach({terminals[0]}).
+reach(Y) :- reach(X), joins(X, Y).
+cut :- terminal(X), \\+ reach(X).
+ok :- \\+ cut.
+query(ok)."""
+    return _facts("link", links, 0.7, 0.99) + "".join(f"terminal({node}).\n" for node in terminals) + rules
+
+
+def all_connected(side):
+    """Whether all nodes of a grid are connected."""
+    return connected("grid", side)
+
+
+def linked_marks(side):
+    """Whether any two nodes of a grid that have an uncertain mark are connected."""
+    rules = """joins(X, Y) :- link(X, Y) ; link(Y, X).
+path(X, Y) :- joins(X, Y).
+path(X, Y) :- path(X, Z), joins(Z, Y).
+linked :- mark(X), mark(Y), X \\= Y, path(X, Y).
+query(linked)."""
+    return _facts("link", _lattice(side, [(0, 1), (1, 0)])) + _facts("mark", zip(range(side**2)), 0.02, 0.1) + rules
+
+
+PROGRAMS = {
+    program.__name__: program
+    for program in (grid, network, directed_grid, closure, smokers, all_connected, linked_marks)
+}

@@ -95,7 +95,7 @@ cdef class Reachability:
             self.roles.resize(self.roles.size() + vertices, self.sources.size())
             self.sources.push_back(Source(network, source, self.lineage.end()))
             filler[0] = filler[1] = arcs[0].guard
-            for vertex in range(vertices):
+            for _ in range(vertices):
                 self.lineage.append(AND, filler, 2)
         cdef int32_t first = self.sources[self.source_numbers[<int64_t>network << 32 | source]].first
         for atom in range(count):
@@ -335,7 +335,7 @@ cdef class Reachability:
     cdef int solve_source(self, Source source, Bytes& needed) except -1 nogil:
         """Solve the needed placeholders that are left, as any other equations."""
         cdef Network* network = &self.networks[source.network]
-        cdef int32_t base = source.first - self.first, vertex, side
+        cdef int32_t base = source.first - self.first, vertex
         cdef Ints wanted, guards
         cdef Edge edge
         for vertex in range(network.vertices):
@@ -352,7 +352,7 @@ cdef class Reachability:
         for vertex in wanted:
             self.system.wanted[vertex] = True
         for edge in network.edges:
-            for side in range(2):
+            for _ in range(2):
                 if edge.head != source.vertex:
                     vertex = TRUE if edge.tail == source.vertex else 2 * (FIRST_LEAF + edge.tail)
                     self.system.add(edge.head, vertex, edge.guard)
@@ -378,8 +378,10 @@ cdef class Reachability:
             if term.formula == UNCOVERED:
                 term.guards.push_back(self.image(term.literal))
                 literal = self.lineage.conjoin(term.guards.data(), term.guards.size())
+            elif term.formula == IMPLIED:
+                literal = FALSE
             else:
-                literal = FALSE if term.formula == IMPLIED else self.networks[term.network].formulas[term.formula].literal
+                literal = self.networks[term.network].formulas[term.formula].literal
             parts[term.position].push_back(literal ^ 1)
         for j in range(<int32_t>inputs.size()):
             inputs[j] = self.lineage.conjoin(parts[j].data(), parts[j].size())

@@ -72,7 +72,7 @@ cdef class _Model:
         return unknowns
 
     cdef int defer(self, const int32_t* atoms, int32_t count) except -1 nogil:
-        """Give the atoms placeholders and return 1, if many are used and they are reachability in an undirected graph."""
+        """Give the atoms placeholders and return True, if many are used and their graph is undirected."""
         cdef vector[Edge] arcs
         cdef Ints literals
         cdef int32_t member, i, guard, exported = 0

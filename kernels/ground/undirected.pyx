@@ -17,8 +17,8 @@ cdef int as_undirected(Graph lineage, vector[Edge]& edges, Ints& vertex_of) exce
     """Turn arcs into sorted edges, and return the number of vertices, or 0 if the graph is directed.
 
     `vertex_of` has a place for each atom. Atoms that certainly derive each other get one vertex. In rules for paths of
-    one edge or more, path(a, a) has just the edges of the source. It is left out, and its number is that of the vertices.
-    An atom that is left with no edge gets -1.
+    one edge or more, path(a, a) has just the edges of the source. It is left out, and gets the number after the last
+    vertex. An atom that is left with no edge gets -1.
     """
     cdef int32_t atom, twin, count = vertex_of.size()
     cdef Edge edge
@@ -123,12 +123,12 @@ cdef int32_t find_twin(vector[Edge]& edges, int32_t count) except -2 nogil:
     cdef Longs of_source
     cdef Ints shared
     cdef Edge edge
-    cdef int32_t vertex, side
+    cdef int32_t vertex
     fill(shared, count, 0)
     for edge in edges:
         if not edge.tail:
             of_source.push_back(<int64_t>edge.head << 32 | edge.guard)
-        for side in range(2):
+        for _ in range(2):
             if binary_search(of_source.begin(), of_source.end(), <int64_t>edge.head << 32 | edge.guard):
                 shared[edge.tail] += 1
             else:

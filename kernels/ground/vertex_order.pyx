@@ -24,7 +24,7 @@ cdef int order_vertices(
     cdef double cost, least = INFINITY
     for attempt in range(MOST_TRIES):
         start = vertices[mix(0, attempt) % vertices.size()]
-        if attempt % 12 >= 9 and not best.empty():  # The best order ends at the rim of the graph, which is a good start.
+        if attempt % 12 >= 9 and not best.empty():  # The best order ends at the graph's rim, which is a good start.
             start = best.back()
         cost = place_greedily(system, neighbours, vertices, start, staying, attempt, widest, least, order, &work)
         if cost < least:
