@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from lineagec.frontends.language.flat import Literal, Pattern, Rule, helper_atom, is_recursive, missing
 from lineagec.frontends.language.predicates import Predicate
-from lineagec.frontends.language.substitution import unfolded
+from lineagec.frontends.language.substitution import substituted, unfolded
 from lineagec.frontends.language.syntax import Atom, Builtin, Not, Term, Variable, atoms_in, variables_in
 
 from .ruleset import RuleSet
@@ -107,6 +107,13 @@ def _reversible(steps: list[Rule], exits: list[Rule]) -> dict[Predicate, list[Ru
         if not _binds_all(hop, variables_in(hop.head)):
             return {}
         walks += [hop, Rule(walk(start, inner), (walk(start, rule.head), *rest))]
+    if len(head.arguments) == 2:
+        (here,), (there,) = moving, carried
+        hops = {_shape(hop, 0, 1) for hop in walks[::2]}
+        if hops == {_shape(rule, here, there) for rule in exits}:  # An exit is one more hop, so the walk is all of it.
+            others = [replace(rule, serves=lambda bound: not reversed_call(bound)) for rule in exits + steps]
+            whole = Atom(walks[0].head.predicate, (start.arguments[here], start.arguments[there]), head.place)
+            return {head.predicate: [*others, Rule(start, (whole,), serves=reversed_call)], whole.predicate: walks}
     leave = replace(end, predicate=head.predicate.helper("exit"))
     rules = [replace(rule, serves=lambda bound: not reversed_call(bound)) for rule in steps]
     return {
@@ -114,6 +121,16 @@ def _reversible(steps: list[Rule], exits: list[Rule]) -> dict[Predicate, list[Ru
         walks[0].head.predicate: walks,
         leave.predicate: [rule.defining(leave.predicate) for rule in exits],
     }
+
+
+def _shape(rule: Rule, *positions: int) -> tuple[object, ...]:
+    """What is left of a rule without the names of its head and its variables. The head is cut to these positions."""
+    head = replace(rule.head, arguments=tuple(rule.head.arguments[position] for position in positions))
+    names: dict[Variable, Term] = {
+        variable: replace(variable, name=f"_#{i}") for i, variable in enumerate(variables_in(head, *rule.body))
+    }
+    body = (substituted(literal, names) for literal in rule.body)
+    return rule.choice, rule.reduction, substituted(head, names).arguments, *body
 
 
 def _split_step(rule: Rule) -> tuple[Atom, tuple[Literal, ...], Pattern] | None:

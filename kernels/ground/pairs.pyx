@@ -1,7 +1,7 @@
 """Writes a disjunction of terms "guards and u is connected to v" as one formula over marked vertices, if it is one.
 
-The same goes for "is not connected". It is one when the terms have a single source, or are all pairs from one set of
-*ends*, or all pairs from two. An end is a vertex with the guards that occur only in terms about that vertex.
+The same goes for "is not connected". It is one when the terms are all pairs from one set of *ends*, or from two, as
+those with one source are. An end is a vertex with the guards that occur only in terms about that vertex.
 """
 
 from libc.stdint cimport int64_t
@@ -63,11 +63,12 @@ cdef int find_ends(Graph lineage, vector[PairTerm]& terms, vector[Ends]& pairs, 
     cdef PairTerm* term
     cdef Ints of_source, of_target, shared
     cdef int32_t guard
-    cdef bint one_source = True
+    cdef bint one_source = True, one_target = True
     cdef size_t i
     for i in range(terms.size()):
         term = &terms[i]
         one_source &= term.source == terms[0].source
+        one_target &= term.target == terms[0].target
         for guard in term.guards:
             owner = &owners[guard]
             if not owner.terms:
@@ -86,6 +87,8 @@ cdef int find_ends(Graph lineage, vector[PairTerm]& terms, vector[Ends]& pairs, 
             owner = &owners[guard]
             if owner.terms == terms.size():
                 shared.push_back(guard)
+            elif one_target and not one_source:
+                of_source.push_back(guard)
             elif one_source or term.target == owner.source or term.target == owner.target:
                 of_target.push_back(guard)
             elif term.source == owner.source or term.source == owner.target:

@@ -16,9 +16,6 @@ from .reachability cimport Reachability
 from .strata cimport split_strongly
 from .undirected cimport Edge
 
-cdef enum:
-    MANY_EXPORTED = 3  # With fewer atoms in use, no formula over them gains from waiting.
-
 
 @cython.final
 cdef class _Model:
@@ -72,15 +69,12 @@ cdef class _Model:
         return unknowns
 
     cdef int defer(self, const int32_t* atoms, int32_t count) except -1 nogil:
-        """Give the atoms placeholders and return True, if many are used and their graph is undirected."""
+        """Give the atoms placeholders and return True, if they are reachability in an undirected graph."""
         cdef vector[Edge] arcs
         cdef Ints literals
-        cdef int32_t member, i, guard, exported = 0
+        cdef int32_t member, i, guard
         for member in range(count):
             self.unknown_of[atoms[member]] = member + 1
-            exported += self.exported[atoms[member]]
-        if exported < MANY_EXPORTED:
-            return False
         for member in range(count):
             for i in range(self.rule_offsets[atoms[member]], self.rule_offsets[atoms[member] + 1]):
                 guard = self.guard_of(self.rules[i], self.component[atoms[0]])
