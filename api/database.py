@@ -75,7 +75,7 @@ class Database(QueryingInSql, Explaining):
 
         `among` has a column of values for some variables of the goal, and restricts the answers to its rows.
         """
-        with limited("grounding", **limits):
+        with limited("grounding", **limits), self.reading():
             target = _target(request := self._request(goal))
             shown = dict(zip(target.columns, target.shown, strict=True)) if target else {}
             bound = {shown.get(name, Variable(name)): cells for name, cells in (among or {}).items()}
@@ -108,7 +108,7 @@ class Database(QueryingInSql, Explaining):
         selection = Selection(top, rank_only, above, epsilon, relative, delta, seed)
         timing = Timing.of(at, sometime, throughout, coalesce)
         with limited("answering the query", **limits):
-            answers = self._planner.answer(self._request(goal, timing), selection)
+            answers = self._planner.answer(lambda: self._request(goal, timing), selection)
         answers.origin = Origin(goal if isinstance(goal, str) else None, timing.suffix, selection.selective)
         return answers
 

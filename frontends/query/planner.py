@@ -58,10 +58,12 @@ class Planner:
         self._store, self._cache = store, Cache(store)
         self._consistent: dict[Timing, Dependencies] = {}  # what the conditions were last shown to hold for
 
-    def answer(self, request: Request, selection: Selection) -> Answers:
+    def answer(self, asked: Request | Callable[[], Request], selection: Selection) -> Answers:
+        """A function that makes the request is called while no thread commits, so that rules and rows agree."""
         self._refuse_in_transaction()
-        key, lifted = (request.goal, request.timing), None
         with self._store.reading():  # Compiling reads no table, so other threads may commit meanwhile.
+            request = asked() if callable(asked) else asked
+            key, lifted = (request.goal, request.timing), None
             result = self._cache.selection((key, selection)) if selection else None
             recalled = work = None if result else self._cache.work(key)
             if work and work.grounding.is_partial and not self._conditions_can_hold(request):
@@ -79,7 +81,7 @@ class Planner:
                 self._cache.forget(key)
                 if recalled is None:
                     raise
-                return self.answer(request, selection)  # Only a fresh grounding can name the conditions that clash.
+                return self.answer(asked, selection)  # Only a fresh grounding can name the conditions that clash.
         assert result is not None
         dependencies, answers = result
         if selection:
