@@ -58,7 +58,7 @@ def fitted(table: Table, name: str, column: Column, date_format: str | None, dec
     else:
         number = f"nullif(TRY_CAST({text if table.types[name] != 'DOUBLE' else cell} AS DOUBLE), 'nan'::DOUBLE)"
         value = number if kind == "float" else f"TRY_CAST({cell} AS BIGINT)"
-        fits = f"{value}::DOUBLE = {number}"
+        fits = rf"{value}::DOUBLE = {number} AND NOT regexp_matches({text}, '\.\d*[1-9]\d*$')"
         if kind == "float":
             fits = f"{number} IS NOT NULL AND ({'true' if declared else _is_double(table, name, number)})"
         checks = [is_not(table, name, f"({fits}) IS NOT TRUE AND {text} IS NOT NULL", f"of type {kind}; {remedy}")]

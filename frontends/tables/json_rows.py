@@ -21,8 +21,8 @@ if TYPE_CHECKING:
 
 # A fraction that is long or ends in a zero may not be spelt as its double is.
 _DOUBTFUL_NUMBER = r":\s*(-?(?:\d+\.\d+0\b|[\d.]{17,})(?:[eE][-+]?\d+)?)"
-# All that comes before the next number outside a string, and that number.
-_UP_TO_A_NUMBER = r'((?:[^"\d-]|-\D|"(?:[^"\\]|\\.)*")*)(-?\d[-+.\deE]*)'
+# All that comes before the next fraction outside a string, and that fraction.
+_UP_TO_A_FRACTION = r'((?:[^"\d-]|-\D|-?\d[-+\deE]*[,}\]\s]|"(?:[^"\\]|\\.)*")*)(-?\d+\.[-+\deE]*)'
 
 
 class JsonRows:
@@ -39,10 +39,14 @@ class JsonRows:
         self.keys = list(dict.fromkeys(key for (row,) in first + others for key in row))
         if not self.keys:
             raise Error(f"{label} holds no JSON object with keys; write each row as one")
+        spelt: dict[str, str] = {}
+        for key in self.keys:
+            if spelt.setdefault(key.lower(), key) != key:
+                raise Error(f"{label} has both the keys {spelt[key.lower()]!r} and {key!r}; rename one")
 
     def table(self) -> Table:
         strings = self._keys_of_strings()
-        rows = self._with_numbers_quoted() if self._parser_respells() else self._parsed("VARCHAR")
+        rows = self._with_fractions_quoted() if self._parser_respells() else self._parsed("VARCHAR")
         cells = ", ".join(
             f"{cell if key in strings else trimmed(cell)} AS {cell}" for key in self.keys for cell in [identifier(key)]
         )
@@ -81,8 +85,8 @@ class JsonRows:
         )
         return bool(self._connection.sql(query).fetchall())
 
-    def _with_numbers_quoted(self) -> str:
-        """Each object is put before a last number, so that no search for one starts inside a string."""
-        quoted = rf"""regexp_replace('[' || json || ',0]', '{_UP_TO_A_NUMBER}', '\1"\2"', 'g')"""
+    def _with_fractions_quoted(self) -> str:
+        """Each object is put before a last fraction, so that no search for one starts inside a string."""
+        quoted = rf"""regexp_replace('[' || json || ',0.0]', '{_UP_TO_A_FRACTION}', '\1"\2"', 'g')"""
         structure = f"to_json([{self._structure('VARCHAR')}])"
         return f"(SELECT unnest(json_transform({quoted}, {structure})[1]) FROM {self._objects})"

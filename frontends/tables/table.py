@@ -95,7 +95,7 @@ class Table:
         """SQL for a column as trimmed text, NULL where empty. Data frames hold 7 as 7.0 beside a gap: that is "7"."""
         cell, kind = identifier(column), self.types[column]
         if kind in ("FLOAT", "DOUBLE"):
-            whole = f"{cell} = trunc({cell}) AND abs({cell}) < 1e18"
+            whole = f"{cell} = trunc({cell}) AND abs({cell}) < {2**53}"  # A larger one may have been rounded.
             return f"CASE WHEN {whole} THEN {cell}::BIGINT::VARCHAR WHEN NOT isnan({cell}) THEN {cell}::VARCHAR END"
         return cell if self.untyped and column not in self.strings else trimmed(f"{cell}::VARCHAR")
 

@@ -72,3 +72,26 @@ def test_each_relation_has_its_own_versions(db):
     assert versions()[0] == rows and versions()[1] != probabilities
     db.insert("t", (5, 5, 1))
     assert versions()[0] != rows
+
+
+def test_a_query_never_pairs_old_rules_with_new_rows(db, monkeypatch):
+    def move_on():
+        with db.transaction():
+            db.clear_rules()
+            db.add_rules("current :- t(2, _).")
+            db.delete("t", {"k": 0})
+            db.insert("t", (2, 0, 0.25))
+
+    def request_and_let_a_writer_in(*arguments):
+        request = make_request(*arguments)
+        writer.start()
+        writer.join(0.3)
+        return request
+
+    db.add_rules("current :- t(0, _).")
+    writer, make_request = threading.Thread(target=move_on), db._request
+    with monkeypatch.context() as patch:
+        patch.setattr(db, "_request", request_and_let_a_writer_in)
+        before = db.query("current").probability.item()
+    writer.join()
+    assert (before, db.query("current").probability.item()) == (0.5, 0.25)

@@ -50,10 +50,10 @@ def test_quoting_json_numbers_leaves_strings_alone(tmp_path):
     @settings(max_examples=20, deadline=None, derandomize=True)
     @given(text, text)
     def check(before, after):
-        row = f'{{"a": {json.dumps(before)}, "n": -1.50, "b": {json.dumps(after)}, "c": null, "d": true}}'
+        row = f'{{"a": {json.dumps(before)}, "n": -1.50, "b": {json.dumps(after)}, "c": null, "d": true, "e": 1E2}}'
         (tmp_path / "t.jsonl").write_text(row)
         rows = open_table(tmp_path / "t.jsonl", connection).relation.fetchall()
-        assert rows == [(before, "-1.50", after, None, "true")]
+        assert rows == [(before, "-1.50", after, None, "true", "100.0")]
 
     check()
 
@@ -121,3 +121,22 @@ def test_a_first_row_of_numbers_is_not_lost_as_a_header(written):
     with pytest.raises(lc.Error, match="line 1: the header is all numbers"):
         answers("t(X, Y)", t=written("t.csv", "0,1", "1,2"))
     assert len(answers("t(X, Y)", t=written("t.csv", "0,1", "a,2"))) == 1
+
+
+def test_json_keys_that_differ_only_in_case(written):
+    with pytest.raises(lc.Error, match="both the keys 'x' and 'X'"):
+        answers("t(X)", t=written("t.jsonl", '{"x": 1}', '{"X": 2}'))
+
+
+def test_an_id_that_a_frame_has_rounded_matches_no_other():
+    dump = pd.DataFrame({"answer": "q", "a": [2**53 + 1, None], "b": 1})
+    with pytest.raises(lc.Error, match=r"'9007199254740992\.0' in column a is not in"):
+        lc.read(dump, {1: 1, 2**53: 0.5, 2**53 + 1: 0.2})
+
+
+@pytest.mark.parametrize("cell", [Decimal("3.0000000000000000001"), "9007199254740993.5"])
+def test_an_inserted_fraction_is_not_rounded_to_an_integer(cell):
+    db = lc.Database()
+    db.add_table("t", {"x": [3]})
+    with pytest.raises(lc.Error, match="not of type integer"):
+        db.insert("t", [(cell,)])
