@@ -140,3 +140,8 @@ def test_an_inserted_fraction_is_not_rounded_to_an_integer(cell):
     db.add_table("t", {"x": [3]})
     with pytest.raises(lc.Error, match="not of type integer"):
         db.insert("t", [(cell,)])
+
+
+def test_groups_of_a_dump_keep_their_padding():
+    probs = {"id": [*"abcd"], "p": [0.5] * 4, "one_of": ["g", "g ", " ", " "]}
+    assert lc.compile(lc.read({"answer": ["q"], "lineage": ["a & b & c & d"]}, probs)).probability() == [0.0625]

@@ -110,7 +110,8 @@ class TupleCollector:
             self._marks[name] = len(self.sql), GrowingColumn(np.uint8, expected)
             self.sql.append(f"coalesce({mark}, 0)::BIGINT")
         if one_of is not None:
-            self.sql.append(f"replace({table.text(one_of)}, chr(160), ' ')")
+            label = f"replace({table.verbatim(one_of)}, chr(160), ' ')"
+            self.sql.append(f"CASE WHEN {table.text(one_of)} IS NOT NULL THEN {label} END")
         self._probability, self._labels = GrowingColumn(np.float64, expected), Ids(True)
         self._tails: list[tuple[Column, Floats]] = []
         self._groups = [as_ints([])]
