@@ -32,6 +32,8 @@ cdef class Families:
 
     cdef Bytes uses, flipped, is_head, widths  # by node
     cdef Ints parameter  # by node: a conjunction's parameter, or TRUE
+    cdef Ints users  # by node: the conjunction that alone uses a conjunction, or 0
+    cdef Ints sources  # by leaf
     cdef Ints used, outcomes  # by source: its tuples that occur in the lineage, and its possible outcomes
     cdef Bytes private  # by source: whether its tuples are parameters
     cdef int32_t largest_group
@@ -40,6 +42,7 @@ cdef class Families:
     cdef bint dense  # whether the tuples occur as often as the parents of a large table do
 
     cdef int classify(self, const int32_t[::1] roots, const int32_t[::1] conditions) except -1 nogil
+    cdef int count_sources(self) except -1 nogil
     cdef int choose_parameters(self) except -1 nogil
     cdef int lift_parameters(self) except -1 nogil
     cdef int split_conditions(self, const int32_t[::1] conditions) except -1 nogil
@@ -60,5 +63,4 @@ cdef class Families:
 
     cdef inline int32_t source(self, int32_t literal) noexcept nogil:
         """The node that stands for a tuple's variable: the first tuple of its group, or itself."""
-        cdef int32_t group = self.writer.group_of(literal)
-        return literal >> 1 if group < 0 else self.writer.members[self.writer.member_offsets[group]] >> 1
+        return self.sources[literal >> 1]

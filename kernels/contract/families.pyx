@@ -22,6 +22,20 @@ cdef enum:
     WIDE_ANSWER = 6
     USES_IN_A_TABLE = 16  # The tuples of a join occur a few times each, so this spares most joins any further look.
 
+cdef enum:  # the signs among a gate's inputs
+    PLAIN = 1
+    NEGATED = 2
+
+
+cdef inline int32_t join(int32_t* sets, int32_t root, int32_t member) noexcept nogil:
+    """Like `unite`, and quick where the member hangs under that root already, as most do."""
+    return root if sets[member] == root else unite(sets, root, member)
+
+
+cdef inline bint is_live_conjunction(Families self, int32_t gate) noexcept nogil:
+    """Whether it is in use, and read as a conjunction."""
+    return self.uses[gate] and not self.flipped[gate]
+
 
 cdef inline bint is_conjunction(Families self, int32_t literal) noexcept nogil:
     return not literal & 1 and self.graph.is_gate(literal) and not self.flipped[literal >> 1]
@@ -50,91 +64,109 @@ cdef class Families:
 
     cdef int classify(self, const int32_t[::1] roots, const int32_t[::1] conditions) except -1 nogil:
         """Count uses up to 3, with 2 for being an answer. Tell the disjunctions, and whether there may be tables."""
-        cdef int32_t first = self.graph.first_gate, end = self.graph.end(), node, j, literal, source, leaves = 0
-        cdef const int32_t* inputs
-        cdef bint conjunction, negates
+        cdef int32_t first = self.graph.first_gate, end = self.graph.end(), node, j, literal = 0, signs, leaves = 0
+        cdef const int32_t* offsets = self.graph.offsets.data()
+        cdef const int32_t* inputs = self.graph.inputs.data()
+        cdef bint exclusive = False, nested = conditions.shape[0] > 0
         fill(self.uses, end, 0)
         fill(self.flipped, end, False)
         cdef uint8_t* uses = self.uses.data()
+        cdef uint8_t* flipped = self.flipped.data()
         for j in range(roots.shape[0]):
             uses[roots[j] >> 1] = 2
         for j in range(conditions.shape[0]):
             uses[conditions[j] >> 1] += uses[conditions[j] >> 1] < 3
         for node in range(end - 1, first - 1, -1):
-            inputs = self.graph.inputs_of(node)
-            for j in range(self.graph.arity(node) if uses[node] else 0):
-                uses[inputs[j] >> 1] += uses[inputs[j] >> 1] < 3
-        self.nested = conditions.shape[0] > 0
+            for j in range(offsets[node - first], offsets[node - first + 1] if uses[node] else 0):
+                literal = inputs[j]
+                uses[literal >> 1] += uses[literal >> 1] < 3
         for node in range(first, end):
-            inputs, conjunction, negates = self.graph.inputs_of(node), False, False
-            for j in range(self.graph.arity(node) if uses[node] else 0):
-                literal = self.natural(inputs[j])
-                conjunction |= not literal & 1
-                negates |= literal & 1
-            self.flipped[node] = not conjunction
-            self.exclusive |= conjunction and negates
-            if conjunction and not self.nested:
-                self.nested = self.graph.is_gate(inputs[self.graph.arity(node) - 1])
-        fill(self.used, first, 0)
+            signs = 0
+            for j in range(offsets[node - first], offsets[node - first + 1] if uses[node] else 0):
+                literal = inputs[j]
+                signs |= 1 << ((literal ^ flipped[literal >> 1]) & 1)
+            flipped[node] = not signs & PLAIN
+            exclusive |= signs == PLAIN | NEGATED
+            nested |= not flipped[node] and literal >> 1 >= first  # Inputs are sorted, so a gate would be the last.
+        self.exclusive, self.nested = exclusive, nested
+        self.count_sources()
         for node in range(FIRST_LEAF, first):
-            source = self.source(2 * node)
-            self.used[source] += uses[node] > 0
             leaves += uses[node] > 0
-            self.largest_group = max(self.largest_group, self.used[source])
         self.dense = self.graph.inputs.size() > USES_IN_A_TABLE * <size_t>leaves
         return self.writer.budget.poll()
+
+    cdef int count_sources(self) except -1 nogil:
+        cdef int32_t first = self.graph.first_gate, node, group, count, i
+        fill(self.sources, first, 0)
+        fill(self.used, first, 0)
+        for node in range(FIRST_LEAF, first):
+            self.sources[node], self.used[node] = node, self.uses[node] > 0
+        for group in range(self.writer.member_offsets.shape[0] - 1):
+            count, node = 0, self.writer.members[self.writer.member_offsets[group]] >> 1
+            for i in range(self.writer.member_offsets[group], self.writer.member_offsets[group + 1]):
+                if self.writer.members[i] >> 1 < first:
+                    self.sources[self.writer.members[i] >> 1] = node
+                    count += self.used[self.writer.members[i] >> 1]
+            self.used[node], self.largest_group = count, max(self.largest_group, count)
+        return 0
 
     cdef int choose_parameters(self) except -1 nogil:
         """Of two candidates in one term, the one whose source occurs more often is taken for a parent."""
         cdef int32_t first = self.graph.first_gate, end = self.graph.end(), node, j, literal, source, best
-        cdef Ints candidates, counts  # pairs of a conjunction and a literal; and by source, its candidates
+        cdef const int32_t* offsets = self.graph.offsets.data()
+        cdef const int32_t* inputs = self.graph.inputs.data()
+        cdef const uint8_t* uses = self.uses.data()
+        cdef Ints counts, contested  # by source, its candidates; and pairs of a conjunction and a further candidate
         cdef size_t i
         fill(counts, first, 0)
         fill(self.private, first, False)
         fill(self.outcomes, first, 0)
         fill(self.parameter, end, TRUE)
+        fill(self.users, end, 0)
+        cdef int32_t* parameter = self.parameter.data()
         for node in range(first, end):
-            for j in range(self.graph.arity(node) if self.uses[node] and not self.flipped[node] else 0):
-                literal = self.graph.inputs_of(node)[j]
-                if literal >> 1 < first and self.uses[literal >> 1] == 1:
-                    if not literal & 1 or self.writer.group_of(literal) < 0:
-                        counts[self.source(literal)] += 1
-                        candidates.push_back(node)
-                        candidates.push_back(literal)
+            for j in range(offsets[node - first], offsets[node - first + is_live_conjunction(self, node)]):
+                literal = inputs[j]
+                if uses[literal >> 1] != 1:
+                    continue
+                if literal >> 1 >= first:
+                    self.users[literal >> 1] = node if is_conjunction(self, literal) else 0
+                elif not literal & 1 or self.writer.group_of(literal) < 0:
+                    counts[self.source(literal)] += 1
+                    if parameter[node] == TRUE:
+                        parameter[node] = literal
+                    else:
+                        contested.push_back(node)
+                        contested.push_back(literal)
         for node in range(FIRST_LEAF, first):
+            self.outcomes[self.sources[node]] += self.possible[2 * node] + self.possible[2 * node + 1]
             self.private[node] = counts[node] == self.used[node]
-            self.outcomes[self.source(2 * node)] += self.possible[2 * node] + self.possible[2 * node + 1]
         for j in range(self.writer.member_offsets.shape[0] - 1):
             self.outcomes[self.writer.members[self.writer.member_offsets[j]] >> 1] += self.possible[2 * (first + j)]
-        for i in range(0, candidates.size(), 2):
-            node, literal = candidates[i], candidates[i + 1]
-            source, best = self.source(literal), self.source(self.parameter[node])
+        for i in range(0, contested.size(), 2):
+            node, literal = contested[i], contested[i + 1]
+            source, best = self.source(literal), self.source(parameter[node])
             if not self.private[source]:
                 continue
             if self.private[best] and self.used[best] < self.used[source]:
                 self.private[source] = False
             else:
-                self.private[best], self.parameter[node] = False, literal
-        for i in range(0, candidates.size(), 2):
-            if not self.private[self.source(self.parameter[candidates[i]])]:
-                self.parameter[candidates[i]] = TRUE
+                self.private[best], parameter[node] = False, literal
+        for node in range(first, end):
+            if not self.private[self.source(parameter[node])]:
+                parameter[node] = TRUE
         return self.writer.budget.poll()
 
     cdef int lift_parameters(self) except -1 nogil:
         """Read (parameter & a) & b as one term, where all tuples of the source are nested alike. Then set `widths`."""
         cdef int32_t first = self.graph.first_gate, end = self.graph.end(), node, j, literal, outer, width, _
-        cdef Ints users, counts, nested, claimed
+        cdef const int32_t* users = self.users.data()
+        cdef Ints counts, nested, claimed
         fill(self.widths, end, 1)
-        fill(users, end, 0)
-        fill(counts, first, 0)
-        for node in range(first, end):
-            for j in range(self.graph.arity(node) if self.uses[node] and not self.flipped[node] else 0):
-                literal = self.graph.inputs_of(node)[j]
-                if is_conjunction(self, literal) and self.uses[literal >> 1] == 1:
-                    users[literal >> 1] = node
         for node in range(first, end):
             if users[node] and self.parameter[node] != TRUE:
                 nested.push_back(node)
+        fill(counts, 0 if nested.empty() else first, 0)
         for _ in range(WIDEST_BODY // 2):
             claimed.clear()
             for node in nested:
@@ -152,7 +184,7 @@ cdef class Families:
             for node in claimed:
                 counts[self.source(max(self.parameter[node], self.parameter[users[node]]))] = 0
         for node in range(first, end):
-            if self.uses[node] and not self.flipped[node] and self.widths[node]:
+            if is_live_conjunction(self, node) and self.widths[node] and self.parameter[node] == TRUE:
                 width = 0
                 for j in range(self.graph.arity(node)):
                     literal = self.graph.inputs_of(node)[j]
@@ -204,7 +236,8 @@ cdef class Families:
 
     cdef int find_heads(self, const int32_t[::1] roots) except -1 nogil:
         """Flag the heads, and number their families in the order of their first nodes."""
-        cdef int32_t first = self.graph.first_gate, end = self.graph.end(), node, j, literal, count = 0
+        cdef int32_t first = self.graph.first_gate, end = self.graph.end(), node, j, literal, root, count
+        cdef const int32_t* inputs
         cdef Ints sets, numbers
         fill(self.is_head, end, False)
         fill(sets, end, 0)
@@ -217,14 +250,20 @@ cdef class Families:
         for literal in self.conditions:
             self.is_head[literal >> 1] = True
         for node in range(first, end):
-            for j in range(self.graph.arity(node) if self.uses[node] else 0):
-                literal = self.graph.inputs_of(node)[j]
-                if not self.flipped[node]:
-                    self.is_head[literal >> 1] |= not (is_parameter(self, literal) or is_body(self, literal))
-                elif not is_term(self, literal ^ 1):
+            inputs, count = self.graph.inputs_of(node), self.graph.arity(node) if self.uses[node] else 0
+            if not self.flipped[node]:
+                for j in range(count):
+                    if not (self.is_head[inputs[j] >> 1] or is_parameter(self, inputs[j]) or is_body(self, inputs[j])):
+                        self.is_head[inputs[j] >> 1] = True
+                continue
+            root = node
+            for j in range(count):
+                literal = inputs[j] ^ 1
+                if not is_term(self, literal):
                     self.is_head[literal >> 1] = True
                 elif self.parameter[literal >> 1] != TRUE:
-                    unite(sets.data(), node, self.source(self.parameter[literal >> 1]))
+                    root = join(sets.data(), root, self.source(self.parameter[literal >> 1]))
+        count = 0
         for node in range(FIRST_LEAF, end):
             if self.is_head[node] and (node < first or self.parameter[node] != TRUE):
                 unite(sets.data(), node, self.source(2 * node if node < first else self.parameter[node]))
@@ -241,17 +280,19 @@ cdef class Families:
 
     cdef int find_components(self) except -1 nogil:
         """Terms that cannot hold connect their heads too, as the other methods would have to compile them."""
-        cdef int32_t first = self.graph.first_gate, end = self.graph.end(), node, j, root, other
+        cdef int32_t first = self.graph.first_gate, end = self.graph.end(), node, j, root
+        cdef const int32_t* inputs
         cdef Ints sets, numbers
         fill(sets, end, 0)
         for node in range(first):
             sets[node] = self.source(2 * node)
         for node in range(first, end):
-            root = sets[node] = node
-            for j in range(self.graph.arity(node) if self.uses[node] else 0):
-                other = find_root(sets.data(), self.graph.inputs_of(node)[j] >> 1)
-                root, other = min(root, other), max(root, other)
-                sets[other] = root
+            inputs, root = self.graph.inputs_of(node), node
+            if self.uses[node] and self.graph.arity(node):
+                root = find_root(sets.data(), inputs[0] >> 1)
+                for j in range(1, self.graph.arity(node)):
+                    root = join(sets.data(), root, inputs[j] >> 1)
+            sets[node] = root
         for node in range(<int32_t>self.conjunct_offsets.size() - 1):
             for j in range(self.conjunct_offsets[node] + 1, self.conjunct_offsets[node + 1]):
                 unite(sets.data(), self.conjuncts[j - 1] >> 1, self.conjuncts[j] >> 1)
@@ -278,6 +319,7 @@ cdef class Families:
         grouped.resize(heads.size())
         group_by_key(keys.data(), heads.data(), heads.size(), count, offsets.data(), grouped.data())
         make_room(self.literals, self.graph.inputs.size())
+        self.terms.reserve(self.graph.kinds.size() + heads.size())
         for family in range(count):
             for i in range(offsets[family], offsets[family + 1]):
                 node = grouped[i]

@@ -24,7 +24,10 @@ cdef enum:
     # long as two cells do over all their passes, so ordering takes at most about a quarter of the time.
     CELLS_PER_STEP = 8
     MOST_ORDERS = 200
+    MOST_STEPS = 1 << 24  # for the orders with noise: about a fifth of a second
     HEAVIEST = 100  # a variable's weight in the ordering; more would overflow the scores
+
+cdef double HOPELESS = 1e12  # Noise gains a factor of ten or so, which does not bring this many cells within reach.
 
 
 cdef inline int extend(Ints& values, Ints& more) except -1 nogil:
@@ -109,6 +112,8 @@ cdef class JoinTree:
         cdef size_t i
         for attempt in range(<int>MOST_ORDERS):
             if least < CELLS_PER_STEP * spent or spent > self.limit:
+                break
+            if attempt > 2 and (least > HOPELESS or spent > MOST_STEPS):
                 break
             self.ordering.start(count)
             self.ordering.sweeping = attempt % 3 == 2
