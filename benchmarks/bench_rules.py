@@ -128,6 +128,32 @@ class Ontology:
         self.db.ground("boss(X, _B), manager(_B)")
 
 
+class DescriptionLogic:
+    """200 random rules in the four normal forms of EL, over 100,000 facts. Most concepts depend on most others."""
+
+    number, repeat, timeout = 1, 1, 120
+
+    def setup(self):
+        rng, individuals, self.db = np.random.default_rng(2), 33_333, lc.Database()
+        for concept in range(60):
+            self.db.add_table(f"c{concept}", {"x": rng.choice(individuals, 1111, replace=False), "p": rng.random(1111)})
+        for role in range(6):
+            x = rng.integers(individuals, size=5556)
+            self.db.add_table(
+                f"r{role}", {"x": x, "y": x // 8 * 8 + rng.integers(8, size=len(x)), "p": rng.random(len(x))}
+            )
+        forms = [
+            "c{0}(X) :- c{1}(X).",
+            "c{0}(X) :- c{1}(X), c{2}(X).",
+            "r{3}(X, !Y), c{0}(!Y) :- c{1}(X).",
+            "c{0}(X) :- r{3}(X, Y), c{1}(Y).",
+        ]
+        self.db.add_rules("\n".join(form.format(*rng.integers([60, 60, 60, 6])) for form in forms * 50))
+
+    def time_query(self):
+        self.db.query("c1(X)")
+
+
 class Command:
     """A ten-line program, from starting Python to the last line of output."""
 

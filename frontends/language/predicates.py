@@ -21,6 +21,7 @@ Role = Literal[
     "walk",  # the steps of a recursion that runs in reverse
     "exit",  # the rules that end such a recursion
     "projection",  # a part of a body with some variables projected away
+    "guarded",  # a branch of a body in an ontology, cut off so that the rest has a guard
     "named",  # a part of a body in an ontology, for named individuals only
     "rivals",  # one side of an inequality, or the rows that have a rival
     "near",  # the values that link conditions to the question

@@ -7,6 +7,7 @@ import random
 import pytest
 
 import lineagec as lc
+from lineagec.frontends.rewrite import ontology
 from lineagec.frontends.rewrite.ontology.positions import Positions
 
 ARITY = {"a": 1, "b": 1, "r": 2, "s": 2}
@@ -83,25 +84,77 @@ def answered(db, query):
 
 
 @pytest.mark.parametrize("seed", range(18))
-def test_certain_answers_agree_with_the_chase_by_either_method(seed, monkeypatch):
+def test_certain_answers_agree_with_the_chase_by_every_method(seed, monkeypatch):
     linear = seed % 3 > 0
     facts, rules, query = random_case(random.Random(seed), linear)
     program = " ".join(
         [*(f"{p}::{spelt([f])}." for f, p in facts.items()), *(f"{spelt(h)} :- {spelt(b)}." for h, b in rules)]
     )
-    db, results = lc.Database(), []
-    db.add_rules(program)
-    for forced in False, True:
-        if forced:
+    results = []
+    for method in "any", "the chase if it ends", "parts":
+        if method != "any":
+            monkeypatch.setattr(ontology, "guarded_rules", lambda positions: [])
+        if method == "parts":
             monkeypatch.setattr(Positions, "endless_invention", lambda self: next(r for r in self.rules if r.invented))
-            db.add_rules("")  # forget the circuit
+        db = lc.Database()
+        db.add_rules(program)
         try:
             results.append(answered(db, query))
         except lc.Error as error:
             assert not linear
-            assert "not linear" in str(error)
+            assert "neither linear nor guarded" in str(error)
     for result in results:
         assert result == pytest.approx(certain_answers(facts, rules, query)), (program, spelt(query))
+
+
+def guarded_case(rng):
+    """Rules that invent without end, and pass facts both up and down."""
+
+    def atom(terms, names=ARITY):
+        name = rng.choice(list(names))
+        return (name, *(rng.choice(terms) for _ in range(ARITY[name])))
+
+    facts = {atom("cd", [name]): rng.choice([0.25, 0.5, 0.75]) for name in ARITY}
+    rules = [([("r", "X", "!N"), (rng.choice("ab"), "!N")], [("a", "X")])]
+    if rng.random() < 0.5:
+        rules.append(([("s", "!N", rng.choice("XY")), atom(["X", "Y", "!N"])], [("r", "X", "Y"), atom("XY", "ab")]))
+    for _ in range(rng.randint(2, 4)):
+        guard = (rng.choice("rrs"), *rng.choice(["XY", "XY", "XY", "XX", "cX"]))
+        terms = [term for term in guard[1:] for _ in range(4)] + ["d"]
+        rules.append(([atom(terms)], [guard, *(atom(terms, "aabbrs") for _ in range(rng.randint(0, 2)))]))
+    return facts, rules, [atom(["X", "_U", "_U", "_V", "_V"], "abrrss") for _ in range(rng.randint(1, 3))]
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_guarded_rules_agree_with_a_deep_chase(seed):
+    facts, rules, query = guarded_case(random.Random(seed))
+    db = lc.Database()
+    db.add_rules(
+        " ".join(
+            [*(f"{p}::{spelt([f])}." for f, p in facts.items()), *(f"{spelt(h)} :- {spelt(b)}." for h, b in rules)]
+        )
+    )
+    assert answered(db, query) == pytest.approx(certain_answers(facts, rules, query)), (db.rules, spelt(query))
+
+
+FAMILY = """0.5::person(ann). 0.4::noble(ann). 0.3::person(bo). 0.2::banned(bo). age(ann, 30). age(bo, 10).
+    parent(X, !P), person(!P) :- person(X).
+    noble(P) :- parent(X, P), noble(X).
+    heir(X) :- parent(X, P), noble(P), parent(P, G), noble(G), person(G).
+    person(X) :- heir(X).
+    blessed(P) :- parent(X, P), age(X, A), A > 18.
+    blessed(X) :- parent(X, P), blessed(P), heir(P).
+"""
+
+
+def test_a_guarded_ontology_with_trees_tests_constraints_and_explanations():
+    assert query(FAMILY, "heir(X)") == pytest.approx({"ann": 0.2})
+    assert query(FAMILY, "blessed(X)") == pytest.approx({"ann": 0.2})
+    assert query(FAMILY, "parent(X, _P), parent(Y, _P), heir(_P)") == pytest.approx({"ann,ann": 0.2})
+    assert query(FAMILY + ":- parent(X, P), heir(P), noble(X).", "person(ann)") == pytest.approx({"person(ann)": 0.375})
+    db = lc.Database()
+    db.add_rules(FAMILY)
+    assert sorted(db.explain("heir(ann)").present) == ["noble(ann)", "person(ann)"]
 
 
 ENDLESS = "0.7::veg(alice). 0.5::knows(alice, dana). knows(X, !Y), veg(!Y) :- veg(X).\n"

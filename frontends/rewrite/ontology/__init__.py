@@ -1,20 +1,24 @@
 """Ontology rules (Datalog±): `!Y` in a head is some individual, perhaps unnamed. Answers are the certain ones.
 
-Flattening leaves each such rule as an *invention*, `some(X, Y) :- trigger(X), invent(Y, X)`. If the inventions are
-weakly acyclic they simply run, and make a value for each unnamed individual. Otherwise they may never end, and the
-rules are rewritten into ones that speak of named individuals alone.
+Flattening leaves each such rule as an *invention*, `some(X, Y) :- trigger(X), invent(Y, X)`. Inventing may never end,
+so the rules are rewritten into ones that speak of named individuals alone: the guarded ones by saturation, and the
+others part by part. Where that fails and the inventions are weakly acyclic, they simply run, and make a value for each
+unnamed individual.
 """
 
 from __future__ import annotations
 
 from dataclasses import replace
 
+from lineagec.compiler.errors import Error
 from lineagec.frontends.language.flat import INVENT, NAMED, Rule
 from lineagec.frontends.language.syntax import Builtin
 
 from ..ruleset import RuleSet
+from .guards import guarded_rules, with_guards
 from .parts import Rewriter
 from .positions import Positions
+from .saturation import Saturation
 
 
 def resolve_ontology(ruleset: RuleSet) -> None:
@@ -26,16 +30,32 @@ def resolve_ontology(ruleset: RuleSet) -> None:
     positions = Positions(rules)
     for rule in [*positions.rules, *ruleset.roots]:
         positions.check(rule)
-    endless = positions.endless_invention()
-    if endless is None:
-        for roots in ruleset.answers, ruleset.weights:
-            roots[:] = [_only_named(rule, positions) for rule in roots]
-        return
-    rewriter = Rewriter(positions, endless)
-    named = {key: [rewriter.named(rule) for rule in each if not rule.invented] for key, each in rules.items()}
-    ruleset.violations = [rewriter.named(rule) for rule in ruleset.violations]
-    ruleset.weights = [rewriter.named(rule, *rule.positives) for rule in ruleset.weights]
-    rules |= named | rewriter.finish()
+    endless, split = positions.endless_invention(), Positions(with_guards(positions))
+    guarded = guarded_rules(split)
+    try:
+        if guarded or endless:
+            return _rewrite(ruleset, split if guarded else positions, guarded, endless)
+    except Error:
+        if endless:
+            raise
+    for roots in ruleset.answers, ruleset.weights:
+        roots[:] = [_only_named(rule, positions) for rule in roots]
+
+
+def _rewrite(ruleset: RuleSet, positions: Positions, guarded: list[Rule], endless: Rule | None) -> None:
+    inventions = [rule for rule in positions.rules if rule.invented]
+    saturation, saturated = Saturation(inventions, guarded), {*guarded, *inventions}
+    others = [rule for rule in positions.rules if rule not in saturated]
+    rewriter = Rewriter(positions, endless or inventions[0], [*inventions, *others], saturation.rules(about_new=True))
+    derived = {(rule.head, frozenset(rule.body)): rule for rule in saturation.rules(about_new=False)}
+    named = [*guarded, *derived.values(), *map(rewriter.named, others)]
+    violations = [rewriter.named(rule) for rule in ruleset.violations]
+    weights = [rewriter.named(rule, *rule.positives) for rule in ruleset.weights]
+    rules = rewriter.finish() | {key: list[Rule]() for key in (*ruleset.rules, *(r.head.predicate for r in named))}
+    for rule in filter(rewriter.is_named, named):
+        rules[rule.head.predicate].append(rule)
+    ruleset.rules.update(rules)
+    ruleset.violations, ruleset.weights = violations, weights
 
 
 def _only_named(rule: Rule, positions: Positions) -> Rule:

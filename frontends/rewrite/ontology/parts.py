@@ -27,14 +27,18 @@ MAX_PARTS = 2_000
 
 
 class Rewriter:
-    def __init__(self, positions: Positions, endless: Rule) -> None:
+    """`saturated` are rules that take an atom of a guarded ontology straight to its invention."""
+
+    def __init__(self, positions: Positions, endless: Rule, rules: Iterable[Rule], saturated: Iterable[Rule]) -> None:
         self._positions, self._endless = positions, endless
         self._carriers: dict[Predicate, list[Rule]] = defaultdict(list)
-        for rule in positions.rules:
+        for rule in rules:
             if rule.invented or set(positions.unnamed(rule.body)) & set(variables_in(rule.head)):
                 self._carriers[rule.head.predicate].append(rule)
         self._inventions = {rule.head.predicate for rule in positions.rules if rule.invented}
         self._require_linear()
+        for rule in saturated:
+            self._carriers[rule.head.predicate].append(rule)
         self._known: dict[object, Predicate] = {}
         self._pending: list[Rule] = []
 
@@ -51,8 +55,9 @@ class Rewriter:
                 if carried[rule][1:] and any(atom.predicate in group for atom in carried[rule]):
                     raise rule.head.place.error(
                         f"{describe(self._endless)} can invent individuals without end (it is not weakly acyclic), "
-                        "and this rule joins them in a recursion (it is not linear), so exact answers are out of "
-                        "reach; give this rule one body atom, or restrict it to named individuals"
+                        "and this rule joins them in a recursion that is neither linear nor guarded, so exact answers "
+                        "are out of reach; give each rule of that recursion one body atom with all its variables, or "
+                        "restrict it to named individuals"
                     )
 
     def named(self, rule: Rule, *also: Atom) -> Rule:
@@ -71,12 +76,22 @@ class Rewriter:
         rules: dict[Predicate, list[Rule]] = {}
         while self._pending:
             part = self._pending.pop()
-            rules[part.head.predicate] = [
-                case
-                for case in self._cases(part)
-                if self._inventions.isdisjoint(atom.predicate for atom in case.positives)
-            ]
+            rules[part.head.predicate] = list(filter(self.is_named, self._cases(part)))
         return rules
+
+    def is_named(self, rule: Rule) -> bool:
+        return self._inventions.isdisjoint(atom.predicate for atom in rule.positives)
+
+    def _individuals(self, rule: Rule) -> list[tuple[Term, Predicate, int]]:
+        """Each new individual of the inventions in a body, with its invention and its place there."""
+        return [
+            (atom.arguments[index], atom.predicate, index)
+            for atom in rule.positives
+            if atom.predicate in self._inventions
+            for invention in self._carriers[atom.predicate][:1]
+            for index, term in enumerate(invention.head.arguments)
+            if term in invention.invented
+        ]
 
     def _call(self, atoms: list[Atom], hidden: set[Variable], owner: Atom) -> Atom:
         """The atom that stands for a part.
@@ -113,14 +128,19 @@ class Rewriter:
             if (step := _uninvented(part, atom, invention, hidden)) is not None:
                 yield self.named(step)
                 return
-        # Start with an atom that touches the head or an invention, since impossible cases then fail early.
+        # Start with an atom about the newest individuals, so that their invention goes before the part can grow.
+        # Or else take one that touches an invention or the head, since impossible cases then fail early.
+        made = [term for term, *_ in self._individuals(part)]
+        newest = {term for term in made if sum(atom.arguments.count(term) for atom in inventions) == made.count(term)}
         settled = set(variables_in(*inventions)) & hidden or set(variables_in(part.head))
         others = [atom for atom in part.positives if atom not in inventions]
-        for atom in sorted(others, key=lambda atom: settled.isdisjoint(atom.arguments))[:1]:
+        for atom in sorted(others, key=lambda a: (newest.isdisjoint(a.arguments), settled.isdisjoint(a.arguments)))[:1]:
             yield self.named(part, atom)
             for carrier in self._carriers.get(atom.predicate, ()):
                 if (step := _resolved(part, [atom], _renamed(carrier))) is not None:
-                    yield self.named(step)
+                    individuals = set(self._individuals(step))
+                    if len({term for term, *_ in individuals}) == len(individuals):  # Each is invented only once.
+                        yield self.named(step)
 
 
 def _substituted(rule: Rule, terms: Mapping[Variable, Term]) -> Rule:
