@@ -13,8 +13,7 @@ from lineagec.kernels.base.graph import Graph, group_by
 from .lineage import Lineage
 from .literals import FIRST_LEAF, Ints, as_ints
 from .names import Names
-from .tuples import Tuples
-from .tuples import join_tuples as join_tuples
+from .tuples import Tuples, join_tuples
 
 if TYPE_CHECKING:
     from lineagec.kernels.ground.reachability import Reachability
