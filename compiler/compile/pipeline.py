@@ -26,11 +26,13 @@ from lineagec.kernels.compile.plan import Plan
 from lineagec.kernels.methods.circuit_writer import CircuitWriter
 
 from . import schedule
+from .keys import with_keys_as_groups
 from .networks import Networks
 from .schedule import Groups, Schedule, leaves_by_group
 
 TARGETS = ("dnnf", "obdd")
-_EASY_WORK, _EASY_WORK_PER_GATE = 1 << 16, 64  # a few milliseconds for an answer, and what factoring alone may take
+_EASY_WORK = 1 << 16  # This takes a few milliseconds.
+_EASY_WORK_PER_NODE = 128  # This is a few times what factoring takes, so lineage that factors counts as easy.
 
 
 def compile_lineage(
@@ -71,7 +73,11 @@ def compile_lineage(
 
 def _compile(lineage: Lineage, threads: int, budget: Budget, work: int | None) -> tuple[Circuit | None, Ints, str]:
     """The circuit of the answers that finished, the positions of the others, and what those ran out of."""
-    form, lacking = _form_of(lineage, cache(partial(Zeros.of, lineage.tuples)), threads, budget, work)
+    keyed = with_keys_as_groups(lineage, budget)
+    form, lacking = _own_form(lineage, threads, budget, work if keyed is None else _easy_work(lineage, work))
+    if keyed is not None and not form.finished and lacking != "time":
+        form, lacking = _own_form(keyed[0], threads, budget, work)
+        form = replace(form, keys=keyed[1])
     finished = (form.roots >= 0) & (form.condition >= 0)
     if form.finished:
         return DeferredCircuit.of(form, lineage.answers, lineage, _compile_again), as_ints([]), ""
@@ -79,6 +85,17 @@ def _compile(lineage: Lineage, threads: int, budget: Budget, work: int | None) -
     if len(kept):
         circuit = DeferredCircuit.of(form.take(kept), lineage.answers.take(kept), lineage.take(kept), _compile_again)
     return circuit, as_ints(np.flatnonzero(~finished)), lacking
+
+
+def _own_form(lineage: Lineage, threads: int, budget: Budget, work: int | None) -> tuple[Form, str]:
+    return _form_of(lineage, cache(partial(Zeros.of, lineage.tuples)), threads, budget, work)
+
+
+def _easy_work(lineage: Lineage, work: int | None) -> int:
+    """A shortcut can save an exponent, but gradients then compile again. So lineage that is this easy takes none."""
+    answers = max(len(lineage.roots), 1)
+    easy = (_EASY_WORK + _EASY_WORK_PER_NODE * (len(lineage.graph) + len(lineage.tuples) + answers)) // answers
+    return max(1, min(easy, work or easy))
 
 
 def _compile_again(lineage: Lineage, zeros: Zeros | None) -> Form:
@@ -101,9 +118,7 @@ def _form_of(
     if zeros is None or not zeros.none.any():
         form, lacking = _gates_of(rest, groups, threads, budget, work)
     else:
-        # Leaving out "none of them" can save an exponent, but gradients then compile again. So easy lineage keeps it.
-        easy = _EASY_WORK + _EASY_WORK_PER_GATE * len(rest.graph) // max(len(rest.roots), 1)
-        form, lacking = _gates_of(rest, groups, threads, budget, min(easy, work or easy))
+        form, lacking = _gates_of(rest, groups, threads, budget, _easy_work(rest, work))
         if not form.finished and lacking != "time":
             complete = zeros.none if lineage.tuples.complete is None else zeros.none | lineage.tuples.complete
             form, lacking = _gates_of(rest, leaves_by_group(lineage.tuples, complete), threads, budget, work)

@@ -46,8 +46,9 @@ class Evaluation:
         self.circuit, self._prior = circuit, weights
         self._rows: Any = slice(None) if batched else 0
         self._evidence = None if evidence is None or not len(evidence) else Evidence(circuit.tuples, weights, evidence)
-        weights = weights if self._evidence is None else self._evidence.weights
-        self._passes = Passes(circuit.evaluator_for(weights), weights, threads)
+        self._weights = weights if self._evidence is None else self._evidence.weights
+        self._form, weights, self._of_keys = circuit.form_for_values(self._weights)
+        self._passes = Passes(self._form.evaluator_for(weights), weights, threads)
         if circuit.conditioned and not (possible := self._passes.outputs.mantissa[:, -1]).all():
             what = "the conditions" if self._evidence is None else "the conditions and the evidence together"
             where = f" in row {np.flatnonzero(possible == 0)[0]} of the batch" if batched else ""
@@ -80,6 +81,7 @@ class Evaluation:
     @property
     def scaled_condition_probability(self) -> Scaled:
         given = self._passes.outputs[:, -1]
+        given = given if self._of_keys is None else given * self._of_keys
         return (given if self._evidence is None else given * self._evidence.probability())[self._rows]
 
     @cached_property
@@ -115,18 +117,18 @@ class Evaluation:
         matrix, entries = self._jacobian(self._tape())
         self.__dict__.setdefault("gradient", matrix)
         if entries is None:
-            entries = self._jacobian(Tape(self.circuit.evaluator, *self._passes.weights, Budget(), wide=True))[1]
+            entries = self._jacobian(Tape(self.circuit.evaluator, *self._weights, Budget(), wide=True))[1]
         assert entries is not None
         return entries
 
     @cached_property
     def posterior(self) -> Floats:
         """[variables]: each tuple's probability given the conditions and the evidence."""
-        return posterior(self.circuit, self._passes, self._condition_gradient, False)[self._rows].value
+        return posterior(self._form, self._passes, self._condition_gradient, False)[self._rows].value
 
     @property
     def scaled_posterior(self) -> Scaled:
-        return posterior(self.circuit, self._passes, self._condition_gradient, True)[self._rows]
+        return posterior(self._form, self._passes, self._condition_gradient, True)[self._rows]
 
     @cached_property
     def _condition_gradient(self) -> Floats:
@@ -137,7 +139,7 @@ class Evaluation:
     def _differentiable(self) -> Passes:
         """Unlike a value, a derivative depends on the worlds of weight 0 too."""
         evaluator, passes = self.circuit.evaluator_for(None), self._passes
-        return passes if evaluator is passes.evaluator else Passes(evaluator, passes.weights, passes.threads)
+        return passes if evaluator is passes.evaluator else Passes(evaluator, self._weights, passes.threads)
 
     def _pull_back_conditions(self, passes: Passes) -> Floats:
         if not self.circuit.conditioned:
@@ -154,7 +156,7 @@ class Evaluation:
             raise Error("a batch has a gradient for each row: use `evaluation[row].gradient`, or `evaluation.vjp()`")
         if self._passes.evaluator is self.circuit.evaluator:
             return self._passes.tape
-        return Tape(self.circuit.evaluator, *self._passes.weights, Budget())
+        return Tape(self.circuit.evaluator, *self._weights, Budget())
 
     def _jacobian(self, tape: Tape) -> tuple[csr_array[np.float64], Scaled | None]:
         """The matrix, and its entries unless some were lost to underflow."""

@@ -73,11 +73,7 @@ class Evidence:
 
     def probability(self) -> Scaled:
         """Of the evidence itself, for each row."""
-        mantissas, powers = np.frexp(self._factors)
-        product = Scaled(np.ones(len(mantissas)), powers.sum(axis=1, dtype=float))
-        for start in range(0, mantissas.shape[1], 1000):  # so many mantissas cannot underflow
-            product *= Scaled(mantissas[:, start : start + 1000].prod(axis=1))
-        return product
+        return Scaled.product(self._factors)
 
     def log_gradient(self) -> Floats:
         """Of the probability of the evidence itself."""

@@ -17,7 +17,7 @@ from .passes import Passes
 from .weights import Weights
 
 if TYPE_CHECKING:
-    from lineagec.compiler.model.circuit import Circuit
+    from lineagec.compiler.model.forms import Form
 
 _CANCELLED = 1e-3  # a sum this much smaller than its terms may have lost digits that are promised
 _SPARE_BITS = 36  # a flow is trusted this far above its worst error
@@ -26,20 +26,20 @@ _MORE_WORDS = 64, 256, 1024
 _BYTES_FOR_MORE_WORDS = 1 << 29
 
 
-def posterior(circuit: Circuit, passes: Passes, log_gradient: Floats, beyond_double: bool) -> Scaled:
+def posterior(form: Form, passes: Passes, log_gradient: Floats, beyond_double: bool) -> Scaled:
     """A row for each probability vector. Values below the range of a double are right only with `beyond_double`."""
     present, absent, _ = passes.weights
     with np.errstate(over="ignore", invalid="ignore"):
         change = (1 - present if absent is None else absent) * log_gradient  # P(C | tuple) / P(C) - 1
         terms = 1 + np.abs(change)
-        if circuit.tuples.group_count:
-            offsets, members = circuit.tuples.members
-            group, slope = circuit.tuples.group[members], log_gradient[:, members]
+        if form.tuples.group_count:
+            offsets, members = form.tuples.members
+            group, slope = form.tuples.group[members], log_gradient[:, members]
             shares = np.where(present[:, members] > 0, present[:, members] * slope, 0)
             change[:, members] = slope - np.add.reduceat(shares, offsets[:-1], axis=1)[:, group]
             terms[:, members] = 1 + np.abs(slope) + np.add.reduceat(np.abs(shares), offsets[:-1], axis=1)[:, group]
         mantissa = np.where(present == 0, 0, present * (1 + change))
-        if circuit.tuples.scale is not None:
+        if form.tuples.scale is not None:
             return Scaled(mantissa)
         doubtful = ~(1 + change > _CANCELLED * terms) & (present > 0)
     np.minimum(mantissa, 1, out=mantissa)
@@ -48,15 +48,15 @@ def posterior(circuit: Circuit, passes: Passes, log_gradient: Floats, beyond_dou
     exponent = np.zeros_like(mantissa)
     for row in np.flatnonzero(doubtful.any(axis=1)):
         tuples, weights = as_ints(np.flatnonzero(doubtful[row])), passes.weights.rows(slice(row, row + 1))
-        mantissa[row, tuples], exponent[row, tuples] = _without_subtraction(circuit, weights, tuples, beyond_double)
+        mantissa[row, tuples], exponent[row, tuples] = _without_subtraction(form, weights, tuples, beyond_double)
     return Scaled(mantissa, exponent)
 
 
 def _without_subtraction(
-    circuit: Circuit, weights: Weights, tuples: Ints, beyond_double: bool
+    form: Form, weights: Weights, tuples: Ints, beyond_double: bool
 ) -> tuple[Floats, Floats]:
     """From exact flows, with more words for as long as some posterior is too small for them."""
-    budget, evaluator = Budget(), circuit.form_for(weights).for_flows
+    budget, evaluator = Budget(), form.for_flows
     tape = Tape(evaluator, *weights, budget, wide=True)
     mantissa, exponent = np.zeros(len(tuples)), np.zeros(len(tuples))
     left = np.flatnonzero(posteriors(tape, tuples, 0, budget)[0])  # the others are exactly 0
@@ -67,7 +67,7 @@ def _without_subtraction(
             bits = Scaled(mantissa[left], exponent[left]).log / np.log(2)
             left = left[bits < np.log2(evaluator.size) + _SPARE_BITS - 64 * words]
     for i in left if beyond_double else ():  # a forward pass each
-        evidence = Evidence(circuit.tuples, weights, {circuit.variables[tuples[i]]: True})
+        evidence = Evidence(form.tuples, weights, {form.tuples.names[tuples[i]]: True})
         given = Passes(evaluator, evidence.weights).outputs[:, -1]
         mantissa[i], exponent[i] = np.ravel((given * evidence.probability() / Scaled(*tape.outputs())[:, -1]).parts())
     return mantissa, exponent

@@ -23,6 +23,7 @@ from .display import Drawn
 from .forms import Form
 from .literals import FIRST_LEAF, TRUE, Floats, Ints, as_ints
 from .names import Names
+from .scaled import Scaled
 from .tuples import Tuples
 
 _UNLIMITED = Budget()
@@ -64,7 +65,7 @@ class Circuit(Drawn):
         weights, batched = (own_weights(self.tuples), False) if p is None else weights_of(self.tuples, p)
         if evidence is not None and self._indicators:
             weights, evidence = self._indicators.observe(weights, evidence), None
-        if evidence is None and threads is None and not batched and self.evaluator_for(weights).size < _FEW_STEPS:
+        if evidence is None and threads is None and not batched and self._is_small:
             # On a small circuit the pass takes less time than making an Evaluation.
             mantissas, exponents = Tape(self.evaluator_for(weights), *weights, _UNLIMITED).outputs()
             if exponents is None and mantissas[0, -1]:
@@ -128,8 +129,11 @@ class Circuit(Drawn):
         return self._as_gates
 
     def evaluator_for(self, weights: Weights | None) -> Evaluator:
-        form = self.form_for(weights)
-        return form.evaluator if weights is not None and len(weights.present) == 1 else form.for_repeated_use
+        return self.form_for(weights).evaluator_for(weights)
+
+    def form_for_values(self, weights: Weights) -> tuple[Form, Weights, Scaled | None]:
+        """A form, the weights to give it, and the probability of any conditions that those weights account for."""
+        return self.form_for(weights), weights, None
 
     @property
     def evaluator(self) -> Evaluator:
@@ -139,6 +143,10 @@ class Circuit(Drawn):
     @cached_property
     def _as_gates(self) -> Form:
         return Form(self.tuples, self.graph, self.roots, self.divisors, self.condition, self.notes)
+
+    @cached_property
+    def _is_small(self) -> bool:
+        return self.form.keys is None and self.form.evaluator.size < _FEW_STEPS
 
     @cached_property
     def _indicators(self) -> Indicators | None:

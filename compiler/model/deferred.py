@@ -1,7 +1,7 @@
 """Circuits that are evaluated in a faster form than their gates, which are written only if something reads them.
 
-Where that form leaves out worlds of weight 0, other probabilities and gradients need them. The lineage is then compiled
-once more with nothing left out.
+Where that form leaves out worlds of weight 0, other probabilities and gradients need them. Where it takes keys for
+groups, gradients need the independent tuples. The lineage is then compiled once more, as it was written.
 """
 
 from __future__ import annotations
@@ -19,6 +19,7 @@ from .forms import Form, Zeros
 from .lineage import Lineage
 from .literals import TRUE, as_ints
 from .names import Names
+from .scaled import Scaled
 from .tuples import Role
 
 Compiler = Callable[[Lineage, Zeros | None], Form]
@@ -40,9 +41,11 @@ class DeferredCircuit(Circuit):
     def of(
         cls, form: Form, answers: Names, lineage: Lineage | None = None, compiler: Compiler | None = None
     ) -> Circuit:
-        if form.contractions is None and form.zeros is None:
+        general = form.zeros is None and form.keys is None
+        if general and form.contractions is None:
             return Circuit(form.tuples, form.graph, answers, form.roots, form.divisors, form.condition, form.notes)
-        state = form.tuples, answers, form.notes, [form], None if form.zeros is None else lineage, compiler
+        tuples = form.tuples if lineage is None else lineage.tuples
+        state = tuples, answers, form.notes, [form], None if general else lineage, compiler
         return _restored(dict(zip(_STATE, state, strict=True)))
 
     @cached_property
@@ -61,16 +64,26 @@ class DeferredCircuit(Circuit):
     def form_for(self, weights: Weights | None) -> Form:
         own = self.tuples is self._forms[0].tuples and weights is own_weights(self.tuples)
         for form in self._forms:
+            if form.keys is not None:
+                continue
             if form.zeros is None or (weights is not None and (own or form.zeros.hold_in(weights))):
                 return form
         assert self._lineage is not None
         assert self._compiler is not None
-        zeros = self._forms[-1].zeros
-        assert zeros is not None
-        zeros = zeros._replace(absent=zeros.absent & ~self.tuples.have(Role.INDICATOR))  # as new evidence needs
-        form = self._compiler(self._lineage, zeros if weights is not None and zeros.hold_in(weights) else None)
+        zeros = self._forms[-1].zeros if weights is not None and self._forms[-1].keys is None else None
+        if zeros is not None and weights is not None:  # New evidence changes only indicators, so other zeros may stay.
+            zeros = zeros._replace(absent=zeros.absent & ~self.tuples.have(Role.INDICATOR))
+            zeros = zeros if zeros.hold_in(weights) else None
+        form = self._compiler(self._lineage, zeros)
         self._forms.append(form)
         return form
+
+    def form_for_values(self, weights: Weights) -> tuple[Form, Weights, Scaled | None]:
+        form = self.form
+        given = None if form.keys is None else form.keys.given(weights)
+        if given is not None and (form.zeros is None or form.zeros.hold_in(given[0])):
+            return form, *given
+        return super().form_for_values(weights)
 
     def with_own_probabilities(self) -> Circuit:
         form = self.form_for(own_weights(self.tuples)).as_gates()

@@ -20,6 +20,7 @@ from lineagec.kernels.base.graph import Graph, graph_from_arrays
 from lineagec.kernels.evaluate.evaluate import Evaluator
 from lineagec.kernels.evaluate.expand import expand
 
+from .keys import Keys
 from .literals import FIRST_LEAF, TRUE, UNDEFINED, Bools, Ints, as_ints
 from .tuples import Tuples
 
@@ -84,6 +85,7 @@ class Form:
     notes: Mapping[str, int]
     contractions: Contractions | None = None
     zeros: Zeros | None = None
+    keys: Keys | None = None  # If there are any, they are groups in `tuples`, and the weights must be given them.
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Form, tuple(getattr(self, part.name) for part in fields(self))
@@ -106,8 +108,12 @@ class Form:
             self.graph, roots, divisors, len(tuples), tuples.group, tuples.scale, tuples.complete, self.contractions
         )
 
+    def evaluator_for(self, weights: Weights | None) -> Evaluator:
+        """A batch, or with None a gradient, is taken for a sign that many passes will follow."""
+        return self.evaluator if weights is not None and len(weights.present) == 1 else self._for_repeated_use
+
     @cached_property
-    def for_repeated_use(self) -> Evaluator:
+    def _for_repeated_use(self) -> Evaluator:
         """Gates skip the zeros of a table and share its equal entries, so for a sparse one they can be faster."""
         if not self._is_sparse or self.evaluator.size > _MOST_STEPS_TO_EXPAND:
             return self.evaluator
@@ -131,4 +137,4 @@ class Form:
             graph = graph_from_arrays(self.graph.first_gate, *self.graph.arrays())
             outputs = expand(self.evaluator, graph, outputs, self._is_sparse, limits.budget())
         roots, divisors = np.split(outputs[:-1], 2)
-        return Form(self.tuples, graph, roots, divisors, int(outputs[-1]), self.notes, None, self.zeros)
+        return Form(self.tuples, graph, roots, divisors, int(outputs[-1]), self.notes, None, self.zeros, self.keys)

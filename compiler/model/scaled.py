@@ -23,6 +23,15 @@ class Scaled:
     mantissa: Floats
     exponent: Floats | None = None
 
+    @classmethod
+    def product(cls, factors: Floats) -> Scaled:
+        """The product of each row, however long."""
+        mantissas, powers = np.frexp(factors)
+        product = cls(np.ones(len(mantissas)), powers.sum(axis=1, dtype=float))
+        for start in range(0, mantissas.shape[1], 1000):  # A product of this many mantissas cannot underflow.
+            product *= cls(mantissas[:, start : start + 1000].prod(axis=1))
+        return product
+
     @property
     def value(self) -> Floats:
         """The nearest doubles, which may be 0 or infinite."""
