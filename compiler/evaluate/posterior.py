@@ -52,9 +52,7 @@ def posterior(form: Form, passes: Passes, log_gradient: Floats, beyond_double: b
     return Scaled(mantissa, exponent)
 
 
-def _without_subtraction(
-    form: Form, weights: Weights, tuples: Ints, beyond_double: bool
-) -> tuple[Floats, Floats]:
+def _without_subtraction(form: Form, weights: Weights, tuples: Ints, beyond_double: bool) -> tuple[Floats, Floats]:
     """From exact flows, with more words for as long as some posterior is too small for them."""
     budget, evaluator = Budget(), form.for_flows
     tape = Tape(evaluator, *weights, budget, wide=True)

@@ -12,24 +12,25 @@ from ..base.common cimport FIRST_LEAF, Bytes, Ints, Longs, fill, find_root, to_a
 from ..base.graph cimport Graph
 
 cdef enum:
-    # Pairs are listed one by one, which bounds a key's size. A larger one has a prefix that is a key.
-    LARGEST_SIDE = 512
+    # Pairs are listed one by one, which takes a few milliseconds for a key of this size. Where a larger one occurs the
+    # search ends, as elimination takes its chain of conditions in linear time.
+    LARGEST_KEY = 256
     MOST_PAIRS = 1 << 24
 
 
 cdef int list_tuples(Graph graph, const int32_t[::1] group, int32_t literal, Ints& stack, Ints& found) except -1 nogil:
-    """Return whether the literal is a disjunction of a few independent tuples, and list those."""
-    cdef int32_t node, j, steps = 0
+    """Return whether the literal is a disjunction of a few independent tuples, and list those that were met."""
+    cdef int32_t node, j
     found.clear()
     stack.assign(1, literal)
     while not stack.empty():
-        literal, steps = stack.back(), steps + 1
+        literal = stack.back()
         node = literal >> 1
         stack.pop_back()
-        if graph.is_gate(literal) != literal & 1 or node < FIRST_LEAF or steps > 2 * LARGEST_SIDE:
+        if graph.is_gate(literal) != literal & 1 or node < FIRST_LEAF or found.size() > LARGEST_KEY:
             return False
         if graph.is_gate(literal):
-            for j in range(min(graph.arity(node), 2 * LARGEST_SIDE + 1)):
+            for j in range(min(graph.arity(node), LARGEST_KEY + 2)):
                 stack.push_back(graph.inputs_of(node)[j] ^ 1)
         elif group.shape[0] and group[node - FIRST_LEAF] >= 0:
             return False
@@ -44,6 +45,7 @@ def find_keys(Graph graph, const int32_t[::1] group, const int32_t[::1] conditio
     cdef Ints sets, sizes, key, witnesses, stack, left, right
     cdef Longs pairs, pair_counts
     cdef Bytes implied
+    cdef bint both
     cdef int64_t pair, work = 0
     cdef Py_ssize_t i
     with nogil:
@@ -54,9 +56,11 @@ def find_keys(Graph graph, const int32_t[::1] group, const int32_t[::1] conditio
                 continue
             spend(budget, &work, left.size() + right.size())
             a, b = graph.inputs_of(literal >> 1)[0], graph.inputs_of(literal >> 1)[1]
-            if pairs.size() > MOST_PAIRS or not list_tuples(graph, group, a, stack, left):
-                continue
-            if list_tuples(graph, group, b, stack, right) and left.size() * right.size():
+            both = list_tuples(graph, group, a, stack, left) and list_tuples(graph, group, b, stack, right)
+            if max(left.size(), right.size()) > LARGEST_KEY or pairs.size() > MOST_PAIRS:
+                pairs.clear()
+                break
+            if both and left.size() * right.size():
                 witnesses[i] = left[0]
                 for a in left:
                     for b in right:
