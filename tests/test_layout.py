@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import import_rules
 import pytest
 
 ROOT = Path(__file__).parent.parent
@@ -33,6 +34,11 @@ def test_a_layer_imports_none_above_it(layer):
         for path in (ROOT / layer).rglob("*.py*")
         if path.suffix in (".py", ".pyi") and above & set(layers_imported_by(path))
     ] == []
+
+
+def test_the_command_line_reaches_the_front_ends_only_through_public_names():
+    inner = [each for each in import_rules.imports() if each.target.parts[0] in ("frontends", "kernels")]
+    assert [str(each) for each in inner if each.source.is_relative_to("api/cli")] == []
 
 
 def modules_after(code):

@@ -6,7 +6,7 @@ import os
 import pkgutil
 import sys
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import is_dataclass
 from functools import wraps
 from importlib import import_module
@@ -54,47 +54,19 @@ def _application(arguments: list[str], owns_process: bool) -> typer.Typer:
     application.callback()(_root)
     names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
     for name in arguments[:1] if arguments and arguments[0] in names else names:
-        command = _with_groups(import_module(f"{commands.__name__}.{name}").command)
-        application.command(name)(_with_limits(command, owns_process))
+        application.command(name)(_for_typer(import_module(f"{commands.__name__}.{name}").command, owns_process))
     return application
 
 
-def _with_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """Turn each parameter that is a dataclass into a flag for each of its fields, so that commands can share them."""
-    own = signature(command, eval_str=True).parameters
-    groups = {
-        name: signature(each.annotation, eval_str=True).parameters
-        for name, each in own.items()
-        if isinstance(each.annotation, type) and is_dataclass(each.annotation)
-    }
-
-    @wraps(command)
-    def grouping(**given: Any) -> None:
-        for name, flags in groups.items():
-            given[name] = own[name].annotation(**{flag: given.pop(flag) for flag in flags})
-        command(**given)
-
-    return _taking(grouping, [flag for name, each in own.items() for flag in groups.get(name, {name: each}).values()])
-
-
-def _taking(command: Callable[..., None], parameters: list[Parameter]) -> Callable[..., None]:
-    """Make Typer see these parameters."""
-    command.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
-    command.__annotations__ = {each.name: each.annotation for each in parameters}
-    return command
-
-
-def _with_limits(command: Callable[..., None], owns_process: bool) -> Callable[..., None]:
-    """Give a command the flags for limits, and run it within them. It applies any flag that it declares itself."""
-    own = signature(command, eval_str=True)
-    flags = {"threads": options.Threads, "timeout": options.Timeout, "memory": options.Memory}
-    if "data" in own.parameters:  # It can ground rules.
-        flags["max_atoms"] = options.MaxAtoms
-    added = [
-        Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=flag)
-        for name, flag in flags.items()
-        if name not in own.parameters
-    ]
+def _for_typer(command: Callable[..., None], owns_process: bool) -> Callable[..., None]:
+    """The command with all its flags, run within its limits. It applies any limit that it declares itself."""
+    flags = {flag.name: flag for flag in _flags(command)}
+    limits = {"threads": options.Threads, "timeout": options.Timeout, "memory": options.Memory}
+    if "data" in flags:  # It can ground rules.
+        limits["max_atoms"] = options.MaxAtoms
+    limits = {name: annotation for name, annotation in limits.items() if name not in flags}
+    for name, annotation in limits.items():
+        flags[name] = Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
 
     @wraps(command)
     def within_limits(**given: Any) -> None:
@@ -102,10 +74,24 @@ def _with_limits(command: Callable[..., None], owns_process: bool) -> Callable[.
 
         if owns_process:
             set_last_resort(lambda error: os._exit(complain(error)))
-        with lc.limited(**{flag.name: given.pop(flag.name) for flag in added}):
-            command(**given)
+        with lc.limited(**{name: given[name] for name in limits}):
+            _call(command, given)
 
-    return _taking(within_limits, [*own.parameters.values(), *added])
+    within_limits.__signature__ = Signature(list(flags.values()))  # type: ignore[attr-defined]
+    within_limits.__annotations__ = {name: flag.annotation for name, flag in flags.items()}
+    return within_limits
+
+
+def _flags(receiver: Any) -> Iterator[Parameter]:
+    """Its parameters. One whose type is a dataclass stands for that class's fields, so that commands share flags."""
+    for each in signature(receiver, eval_str=True).parameters.values():
+        yield from _flags(each.annotation) if is_dataclass(each.annotation) else [each.replace(kind=each.KEYWORD_ONLY)]
+
+
+def _call(receiver: Any, given: dict[str, Any]) -> Any:
+    """Call it with the values of its flags."""
+    types = {name: each.annotation for name, each in signature(receiver, eval_str=True).parameters.items()}
+    return receiver(**{name: _call(kind, given) if is_dataclass(kind) else given[name] for name, kind in types.items()})
 
 
 def _print_version(wanted: bool) -> None:

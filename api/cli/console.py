@@ -22,16 +22,13 @@ _UNFINISHED_IN_A_TERMINAL = 10  # With more, the error and its advice would scro
 
 def show(table: lc.ResultTable, output: Path | None = None, rows: bool = False) -> None:
     """Write a table to a file, or else print it: aligned in a terminal, and as CSV in a pipe."""
-    from lineagec.frontends.tables import display, writers
-
     table = table.rows() if rows else table
     if output is not None:
         table.write(output)
     elif sys.stdout.isatty():
-        lines = display.aligned(table.columns)
-        emit(f"{line}\n".encode(sys.stdout.encoding, "backslashreplace") for line in lines)
+        emit_lines(table.lines())
     else:
-        emit(writers.delimited(table.columns))
+        emit(table.csv())
 
 
 @contextmanager
@@ -60,6 +57,10 @@ def emit(pieces: Iterable[bytes]) -> None:
         if isinstance(error, BrokenPipeError):
             raise SystemExit(PIPE_CLOSED) from None
         raise lc.Error(f"cannot write the output: {error.strerror}") from None
+
+
+def emit_lines(lines: Iterable[str]) -> None:
+    emit(f"{line}\n".encode(sys.stdout.encoding, "backslashreplace") for line in lines)
 
 
 def note(text: str) -> None:

@@ -10,14 +10,6 @@ from typer import Option
 
 import lineagec as lc
 
-Probs = Annotated[
-    list[str] | None,
-    Option("--probs", metavar="[COLUMN=]FILE", help="The table of probabilities, or one for a column. Repeatable."),
-]
-AnswerColumns = Annotated[
-    list[str] | None, Option("--answer", metavar="COLUMN", help="A column that tells answers apart. Repeatable.")
-]
-Given = Annotated[list[str] | None, Option("--given", metavar="ANSWER", help="Condition on an answer. Repeatable.")]
 Evidence = Annotated[
     list[str] | None,
     Option(
@@ -50,18 +42,6 @@ Scheduler = Annotated[
 ]
 
 
-def probability_sources(probs: list[str] | None) -> dict[str | None, Path] | None:
-    """The values of --probs, as `read` takes them."""
-    sources: dict[str | None, Path] = {}
-    for value in probs or ():
-        name, _, file = value.partition("=")
-        column = name if file and "/" not in name and not Path(value).exists() else None
-        if column in sources:
-            raise lc.Error(f"--probs is given twice for {column or 'all columns'}; write COLUMN=FILE for each column")
-        sources[column] = Path(value if column is None else file)
-    return sources or None
-
-
 def with_evidence_files(values: list[str] | None) -> list[str]:
     """The values of an option, with `VARIABLE=STATE` for each observation in place of a UAI evidence file."""
     listed: list[str] = []
@@ -88,9 +68,7 @@ def check_output(output: Path | None, inputs: Iterable[Path] = (), *, table: boo
     if output is None:
         return
     if table:
-        from lineagec.frontends.tables.writers import check_format
-
-        check_format(output)
+        lc.ResultTable.check_path(output)
     if not output.parent.is_dir():
         raise lc.Error(f"cannot write {output}: there is no folder {output.parent}")
     if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):

@@ -109,6 +109,16 @@ class ResultTable:
         """Write CSV, TSV, Parquet, JSON or JSON Lines, by the extension. The file appears whole or not at all."""
         writers.write_file(self.columns, path)
 
+    check_path = staticmethod(writers.check_format)
+
+    def lines(self) -> Iterator[str]:
+        """All the rows, aligned under their headings as in a terminal."""
+        return display.aligned(self.columns)
+
+    def csv(self) -> Iterator[bytes]:
+        """What `write` puts in a CSV file, in pieces."""
+        return writers.delimited(self.columns)
+
     def _portable(self) -> dict[str, Column]:
         return {k: v.astype(object) if v.dtype.kind in "TU" else v for k, v in self.plain().items()}
 

@@ -65,7 +65,7 @@ def test_the_command_line(tmp_path, capsys):
     assert main(["explain", str(path), "--by", "information", "--top", "1", "--rows"]) == 0
     assert main(["run", str(path), "--posterior", "--rows"]) == 0
     printed = capsys.readouterr().out.split()
-    assert printed == ["source,argument1,value", "e,1,1.0", "source,argument1,probability", "e,1,0.5", "e,2,0.2"]
+    assert printed == ["source,argument1,value", "e,1,1", "source,argument1,probability", "e,1,0.5", "e,2,0.2"]
 
 
 def test_slices_and_sorting_keep_the_lineage():

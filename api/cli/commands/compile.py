@@ -8,16 +8,16 @@ from typer import Argument, Exit, Option
 import lineagec as lc
 from lineagec.cli import options
 from lineagec.cli.console import complain, note
+from lineagec.cli.dumps import DumpFlags
 
 
 def command(
+    *,
     dumps: Annotated[list[Path], Argument(metavar="DUMP...", help="Lineage dumps.")],
     output: Annotated[
         Path, Option("--output", "-o", metavar="OUT", help="A .lcc or .nnf file, or a folder for several or shards.")
     ],
-    probs: options.Probs = None,
-    answer: options.AnswerColumns = None,
-    given: options.Given = None,
+    dump_flags: DumpFlags,
     target: Annotated[Literal["dnnf", "obdd"], Option("--target", help="The kind of circuit.")] = "dnnf",
     order: Annotated[
         Path | None, Option("--order", metavar="FILE", help="For an OBDD: tuple ids from the top down, one a line.")
@@ -32,17 +32,14 @@ def command(
     Each dump has its own budget. One that fails does not stop the others, and the answers that finished are kept. With
     --partitions or --scheduler, a dump becomes a folder of shards, and a rerun goes on where the last one stopped.
     """
-    sources = options.probability_sources(probs)
     if scheduler is None:
-        options.check_output(output, [*dumps, *(sources or {}).values()], table=False)
+        options.check_output(output, dump_flags.inputs(dumps), table=False)
     lines = None if order is None else order.read_text(encoding="utf-8-sig", errors="replace").splitlines()
     statuses = []
     for compiled in lc.compile_files(
         dumps,
-        sources,
+        **dump_flags.keywords(),
         output=output,
-        answer=answer or (),
-        given=given or (),
         target=target,
         order=None if lines is None else [line.strip() for line in lines if line.strip()],
         sift=sift,

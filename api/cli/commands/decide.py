@@ -1,19 +1,19 @@
 """`lineagec decide`"""
 
-from lineagec.cli import options, programs
+from lineagec.cli import options
 from lineagec.cli.console import note, show
+from lineagec.cli.programs import Files, ProgramFlags
 
 
 def command(
-    files: programs.Files,
-    data: programs.Data = None,
-    reading: programs.Reading = programs.AS_USUAL,
-    allow_python: programs.AllowPython = False,
+    *,
+    files: Files,
+    program: ProgramFlags,
     output: options.Output = None,
 ) -> None:
     """Find the decisions (?::) of greatest expected utility."""
-    options.check_output(output, programs.inputs(files, data))
-    strategy = programs.open_database(files, data, None, reading, allow_python).decide()
+    options.check_output(output, program.inputs(files))
+    strategy = program.open(files).decide()
     show(strategy, output)
     if not len(strategy):
         note(f"no decision affects a utility; the expected utility is {strategy.expected_utility:.10g}")

@@ -6,11 +6,14 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 import lineagec as lc
-from lineagec.cli import options, programs
+from lineagec.cli import options
 from lineagec.cli.console import emit
+from lineagec.cli.dumps import DumpFlags
+from lineagec.cli.programs import ProgramFlags
 
 
 def command(
+    *,
     source: Annotated[Path, Argument(metavar="PROGRAM|DUMP|CIRCUIT", help="Rules, a lineage dump or a circuit.")],
     query: Annotated[
         list[str] | None, Option("--query", metavar="GOAL|ANSWER", help="What to draw. Repeatable.  [default: all]")
@@ -24,25 +27,19 @@ def command(
         Option("--target", help="Compile, and draw the circuit in place of the lineage."),
     ] = None,
     nodes: Annotated[int, Option("--nodes", metavar="N", help="Fold what does not fit in about this many.")] = 60,
-    probs: options.Probs = None,
-    answer: options.AnswerColumns = None,
-    given: options.Given = None,
-    data: programs.Data = None,
-    reading: programs.Reading = programs.AS_USUAL,
-    allow_python: programs.AllowPython = False,
+    dump_flags: DumpFlags,
+    program: ProgramFlags,
     timeout: options.Timeout = None,
 ) -> None:
     """Draw lineage or a circuit, with probabilities on the nodes."""
-    from lineagec.cli.sources import dump_or_circuit, is_program
-
-    inputs = [*programs.inputs([source], data), *(options.probability_sources(probs) or {}).values()]
+    inputs = dump_flags.inputs(program.inputs([source]))
     options.check_output(output, inputs, table=False)
     with lc.limited(timeout=timeout):
-        if not is_program(source, probs, given, data):
-            drawn = dump_or_circuit(source, probs, answer, given)
+        if not dump_flags.is_program(source, program.data):
+            drawn = dump_flags.open(source)
         else:
             goals = ", ".join(query) if query else None
-            database = programs.open_database([source], data, goals, reading, allow_python)
+            database = program.open([source], goals)
             drawn, query = database.ground(query[0] if query and len(query) == 1 else query or None).lineage, None
         if target is not None and isinstance(drawn, lc.Lineage):
             drawn = lc.compile(drawn.take(drawn.answers.positions(query, "answer")) if query else drawn, target=target)

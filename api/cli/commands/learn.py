@@ -7,14 +7,17 @@ from typing import Annotated, Any
 from typer import Option
 
 import lineagec as lc
-from lineagec.cli import options, programs
+from lineagec.cli import options
 from lineagec.cli.console import note, show
+from lineagec.cli.dumps import DumpFlags
+from lineagec.cli.programs import Files, ProgramFlags
 
 _UNSATISFIED_SHOWN = 10
 
 
 def command(
-    files: programs.Files,
+    *,
+    files: Files,
     labels: Annotated[
         Path | None, Option("--labels", metavar="FILE", help="A table: answer, label, and perhaps weight.")
     ] = None,
@@ -22,7 +25,6 @@ def command(
         Path | None,
         Option("--examples", metavar="FILE", help="Evidence with --- between examples, or a network's states."),
     ] = None,
-    data: programs.Data = None,
     query: Annotated[
         str | None, Option("--query", metavar="GOAL", help="The labels have a column for each variable of this goal.")
     ] = None,
@@ -47,18 +49,15 @@ def command(
     ] = True,
     seed: Annotated[int | None, Option(metavar="N", help="For the random starts.")] = None,
     plot: Annotated[Path | None, Option(metavar="FILE", help="Draw the loss, as .png, .svg or .pdf.")] = None,
-    reading: programs.Reading = programs.AS_USUAL,
-    allow_python: programs.AllowPython = False,
+    program: ProgramFlags,
     rows: options.Rows = False,
     output: options.Output = None,
     timeout: options.Timeout = None,
 ) -> None:
     """Learn probabilities from labelled answers, or from partial examples."""
-    from lineagec.cli.sources import is_program
-
     if (labels is None) == (examples is None):
         raise lc.Error("give either --labels or --examples")
-    inputs = [*programs.inputs(files, data), *filter(None, (labels, examples))]
+    inputs = [*program.inputs(files), *filter(None, (labels, examples))]
     options.check_output(output, inputs)
     options.check_output(plot, inputs, table=False)
     given: dict[str, Any] = {
@@ -67,10 +66,10 @@ def command(
     }
     chosen = {option: value for option, value in given.items() if value is not None}
     with lc.limited(timeout=timeout) as limits:  # The values so far are shown even when time has run out.
-        if len(files) == 1 and not is_program(files[0], None, None, data):
+        if len(files) == 1 and not DumpFlags().is_program(files[0], program.data):
             learned = lc.learn(lc.read(files[0]), labels, examples=examples, **chosen)
         else:
-            database = programs.open_database(files, data, query, reading, allow_python)
+            database = program.open(files, query)
             learned = database.learn(
                 labels, examples=examples, normalize=normalize, goal=query, tables=table or (), apply=False, **chosen
             )

@@ -68,6 +68,11 @@ def reader_for(source: Source) -> Reader | None:
     return next((reader for reader in READERS if path and reader.matches(path)), None)
 
 
+def file_kind(path: str | os.PathLike[str]) -> str | None:
+    """What `read` or `load` takes the file for, in words. It is None for anything else, such as a program."""
+    return reader.kind if (reader := reader_for(path)) else None
+
+
 def is_circuit(source: Source) -> bool:
     return (reader_for(source) or _DUMP).compiled
 
