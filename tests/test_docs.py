@@ -5,9 +5,11 @@
 `$ cat FILE` shows a file, and `$ echo $?` the status of a command that fails. `...` stands for any text.
 """
 
+import ast
 import doctest
 import inspect
 import io
+import json
 import re
 import shlex
 import shutil
@@ -80,6 +82,19 @@ def test_examples_run(page, tmp_path, monkeypatch):
             namespace = examples.globs
         else:
             check_console(code)
+
+
+def test_the_tutorial_shows_what_it_computes(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    cells, namespace = json.loads((ROOT / "docs/tutorial.ipynb").read_bytes())["cells"], {}
+    for cell in (cell for cell in cells if cell["cell_type"] == "code"):
+        *statements, last = ast.parse("".join(cell["source"])).body
+        exec(ast.unparse(statements), namespace)
+        value, shown = eval(ast.unparse(last), namespace), cell["outputs"][0]["data"]
+        if "image/svg+xml" in shown:
+            assert value.dot.count("->") == "".join(shown["image/svg+xml"]).count('class="edge"')
+        else:
+            assert repr(value).split() == "".join(shown["text/plain"]).split()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
