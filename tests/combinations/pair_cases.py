@@ -1,4 +1,4 @@
-"""Random databases that have some of time, recursion, constraints and factors, with all their worlds."""
+"""Random databases with some of time, recursion, constraints, factors, lists and a network, and their worlds."""
 
 import random
 import re
@@ -58,7 +58,15 @@ class Case:
         self.rules += [Rule(None, self._atoms(rng.choice(CONSTRAINTS)))] * ("constraints" in features)
         for body, weight in zip(rng.sample(FACTORS, 2), (3, 0.25), strict=True):
             self.rules += [Rule(None, self._atoms(body), weight=weight)] * ("factors" in features)
-        self.text = "\n".join(rule.text(SPELLINGS.get) for rule in self.rules)
+        lines = [rule.text(SPELLINGS.get) for rule in self.rules]
+        if "prolog" in features:
+            lines[0] = f":- use_module(library(lists)).\n{lines[0][:-1]}, member(X, [a, b, c])."
+        self.network = "network" in features
+        if self.network:  # Summed over the network, this constraint is a factor: the probability that it is dry.
+            self.rules.append(Rule(None, self._atoms("g(a)@sometime[tmin,tmax)"), weight=0.4 * 0.3 + 0.6 * 0.9))
+            lines.append(f":- sky(wet, 1), {self.rules[-1].body[0].text(SPELLINGS.get)}.")
+        self.text = "\n".join(lines)
+        self.goal = "SELECT X FROM g AS t(X) WHERE X LIKE '_'" if "sql" in features else "g(X)"
         self.names = [self._name(*row) for row in self.rows]
         self.worlds = np.array([*product([False, True], repeat=7)])
 
@@ -91,6 +99,8 @@ class Case:
         db = lc.Database()
         for name, columns in self.tables().items():
             db.add_table(name, columns)
+        if self.network:
+            lc.Network.bayesian({"rain": [0.4, 0.6], ("rain", "wet"): [[0.3, 0.7], [0.9, 0.1]]}).add_to(db, "sky")
         db.add_rules(self.text)
         return db
 

@@ -1,6 +1,7 @@
-"""Each pair of eight features, against the worlds of a small database. Four shape the program and four the question."""
+"""Each pair of eleven features, against the worlds of a small database. Seven shape the case and four the question."""
 
 import io
+from contextlib import nullcontext
 from functools import partial
 from itertools import combinations, islice, product
 from math import log
@@ -16,6 +17,7 @@ from lineagec.cli import main
 from lineagec.frontends.query.pruning import candidates, search
 
 PROGRAMS = "time", "recursion", "constraints", "factors"
+FRONT_ENDS = "sql", "network", "prolog"
 QUESTIONS = "learning", "top-k", "bounds", "explanation"
 SEEDS = range(2)
 
@@ -58,20 +60,20 @@ def check_intervals(truth, lower, upper, width=1):
 
 
 def top(case, db):
-    best = db.query("g(X)", top=2)
+    best = db.query(case.goal, top=2)
     assert best.probability == pytest.approx(sorted(true_values(case, best), reverse=True))
     check_chosen(case, best, best.probability[-1], 2)
-    likely = db.query("g(X)", above=(bar := 0.9 * best.probability[-1]))
+    likely = db.query(case.goal, above=(bar := 0.9 * best.probability[-1]))
     assert likely.probability == pytest.approx(true_values(case, likely))
     check_chosen(case, likely, bar)
     if case.timed:
-        then = db.query("g(X)", sometime=(1, 3), top=1).probability
+        then = db.query(case.goal, sometime=(1, 3), top=1).probability
         assert max(then, default=0) == pytest.approx(case.probabilities(holds=case.holds[..., 2:4].any(2)).max())
     return best
 
 
 def bounds(case, db):
-    answers, steps = db.query("g(X)", epsilon=0.1), []
+    answers, steps = db.query(case.goal, epsilon=0.1), []
     check_intervals(truth := true_values(case, answers), answers["lower"], answers["upper"], 0.2)
     check_chosen(case, answers, 0)
     lc.bounds(answers.lineage, 0.01, relative=True, delta=case.rng.choice([None, 1e-9]), watch=steps.append)
@@ -81,11 +83,11 @@ def bounds(case, db):
 
 
 def top_by_bounds(case, db):
-    best = db.query("g(X)", top=2, rank_only=True)
+    best = db.query(case.goal, top=2, rank_only=True)
     check_intervals(truth := true_values(case, best), best["lower"], best["upper"])
     assert truth == pytest.approx(sorted(truth, reverse=True))
     check_chosen(case, best, truth[-1], 2)
-    rough = db.query("g(X)", top=2, epsilon=0.05)
+    rough = db.query(case.goal, top=2, epsilon=0.05)
     check_intervals(near := true_values(case, rough), rough["lower"], rough["upper"], 0.1)
     assert all(near >= truth - 0.2)
     return best
@@ -97,7 +99,7 @@ def learning(case):
     case.p = case.p * 0.6 + 0.1
     db = case.database()
     if case.rng.random() < 0.5:
-        db.query("g(X)")  # its circuit is kept
+        db.query(case.goal)  # its circuit is kept
     learned = db.learn({case.atom(*place): truth[place] for place in asked}, tables=["edge", "mark"], restarts=2)
     case.p = np.array([learned.to_dict().get(name, p) for name, p in zip(case.names, case.p, strict=True)])
     fitted = case.probabilities()
@@ -119,6 +121,11 @@ def values_of(case, attribution):
 
 def check_explanations(case, explain, explanations, holds):
     """`holds` says in which worlds the answer does."""
+    up, down = ([case.probabilities(case.p + step, holds) for step in size * np.eye(7)] for size in (1e-6, -1e-6))
+    assert values_of(case, explain(by="influence")) == pytest.approx(np.subtract(up, down) / 2e-6, rel=1e-4, abs=1e-6)
+    if case.network:  # The other explanations speak of its states too, which these worlds sum over.
+        return
+
     weights, worlds = case.weights(), case.worlds
     ranked = [(weights * holds)[claims_of(case, each)].max() for each in islice(explanations(), 3)]
     assert ranked[0] == pytest.approx((weights * holds).max())
@@ -131,9 +138,6 @@ def check_explanations(case, explain, explanations, holds):
     found = claims_of(case, explain(by="hypothesis"))
     assert holds[found & possible].all()
     assert weights[found].sum() == pytest.approx((extensions[forcing] @ weights).max())
-
-    up, down = ([case.probabilities(case.p + step, holds) for step in size * np.eye(7)] for size in (1e-6, -1e-6))
-    assert values_of(case, explain(by="influence")) == pytest.approx(np.subtract(up, down) / 2e-6, rel=1e-4, abs=1e-6)
 
     winning = worlds[holds & possible]
     minimal = [world for world in winning if (winning <= world).all(axis=1).sum() == 1]
@@ -157,17 +161,19 @@ def explain_answer(case, answers):
 
 
 def check(features, seed):
-    print(case := solvable_case(set(features) & set(PROGRAMS), seed))
+    print(case := solvable_case(set(features) - set(QUESTIONS), seed))
     db = learning(case) if "learning" in features else case.database()
     ask = ASKING.get(("top-k" in features, "bounds" in features))
     if ask and "explanation" in features:
         explain_answer(case, ask(case, db))
     elif ask:
         ask(case, db)
+    elif "explanation" in features and "sql" in features:
+        explain_answer(case, db.query(case.goal))
     elif "explanation" in features:
         explain_goal(case, db)
     else:
-        check_values(case, db.query("g(X)").plain())
+        check_values(case, db.query(case.goal).plain())
         assert db.log_partition() == pytest.approx(log(case.weights().sum()))
 
 
@@ -175,9 +181,11 @@ ASKING = {(True, False): top, (False, True): bounds, (True, True): top_by_bounds
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize("pair", [*combinations(PROGRAMS + QUESTIONS, 2)], ids=" and ".join)
+@pytest.mark.parametrize("pair", [*combinations(PROGRAMS + FRONT_ENDS + QUESTIONS, 2)], ids=" and ".join)
 def test_pair(pair, seed):
-    check(pair, seed)
+    refused = pair in [("time", "prolog"), ("factors", "prolog"), ("sql", "prolog")]
+    with pytest.raises(lc.Error, match="cannot be used .* needs Prolog") if refused else nullcontext():
+        check(pair, seed)
 
 
 @pytest.mark.parametrize("questions", [(), *zip(QUESTIONS), QUESTIONS], ids=" and ".join)
