@@ -71,7 +71,8 @@ def find_header(sample: bytes, label: str, expected: Collection[str]) -> Header:
             " it above row names; name the first column, quote cells that contain the separator, or put an empty line"
             " below the title"
         )
-    if rows[at + 1 :] and all(_NUMBER_OR_DATE.fullmatch(cell) for row in rows[at : at + 2] for cell in row.cells):
+    all_numbers = all(_NUMBER_OR_DATE.fullmatch(cell) for row in rows[at : at + 2] for cell in row.cells)
+    if all_numbers and rows[at + 1 :] and not is_known:
         raise Error(f"{label}, line {rows[at].line}: the header is all numbers, like the rows; put names above them")
     return Header(separator, rows[at].cells, rows[at])
 

@@ -184,7 +184,7 @@ ASKING = {(True, False): top, (False, True): bounds, (True, True): top_by_bounds
 @pytest.mark.parametrize("pair", [*combinations(PROGRAMS + FRONT_ENDS + QUESTIONS, 2)], ids=" and ".join)
 def test_pair(pair, seed):
     refused = pair in [("time", "prolog"), ("factors", "prolog"), ("sql", "prolog")]
-    with pytest.raises(lc.Error, match="cannot be used .* needs Prolog") if refused else nullcontext():
+    with pytest.raises(lc.Error, match=r"cannot be used .* needs Prolog") if refused else nullcontext():
         check(pair, seed)
 
 
