@@ -83,6 +83,10 @@ class Answers(ResultTable):
         return self._circuit
 
     @property
+    def is_compiled(self) -> bool:
+        return self._circuit is not None
+
+    @property
     def probability(self) -> Floats:
         if "probability" not in self.columns:
             raise Error("these answers have bounds in place of probabilities; use `lower` and `upper`")
@@ -115,6 +119,13 @@ class Answers(ResultTable):
         """The probability, given the conditions, of each tuple that they or the answers depend on."""
         with limited("finding the posteriors", **limits):
             return posterior_table(self.circuit.evaluate())
+
+    def likeliest(self, **limits: Unpack[LimitOptions]) -> Self:
+        """The answers that hold in the likeliest world that meets the conditions, each with its own probability."""
+        from lineagec.frontends.analysis.explain import holding, likeliest_world
+
+        with limited("finding the likeliest world", **limits):
+            return self.take(holding(self.lineage, self.lineage.roots, likeliest_world(self.lineage)))
 
     def to_dict(self) -> dict[str, float]:
         """The probability of each answer, by its name."""

@@ -56,5 +56,6 @@ cdef class Reachability:
     cdef int add_formula(self, vector[Term]& terms, Ints& chosen, bint opening) except -1 nogil
     cdef int can_sweep(self, Network* network, int64_t more) except -1 nogil
     cdef int solve_placeholders(self, Bytes& needed) except -1 nogil
+    cdef int solve_all_pairs(self, Network* network, Ints& atoms) except -1 nogil
     cdef int solve_source(self, Source source, Bytes& needed) except -1 nogil
     cdef int rebuild(self, int32_t gate, Ints& inputs) except -1 nogil

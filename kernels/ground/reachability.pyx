@@ -12,6 +12,7 @@ from libcpp.set cimport set
 
 from ..base.budget cimport Budget
 from ..base.common cimport AND, FALSE, FIRST_LEAF, MAX_NODES, TRUE, fill, to_array
+from .all_pairs cimport connect_all_pairs, from_pairs
 from .closure cimport solve_equations
 from .pairs cimport PairTerm, mark_pairs
 from .undirected cimport as_undirected
@@ -29,6 +30,13 @@ cdef enum:
     FEWEST_TERMS = 3  # Fewer compile as well when they are solved one by one.
     MOST_GUARDS = 16  # Guards are copied into each term below them, so this keeps flattening linear.
     SMALL = 4  # A gate of so few inputs is the body of a rule, and is flattened even if it is shared.
+
+# Solving all pairs at once makes the least lineage. A sweep compiles better only on a graph of middling width.
+cdef enum:
+    MOST_PAIRED = 512  # This keeps the two matrices of literals small.
+    FEW_EDGES = 24  # Any lineage over so few edges compiles quickly.
+    NARROW = 3
+    TOO_WIDE = 10  # From this treewidth on, all the pairs can only be sampled.
 
 
 @cython.final
@@ -314,7 +322,7 @@ cdef class Reachability:
                     atoms[source.network].push_back(node)
         for i in range(self.networks.size()):
             network = &self.networks[i]
-            if network.formulas.empty():
+            if self.solve_all_pairs(network, atoms[i]) or network.formulas.empty():
                 continue
             if not self.can_sweep(network, atoms[i].size()):
                 atoms[i].clear()
@@ -331,6 +339,27 @@ cdef class Reachability:
         for source in self.sources:
             self.solve_source(source, needed)
         return 0
+
+    cdef int solve_all_pairs(self, Network* network, Ints& atoms) except -1 nogil:
+        """Solve the atoms and the formulas of a network together, if most pairs are needed. Return whether they are."""
+        cdef Lists connected
+        cdef Source source
+        cdef int32_t node
+        cdef size_t i
+        cdef int64_t count = network.vertices
+        if count > MOST_PAIRED or <int64_t>atoms.size() <= max(count, count * count // 4):
+            return False
+        if network.edges.size() > FEW_EDGES:
+            self.can_sweep(network, 0)
+            if NARROW < network.treewidth < TOO_WIDE:
+                return False
+        connect_all_pairs(self.system, network.edges, network.vertices, connected)
+        for node in atoms:
+            source = self.sources[self.role(2 * node)]
+            self.images[node - self.first] = connected[source.vertex][node - source.first]
+        for i in range(network.formulas.size()):
+            network.formulas[i].literal = from_pairs(self.system, network.formulas[i], connected)
+        return True
 
     cdef int solve_source(self, Source source, Bytes& needed) except -1 nogil:
         """Solve the needed placeholders that are left, as any other equations."""

@@ -16,10 +16,11 @@ from lineagec.compiler.model.steps import Steps, Totals
 from lineagec.compiler.options import option
 from lineagec.frontends.analysis.bounds import Bounds
 from lineagec.frontends.analysis.bounds.confidence import bernstein_radius, share_of_look
+from lineagec.frontends.analysis.bounds.worlds import WORLDS_A_WORD, Words, Worlds, words_of
 
-from .outcomes import Outcomes
+from ..components import WORK_AFTER_A_TRIAL, Components, cut_out
+from .outcomes import Known, Outcomes, outcomes
 from .parts import offsets_of
-from .worlds import WORLDS_A_WORD, Words, Worlds, words_of
 
 Intervals = tuple[Floats, Floats, Floats]  # the estimate, and the two bounds
 
@@ -118,6 +119,33 @@ def sampled_outcomes(
     if levels is not None or (function == "sum" and values.dtype.kind != "f"):
         seen = seen.astype(np.int64) if levels is None else levels[seen.astype(np.int64)]
     return Outcomes(offsets, seen, counts / worlds.count, missing / worlds.count)
+
+
+def mostly_exact_outcomes(
+    lineage: Lineage,
+    group: Ints,
+    groups: int,
+    function: str,
+    values: Column,
+    epsilon: float,
+    delta: float,
+    seed: int,
+    work: int,
+) -> tuple[Outcomes, bool]:
+    """Of "sum", "min" or "max", where only the dense components are sampled, and whether there was none.
+
+    Joining a sampled distribution with an independent exact one makes no cumulative probability err by more.
+    """
+    parts = Components(lineage)
+    dense = parts.dense(np.ones(parts.count, bool))
+    hard, easy = dense[parts.of_answer], ~dense[parts.of_answer]
+    work = WORK_AFTER_A_TRIAL if parts.having(parts.of_answer, 2).sum() > 1 else work
+    if not dense.any():
+        return outcomes(lineage, group, groups, function, values, work), True
+    met, owner = np.unique(group[hard], return_inverse=True)
+    rows = cut_out(parts.only(dense)), as_ints(owner), len(met), function, values[hard]
+    known = Known(as_ints(met), sampled_outcomes(*rows, epsilon, delta, seed))
+    return outcomes(parts.only(~dense), group[easy], groups, function, values[easy], work, known), False
 
 
 def _totals(function: str, owner: Column, groups: int, literals: Ints, values: Floats) -> Totals:

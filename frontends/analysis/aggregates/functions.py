@@ -21,7 +21,7 @@ from lineagec.frontends.tables import ResultTable
 
 from .columns import grouped, numbers_of, values_of
 from .distributions import Distributions
-from .estimates import sampled_outcomes
+from .estimates import mostly_exact_outcomes, sampled_outcomes
 from .moments import mean_and_variance
 from .outcomes import Outcomes, outcomes
 from .timelines import has_pieces, spans_of
@@ -88,7 +88,8 @@ def aggregate(
     with limited(f"sampling the {name}", **limits):
         try:
             if not is_wide:
-                return Distributions(name, groups, outcomes(*rows, WORK_BEFORE_SAMPLING))
+                found, is_exact = mostly_exact_outcomes(*rows, epsilon, delta, seed, WORK_BEFORE_SAMPLING)
+                return Distributions(name, groups, found, None, *((None, None) if is_exact else (epsilon, delta)))
         except BudgetError as error:
             if error.resource != "work":
                 raise

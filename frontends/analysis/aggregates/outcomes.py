@@ -11,8 +11,9 @@ from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import TRUE, Column, Floats, Ints, as_ints
 from lineagec.kernels.analyse import polynomials
 
+from ..components import components, numbered
 from .columns import in_whole_units
-from .parts import Longs, Rows, choices, components, copied, indicated, numbered, offsets_of, split
+from .parts import Longs, Rows, choices, copied, indicated, offsets_of, split
 
 _DEEPEST_GUARD = 8  # Each level costs a copy of the lineage, and joins are rarely nested deeper.
 
@@ -41,6 +42,13 @@ class Outcomes(NamedTuple):
         return np.repeat(np.arange(len(self.missing)), np.diff(self.offsets))
 
 
+class Known(NamedTuple):
+    """The outcomes of the same aggregate over further rows of these groups, which are independent of the others."""
+
+    groups: Ints
+    outcomes: Outcomes
+
+
 class _Terms(NamedTuple):
     """Terms of polynomials, in any order."""
 
@@ -50,9 +58,16 @@ class _Terms(NamedTuple):
 
 
 def outcomes(
-    lineage: Lineage, group: Ints, groups: int, function: str, values: Column, work: int | None = None
+    lineage: Lineage,
+    group: Ints,
+    groups: int,
+    function: str,
+    values: Column,
+    work: int | None = None,
+    known: Known | None = None,
 ) -> Outcomes:
     """Of "sum", "avg", "min" or "max", where each answer is a row with a group and a value."""
+    values = values if known is None else np.append(values, known.outcomes.values)
     if by_maximum := function in ("min", "max"):  # The greatest rank wins, and 0 is left for no row at all.
         levels, rank = np.unique(values, return_inverse=True)
         powers = rank + 1 if function == "max" else len(levels) - rank
@@ -62,8 +77,16 @@ def outcomes(
         powers = whole * base + 1
     else:
         powers, unit = in_whole_units(lineage.answers, values)
+    powers, known_powers = np.split(powers, [len(group)])
     rows = Rows(group, lineage.roots, powers).where(powers != 0)
     offsets, found, weights = _distributions(lineage, rows, groups, by_maximum, work, _DEEPEST_GUARD)
+    if known is not None:  # Each group gets two parts: the exact one, and the known one or else the power 0.
+        none = np.ones(groups)
+        none[known.groups] = known.outcomes.missing
+        exact = _Terms(2 * np.repeat(np.arange(groups), np.diff(offsets)), found, weights)
+        others = _Terms(2 * known.groups[known.outcomes.owner] + 1, known_powers, known.outcomes.probabilities)
+        empty = _Terms(2 * np.flatnonzero(none) + 1, np.zeros(np.count_nonzero(none), np.int64), none[none > 0])
+        offsets, found, weights = _combined([exact, others, empty], np.arange(groups).repeat(2), groups, by_maximum)
     if function == "sum":
         return Outcomes(offsets, found if unit == 1 else found / unit, weights, np.zeros(groups))
     owner = np.repeat(np.arange(groups), np.diff(offsets))
@@ -91,10 +114,15 @@ def _distributions(
         powers[indicators] = tangled.value
         offsets, power, weight = polynomials.weigh(circuit.graph, circuit.roots, weights, powers, by_maximum, budget)
         found.append(_Terms(np.repeat(parts, np.diff(offsets)), power, weight))
+    return _combined(found, group, groups, by_maximum)
+
+
+def _combined(found: list[_Terms], group: Column, groups: int, by_maximum: bool) -> tuple[Longs, Longs, Floats]:
+    """The product of the parts of each group. `group` has the group of each part, in rising order."""
     owner, power, weight = map(np.concatenate, zip(*found, strict=True))
     order = np.argsort(owner, kind="stable")
     runs = offsets_of(group, groups), offsets_of(owner, len(group))
-    return polynomials.combine(*runs, power[order], weight[order], by_maximum, budget)
+    return polynomials.combine(*runs, power[order], weight[order], by_maximum, current().budget())
 
 
 def _guarded(lineage: Lineage, rows: Rows, parts: int, by_maximum: bool, work: int | None, depth: int) -> _Terms:

@@ -19,9 +19,9 @@ from lineagec.compiler.model.builder import Builder
 from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import FIRST_LEAF, Bools, Column, Floats, Ints, as_ints
-from lineagec.compiler.model.names import Names
 from lineagec.compiler.model.tuples import INDEPENDENT, Tuples
-from lineagec.kernels.base.overlap import Overlap, conjuncts
+
+from ..components import components, numbered
 
 Longs = NDArray[np.int64]
 
@@ -70,12 +70,6 @@ def split(lineage: Lineage, rows: Rows) -> Parts:
     rows = Rows(as_ints(part), rows.literal, rows.value)
     exclusive = _exclusive(lineage.tuples, rows, len(keys))[part]
     return Parts(as_ints(keys >> 32), rows.where(exclusive), rows.where(~exclusive))
-
-
-def components(lineage: Lineage, literals: Ints) -> Ints:
-    """A label for each literal. Those with different labels are independent, also given the conditions."""
-    linking = np.append(literals, conjuncts(lineage.graph, as_ints(lineage.conditions)))
-    return Overlap(lineage.graph, as_ints(lineage.tuples.group), linking).labels[: len(literals)]
 
 
 def _exclusive(tuples: Tuples, rows: Rows, parts: int) -> Bools:
@@ -129,10 +123,6 @@ def copied(lineage: Lineage, literals: Ints) -> tuple[Builder, Ints, Ints]:
 
 def offsets_of(owners: NDArray[np.integer], count: int) -> Longs:
     return np.append(0, np.cumsum(np.bincount(owners, minlength=count), dtype=np.int64))
-
-
-def numbered(count: int) -> Names:
-    return Names(lambda: {"number": np.arange(count)}, count)
 
 
 def asking(lineage: Lineage, roots: Ints) -> Lineage:

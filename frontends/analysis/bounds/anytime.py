@@ -53,6 +53,7 @@ def bounds(
             return as_ints(np.flatnonzero(~refinement.within(epsilon or 0, relative)))
 
         try:
+            refinement.settle_components(None if relative else epsilon)
             refinement.start()
             while True:
                 if watch is not None:

@@ -6,8 +6,10 @@ growing amounts of counted work, so that a run is repeatable and is never far be
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from math import log, sqrt
 
 import numpy as np
 
@@ -20,9 +22,11 @@ from lineagec.compiler.model.literals import Bools, Column, Floats, Ints, as_int
 from lineagec.compiler.model.names import Names
 from lineagec.compiler.model.scaled import Scaled
 
+from ..components import WORK_AFTER_A_TRIAL, Components, compile_some, cut_out
 from .partial import Partial, Sampling
 from .posteriors import posterior_intervals
 from .results import Bounds
+from .worlds import RareConditions, Words, Worlds, words_of
 
 # Work is counted in the kernels' own steps. The amounts below were tuned on the benchmarks of bounds and top-k.
 # The first attempt to compile suffices for answers that are small, or large but easy. More would delay the bounds.
@@ -38,6 +42,7 @@ _HEAD_START, _FAVOUR_PER_GATE = 20_000_000, 300
 _COMPILED_AT_ONCE = 4  # So many answers get that head start together, before the standing is looked at again.
 _ROUNDING = 1e-12  # Intervals are widened by this share, to cover the rounding of doubles.
 _LAST_DIGIT = 4e-16  # Bounds that differ by no more than this share are one exact value.
+_MANY_ANSWERS = 8  # So many answers of one component are sampled in the same worlds. The value is an estimate.
 _BATCH = 64  # So many answers are refined between two checks of the budget.
 
 
@@ -53,7 +58,7 @@ class Refinement:
             raise Error("bounds and rankings need probabilities, and these are the weights of a count; compile it")
         self._positions = as_ints(np.flatnonzero(~lineage.helper))
         self.lineage = lineage.without_helpers()
-        self._sampling = sampling
+        self._sampling, self._delta = sampling, sampling.delta if sampling else None
         count = len(self._positions)
         self.lower, self.upper, self.exponent = np.zeros(count), np.ones(count), np.zeros(count)
         self.exact: Bools = np.zeros(count, bool)
@@ -62,13 +67,56 @@ class Refinement:
         self._compiled_with = _FIRST_COMPILATION
         # Where the conditions were costly to compile and yet gave no bounds, an answer tries the compiler first.
         self._head_start, self._started = 0, np.zeros(count, bool)
-        self._conditions_possible = not len(lineage.conditions)
+        self._conditions_possible, self._sampled = not len(lineage.conditions), np.zeros(count, bool)
+
+    def settle_components(self, epsilon: float | None) -> None:
+        """Before `start`, deal with the components whose answers share conditions, or are many and may be sampled.
+
+        The easy ones are compiled, and with `epsilon` the answers of the dense ones are sampled in the same worlds. The
+        conditions of both are then left out, so that no later step pays for them.
+        """
+        sampling = self._sampling if epsilon else None
+        if not (sampling or len(self.lineage.conditions)):
+            return
+        parts = Components(self.lineage)
+        shared = parts.having(parts.of_condition) | (parts.having(parts.of_answer, _MANY_ANSWERS) & bool(sampling))
+        if shared.sum() < (1 if sampling else 2):
+            return
+        unsettled, answers = parts.dense(shared), np.arange(len(self.exact))
+        if (easy := shared & ~unsettled).any():
+            done, circuit = compile_some(parts.only(easy), WORK_AFTER_A_TRIAL)
+            if circuit is None:
+                unsettled |= easy
+            else:
+                self._set_exact(answers[easy[parts.of_answer]][done], circuit)
+                unsettled |= easy & parts.having(parts.of_answer[~self.exact])
+        if sampling and epsilon and unsettled.any():
+            with suppress(RareConditions):
+                self._sample(parts.only(unsettled), answers[unsettled[parts.of_answer]], epsilon, sampling)
+                unsettled[:] = False
+        self.lineage = replace(self.lineage, conditions=parts.conditions[unsettled[parts.of_condition]])
+        self._conditions_possible = not len(self.lineage.conditions)
+
+    def _sample(self, lineage: Lineage, answers: Column, epsilon: float, sampling: Sampling) -> None:
+        """Hoeffding's inequality gives the intervals. They take half of delta, and leave half for other sampling."""
+        lineage, spread = cut_out(lineage), log(4 * max(len(answers), 1) / sampling.delta) / 2
+        worlds, hits = Worlds(lineage, (), sampling.seed), np.zeros(len(answers))
+
+        def look(words: Words, _: Floats, mask: int) -> Words:
+            return words_of(words, lineage.roots) & np.uint64(mask)
+
+        for found in worlds.draw(int(spread / epsilon**2) + 2, look):
+            hits += np.bitwise_count(found)
+        open_ones, mean, radius = ~self.exact[answers], hits / worlds.count, sqrt(spread / worlds.count)
+        answers, mean = answers[open_ones], mean[open_ones]
+        self.lower[answers], self.upper[answers] = (mean - radius).clip(min=0), (mean + radius).clip(max=1)
+        self._sampled[answers], self._sampling = True, Sampling(sampling.delta / 2, sampling.seed)
 
     def start(self, *, few_wanted: bool = False) -> None:
         """Compile the answers that are easy, and make sure that the conditions can hold."""
         least = _FIRST_COMPILATION // _FEW_WANTED_DISCOUNT if few_wanted else _FIRST_COMPILATION
         self._compiled_with = max(1, least, _WORK_PER_GATE * len(self.lineage.graph) // max(1, len(self.exact)))
-        circuit = self._compile(as_ints(np.arange(len(self.exact))), self._compiled_with)
+        circuit = self._compile(as_ints(np.flatnonzero(~(self.exact | self._sampled))), self._compiled_with)
         work, tried, favoured = _FIRST_STEP, 0, _HEAD_START + _FAVOUR_PER_GATE * len(self.lineage.graph)
         while not (self._conditions_possible or self._partial.shows_conditions_possible(work)):
             current().check()
@@ -77,7 +125,8 @@ class Refinement:
             work *= 2
         if circuit is not None and len(self.lineage.conditions) and not self.exact.all():
             lower, upper = posterior_intervals(self.lineage, circuit)
-            self.lower, self.upper = np.where(self.exact, self.lower, lower), np.where(self.exact, self.upper, upper)
+            known = self.exact | self._sampled
+            self.lower, self.upper = np.where(known, self.lower, lower), np.where(known, self.upper, upper)
             self._head_start = min(tried, _HEAD_START)
 
     def step(self, answers: Ints, *, compiling: bool = True) -> None:
@@ -121,9 +170,8 @@ class Refinement:
     def result(self, answers: Ints | None = None) -> Bounds:
         chosen = as_ints(np.arange(len(self.exact))) if answers is None else answers
         lower, upper = (Scaled(ends[chosen], self.exponent[chosen]) for ends in (self.lower, self.upper))
-        delta = self._sampling.delta if self._sampling else None
         return Bounds(
-            self.lineage.answers.take(chosen), self._positions[chosen], lower, upper, self.exact[chosen], delta
+            self.lineage.answers.take(chosen), self._positions[chosen], lower, upper, self.exact[chosen], self._delta
         )
 
     @cached_property
@@ -156,6 +204,12 @@ class Refinement:
             self.lower[members] = np.maximum(self.lower[members], shared_low)
             self.upper[members] = np.minimum(self.upper[members], shared_high).clip(min=self.lower[members])
 
+    def _set_exact(self, answers: Column, circuit: Circuit) -> None:
+        values = circuit.evaluate().scaled_probability
+        self.lower[answers] = self.upper[answers] = np.where(values.beyond_double, values.mantissa, values.value)
+        self.exponent[answers] = 0 if values.exponent is None else values.beyond_double * values.exponent
+        self.exact[answers] = True
+
     def _compile(self, answers: Ints, work: int | None) -> Circuit | None:
         numbered = replace(self.lineage.take(answers), answers=Names({"number": answers}))
         circuit: Circuit | None
@@ -164,11 +218,8 @@ class Refinement:
         except BudgetError as error:
             circuit = error.circuit
         if circuit is not None:
-            values = circuit.evaluate().scaled_probability
-            done, tiny = circuit.answers.columns["number"], values.beyond_double
-            self.lower[done] = self.upper[done] = np.where(tiny, values.mantissa, values.value)
-            self.exponent[done] = 0 if values.exponent is None else tiny * values.exponent
-            self.exact[done] = self._conditions_possible = True
+            self._set_exact(circuit.answers.columns["number"], circuit)
+            self._conditions_possible = True
         if not self.exact[answers].all():
             current().check()
             if work is None:

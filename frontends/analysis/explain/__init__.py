@@ -2,6 +2,7 @@
 
 from .listing import count_derivations, derivations
 from .results import Attribution, Explanation, ranked_table
+from .search import holding, likeliest_world
 from .tasks import VALUES, explain, explanations, sample, sample_table
 
 __all__ = [
@@ -12,6 +13,8 @@ __all__ = [
     "derivations",
     "explain",
     "explanations",
+    "holding",
+    "likeliest_world",
     "ranked_table",
     "sample",
     "sample_table",

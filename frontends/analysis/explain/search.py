@@ -11,20 +11,22 @@ from math import inf
 import numpy as np
 
 from lineagec.compiler.compile.pipeline import compile_lineage
-from lineagec.compiler.errors import BudgetError, Error
+from lineagec.compiler.errors import BudgetError, Error, ImpossibleError
 from lineagec.compiler.limits import current
 from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.lineage import Lineage
-from lineagec.compiler.model.literals import FIRST_LEAF, Bools, as_ints
+from lineagec.compiler.model.literals import FIRST_LEAF, Bools, Ints, as_ints
+from lineagec.compiler.model.tuples import Tuples
 from lineagec.compiler.model.unfolding import as_lineage
 from lineagec.compiler.worlds import Costs, likeliest_worlds, world_costs, worlds_of
 from lineagec.kernels.analyse.polarity import literals_reached, substitute
 from lineagec.kernels.base.graph import Graph
 
+from ..components import Components
 from . import max_product
 from .diagram import Diagrams
 from .maxsat import Allowance, OutOfWork, cheapest
-from .question import Source, as_conditions, compiled, conjoined, for_sets
+from .question import Source, as_conditions, ask, compiled, conjoined, for_sets
 
 METHODS = "auto", "circuit", "maxsat"
 # The work of the first turn: about 30 ms, and more for large lineage, since each turn starts from nothing.
@@ -35,6 +37,8 @@ _GROWTH = 4
 _HEAD_START = 4
 # Sifting stops once it has refused this many more sets than it has kept, as each costs a pass over the conditions.
 _REFUSALS = 32
+# With fewer tuples, one search of all the components costs less than splitting them. The value is an estimate.
+_MANY_TUPLES = 200
 
 
 @dataclass(frozen=True)
@@ -69,8 +73,7 @@ class Search:
         found, refused = set[bytes](), 0
         if (worlds := max_product.worlds_without_compiling(lineage, costs)) is not None:
             for chosen in _by_diagram_after_first(lineage, costs, max_product.minimal_sets(worlds)):
-                leaves = as_ints(np.append(np.arange(2 * FIRST_LEAF), np.column_stack([chosen, ~chosen])))
-                if substitute(Graph(FIRST_LEAF), lineage.graph, as_ints(lineage.conditions), leaves).all():
+                if holding(lineage, lineage.conditions, chosen).all():
                     found.add(np.flatnonzero(chosen).tobytes())
                     yield chosen
                 elif (refused := refused + 1) > _REFUSALS + len(found):
@@ -93,13 +96,34 @@ class Search:
 
     def _automatically(self, lineage: Lineage, costs: Costs, minimal: bool) -> Iterator[Bools]:
         worlds = max_product.worlds_without_compiling(lineage, costs)
-        if worlds is None:
+        if worlds is None and not minimal and (parts := _many_components(lineage)):
+            if (first := self._by_components(lineage, costs, parts)) is not None:
+                yield first
+                yield from _other_than(first, self._in_turns(lineage, costs, minimal))
+        elif worlds is None:
             yield from self._in_turns(lineage, costs, minimal)
         elif minimal:
             yield from _by_diagram_after_first(lineage, costs, max_product.minimal_sets(worlds))
         elif best := worlds.likeliest((), ()):
             yield best[1]
             yield from _other_than(best[1], self._in_turns(lineage, costs, minimal))
+
+    def _by_components(self, lineage: Lineage, costs: Costs, parts: Components) -> Bools | None:
+        """Only the components whose conditions fail in the likeliest of all worlds need a search.
+
+        A dense one gets a search of its own, since the method that suits it differs from that for the others.
+        """
+        world = _likeliest_of_all(lineage.tuples, costs)
+        broken = parts.having(parts.of_condition[~holding(lineage, parts.conditions, world)])
+        dense = parts.dense(broken)
+        for chosen in broken & ~dense, *(np.arange(parts.count) == each for each in np.flatnonzero(dense)):
+            question = ask(parts.only(chosen), None)
+            assert isinstance(question.source, Lineage)
+            found = next(self._in_turns(conjoined(question.source), world_costs(question.tuples), False), None)
+            if found is None:
+                return None
+            world[question.positions] = found
+        return world
 
     def _in_turns(self, lineage: Lineage, costs: Costs, minimal: bool) -> Iterator[Bools]:
         """The methods get ever longer turns of equal work, and the first to find something carries on."""
@@ -121,6 +145,39 @@ class Search:
                 allowance.work = inf
                 return chain(first, found)
             compiling, work = True, min(_GROWTH * work, 1 << 60)
+
+
+def holding(lineage: Lineage, literals: Ints, world: Bools) -> Bools:
+    """Whether each literal holds where just these tuples are present."""
+    leaves = as_ints(np.append(np.arange(2 * FIRST_LEAF), np.column_stack([world, ~world])))
+    return np.asarray(substitute(Graph(FIRST_LEAF), lineage.graph, as_ints(literals), leaves), bool)
+
+
+def likeliest_world(lineage: Lineage) -> Bools:
+    """The tuples that are present in the likeliest world that meets the conditions."""
+    question, world = ask(lineage, None), _likeliest_of_all(lineage.tuples, world_costs(lineage.tuples))
+    if (found := next(Search().worlds(question.source), None)) is None:
+        raise ImpossibleError("the conditions hold in no world that has any probability")
+    world[question.positions] = found
+    return world
+
+
+def _likeliest_of_all(tuples: Tuples, costs: Costs) -> Bools:
+    world: Bools = costs.present < costs.absent
+    if tuples.group_count:
+        offsets, members = tuples.members
+        by_cost = members[np.argsort(costs.present[members], kind="stable")]
+        cheapest = by_cost[np.argsort(tuples.group[by_cost], kind="stable")][offsets[:-1]]
+        world[members] = False
+        world[cheapest] = costs.present[cheapest] < costs.none
+    return world
+
+
+def _many_components(lineage: Lineage) -> Components | None:
+    if len(lineage.tuples) < _MANY_TUPLES:
+        return None
+    parts = Components(as_conditions(lineage))
+    return parts if parts.having(parts.of_condition).sum() > 1 else None
 
 
 def _on_circuit(circuit: Circuit, costs: Costs, minimal: bool) -> Iterator[Bools]:

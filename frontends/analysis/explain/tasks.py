@@ -21,6 +21,7 @@ from lineagec.frontends.inputs.sources import Given, source_of
 from lineagec.frontends.tables import ResultTable
 from lineagec.kernels.base.graph import Graph
 
+from ..components import Components
 from . import attribution
 from .assignments import likeliest_assignments, sampled_assignments
 from .hypothesis import likeliest_hypothesis
@@ -38,7 +39,7 @@ from .question import (
     unweighted,
 )
 from .results import Attribution, Explanation
-from .search import Search
+from .search import Search, likeliest_world
 
 MEASURES = {"influence": attribution.influence, "banzhaf": attribution.banzhaf, "shapley": attribution.shapley}
 RANKED = "database", "derivation"
@@ -68,9 +69,8 @@ def explain(
     `method` is "circuit" for max-product, "maxsat", or "auto" for whichever finishes. The likeliest world of a
     network, which is its default, has the columns `variable` and `state`.
     """
-    if by == "information" and hasattr(source, "circuit") and not given:
-        with limited(_explaining("the answers"), **limits):
-            source = source.circuit
+    if by == "information" and getattr(source, "is_compiled", False) and not given:
+        source = source.circuit
     source, search = source_of(source, given), Search(method)
     answer = only_answer(source) if answer is None else answer
     by = by or ("database" if answer is None or isinstance(source, Network) else "hypothesis")
@@ -172,7 +172,7 @@ def _attribution(source: Source, answer: object | None, by: str) -> Attribution:
     values: Floats
     if by == "information":
         chosen = source if answer is None else source.take(source.answers.positions([answer], "answer"))
-        positions, values = information(compiled(chosen))
+        positions, values = information(compiled(_with_met_conditions(chosen)))
         facts = source.tuples.have(Role.FACT)[positions]
         names = source.variables.take(positions[facts]).text
         return Attribution(names, values[facts], by, "the answers" if answer is None else str(answer))
@@ -184,6 +184,16 @@ def _attribution(source: Source, answer: object | None, by: str) -> Attribution:
         tuples, values = game.tuples, MEASURES[by](game)
     listed = slice(None) if tuples.role is None else tuples.have(Role.FACT)
     return Attribution(tuples.names.text[listed], values[listed], by, str(answer))
+
+
+def _with_met_conditions(source: Source) -> Source:
+    """Conditions that no answer meets need not compile. One world shows that they can hold."""
+    if isinstance(source, Circuit) or not len(source.conditions):
+        return source
+    parts = Components(source)
+    met = parts.having(parts.of_answer)
+    likeliest_world(parts.only(~met))
+    return parts.only(met)
 
 
 def _explaining(answer: object | None) -> str:
