@@ -10,7 +10,9 @@ from ..base.budget cimport spend
 from ..base.common cimport fill
 
 cdef enum:
-    EFFORT = 64  # for each edge; the candidates that are left when it is spent count as dependent
+    # The search takes at most this many steps for each edge, which keeps it linear. Gates that it has not reached by
+    # then count as dependent, which costs only some sharing. The value is an estimate.
+    EFFORT = 64
 
 
 cdef int keep_independent(

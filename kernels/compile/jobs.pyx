@@ -21,7 +21,9 @@ import numpy as np
 from ..methods.circuit_writer import OutOfWork
 
 cdef enum:
-    JOINT_WORK_PER_EDGE = 8  # what a job may take before anything is known of its tasks apart
+    # Tasks first get this much work together, for each edge that they would have apart. More saves compiling one alone
+    # to compare, and wastes more where they are better apart. The value is an estimate.
+    JOINT_WORK_PER_EDGE = 8
 
 cdef double MOST_WORK = 2.0 ** 60  # This stands for no limit, and leaves room to add to it.
 

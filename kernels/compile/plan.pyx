@@ -18,11 +18,12 @@ from .modules cimport find_modules
 from .separation cimport find_separated
 
 cdef enum:
-    ROOT = 1  # as a use; each use by a gate counts 2
+    ROOT = 1  # Being a root counts 1 in `uses`, and each use by a gate counts 2.
     SHARED = 3
-    SMALL = 8  # a gate of this many leaves is cheaper to compile again than to share
-    LONG_WALK = 8  # for each edge; a walk this long costs more than a search for separated gates
-    OVERLAP = 3  # tasks are one job when apart they have this many times their edges together
+    # The next three values are estimates, and change only time and size.
+    SMALL = 8  # A gate with no more leaves than this is cheaper to compile again than to share.
+    LONG_WALK = 8  # If checking independence would walk this far for each edge, separated gates are found first.
+    OVERLAP = 3  # Tasks become one job if that divides their edges by this, as a joint compilation costs a few.
 
 
 @cython.final

@@ -16,9 +16,10 @@ cdef enum:
     FACTOR, ALL, ANY  # actions
 
 cdef enum:
-    AHEAD = 8  # how far ahead memory is fetched
-    SCATTERED = 1 << 12  # more terms than this do not stay in the processor's caches
-    SUBSUMPTION_EFFORT = 64  # comparisons for each term
+    # These values are estimates.
+    AHEAD = 8  # Memory is fetched this many terms before it is read, which should hide the time that takes.
+    SCATTERED = 1 << 12  # More terms than this do not stay in the processor's caches, so they are put in order.
+    SUBSUMPTION_EFFORT = 64  # A term is compared with this many others on average, which keeps the search linear.
 
 
 cdef bint shorter(const Term& a, const Term& b) noexcept nogil:

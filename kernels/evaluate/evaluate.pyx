@@ -27,9 +27,9 @@ cdef extern from "<fenv.h>" nogil:
     int fetestexcept(int flags)
 
 cdef enum:
-    GATES_PER_TUPLE = 8
+    GATES_PER_TUPLE = 8  # With more gates than this, copying the leaves is a small part of a pass.
 
-cdef double TINY = 1e-150  # its reciprocal, which seeds a logarithm, is far from overflow too
+cdef double TINY = 1e-150  # Less is evaluated again. Its reciprocal, which seeds a logarithm, is far from overflow too.
 
 
 @cython.final

@@ -1,6 +1,6 @@
 """Posteriors that keep their relative accuracy in a circuit that is not smooth.
 
-Pour one unit into the condition, and let it divide among the branches in proportion to their weights. A tuple's
+One unit of flow enters at the condition, and divides among the branches in proportion to their weights. A tuple's
 posterior is the flow that reaches it, plus its probability times the flow that skips its variable: 1 less all that
 arrives there. In floating point that difference cancels. So flows are fixed-point numbers of several words, and at each
 fork the larger branch takes exactly what the smaller leaves. Nothing is then lost, the difference is exact, and a fork
@@ -54,7 +54,7 @@ cdef inline double leading(const uint64_t* flow, int words, int* power) noexcept
 
 
 @cython.final
-cdef class _River:
+cdef class _Flows:
     cdef const Wide* value
     cdef uint64_t* flows
     cdef int words
@@ -143,9 +143,9 @@ cdef class _River:
 def posteriors(Tape tape, const int32_t[::1] tuples, int words, Budget budget):
     """(mantissas, exponents) for these tuples, to within 2 ** (2 - 64 * words) an edge, from a Wide tape."""
     cdef const Wiring* wiring = &tape.evaluator.wiring
-    cdef _River river = _River()
-    river.random, river.words, river.value = not words, max(words, 1), <Wide*>tape.values.start
-    words = river.words
+    cdef _Flows fixed = _Flows()
+    fixed.random, fixed.words, fixed.value = not words, max(words, 1), <Wide*>tape.values.start
+    words = fixed.words
     cdef uint64_t[::1] flows = np.zeros(literal_count(wiring) * words, np.uint64)
     mantissas, exponents = np.empty(tuples.shape[0]), np.empty(tuples.shape[0])
     cdef double[::1] mantissa = mantissas, exponent = exponents
@@ -156,29 +156,29 @@ def posteriors(Tape tape, const int32_t[::1] tuples, int words, Budget budget):
     cdef Wide posterior
     cdef Py_ssize_t i
     with nogil:
-        river.flows = &flows[0]
-        river.prefix.resize(2 * <size_t>wiring.widest)
-        fill(river.share, 2 * words, 0)
+        fixed.flows = &flows[0]
+        fixed.prefix.resize(2 * <size_t>wiring.widest)
+        fill(fixed.share, 2 * words, 0)
         fill(whole, words, 0)
         whole[words - 1] = <uint64_t>1 << 62
-        river.pour(wiring.roots[wiring.outputs - 1], whole.data())
+        fixed.pour(wiring.roots[wiring.outputs - 1], whole.data())
         for gate in range(wiring.gates - 1, -1, -1):
             node = wiring.first_gate + gate
-            if leading(river.at(2 * node), 2 * words, &power):
-                river.cross(
+            if leading(fixed.at(2 * node), 2 * words, &power):
+                fixed.cross(
                     wiring.kinds[gate], wiring.inputs + wiring.offsets[gate],
                     wiring.offsets[gate + 1] - wiring.offsets[gate], node,
                 )
             spend(budget, &work, 4 * words * <int64_t>(1 + wiring.offsets[gate + 1] - wiring.offsets[gate]))
         # Gather all that arrives at a variable in one place: the false literal of a tuple, or a group's "none".
         for i in range(wiring.tuples):
-            river.pour(gathering(wiring, i), river.at(2 * (FIRST_LEAF + i)))
+            fixed.pour(gathering(wiring, i), fixed.at(2 * (FIRST_LEAF + i)))
         for i in range(tuples.shape[0]):
             literal, variable = 2 * (FIRST_LEAF + tuples[i]), gathering(wiring, tuples[i])
-            memcpy(river.share.data(), whole.data(), 8 * words)
-            subtract(river.share.data(), river.at(variable), words)
-            posterior = times(river.value[literal], as_wide(river.share.data(), words))
-            posterior = plus(posterior, as_wide(river.at(literal), words))
+            memcpy(fixed.share.data(), whole.data(), 8 * words)
+            subtract(fixed.share.data(), fixed.at(variable), words)
+            posterior = times(fixed.value[literal], as_wide(fixed.share.data(), words))
+            posterior = plus(posterior, as_wide(fixed.at(literal), words))
             mantissa[i] = posterior.mantissa
             exponent[i] = STEP_BITS * posterior.steps + 2 - 64 * words if posterior.mantissa else 0
     return mantissas, exponents

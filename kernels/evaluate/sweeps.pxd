@@ -9,7 +9,7 @@ from .passes cimport AHEAD, Direct, backward_gate, credit, forward_gate, set_con
 from .semirings cimport LANES, Lanes, Number, Real, Wide, assign, lanes_of, minus, over, plus, times
 
 cdef enum:
-    STRETCH = 1 << 12  # gates between looks at the budget
+    STRETCH = 1 << 12  # The budget is consulted after this many gates, so that it stays out of the inner loop.
 
 # A circuit as plain pointers. Its outputs are the answers, then the condition.
 cdef struct Wiring:

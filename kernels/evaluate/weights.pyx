@@ -10,7 +10,7 @@ from .sweeps cimport Rows, rows_of
 import numpy as np
 
 cdef enum:
-    TALLIES = 8  # independent sums, which become vector instructions
+    TALLIES = 8  # This many sums are kept apart, so that the C++ compiler can use vector instructions.
 
 
 def all_within(const double[:, ::1] matrix, double least, double greatest):

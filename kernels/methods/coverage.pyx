@@ -16,12 +16,12 @@ from libcpp.utility cimport pair
 from ..base.common cimport FIRST_LEAF, TRUE, UNDEFINED, shrink
 from ..base.nodes cimport add, add_all, decide, is_undefined, multiply
 
-LEAST_DEPTH = 12  # with fewer literals in a clause, other methods make smaller circuits
+LEAST_DEPTH = 12  # With fewer literals in a clause, the other methods make smaller circuits.
 
 ctypedef pair[int32_t, int32_t] Run  # from one clause up to another
 
 cdef enum:
-    RUNS_FOR_AN_EDGE = 4  # keeps the search for spans linear
+    RUNS_FOR_AN_EDGE = 4  # The search for spans gives up after this many runs for each edge, so it stays linear.
 
 
 cdef int add_run(vector[Run]& runs, Run run) except -1 nogil:
