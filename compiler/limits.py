@@ -19,6 +19,7 @@ from numbers import Integral, Real
 from time import monotonic
 from typing import Any, Protocol, TypedDict, TypeVar, Unpack, cast
 
+from lineagec.kernels.base.allocations import ASKING_ALLOCATOR, set_allocator
 from lineagec.kernels.base.budget import Budget
 from lineagec.kernels.base.interrupts import on_growth
 
@@ -101,7 +102,7 @@ class Limits:
         """Make these the current limits. A generator enters them again for each item that it yields."""
         outer, call, before = _current.get(), object(), self._doing
         try:
-            token, growth = _current.set(self), on_growth.set(self.reserve)
+            token, growth, allocator = _current.set(self), on_growth.set(self.reserve), set_allocator(ASKING_ALLOCATOR)
             try:
                 if outer not in (None, self):
                     outer._inner_calls.add(call)
@@ -112,6 +113,7 @@ class Limits:
                 self._doing = before
                 _current.reset(token)
                 on_growth.reset(growth)
+                set_allocator(allocator)
                 if outer is not None:
                     outer._inner_calls.discard(call)
         except (TimeoutError, MemoryError) as error:

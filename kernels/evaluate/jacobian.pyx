@@ -16,6 +16,8 @@ from .sweeps cimport (Wiring, adjoint_count, derivative, first_cell, in_complete
 
 import numpy as np
 
+from ..base.interrupts import on_growth
+
 
 @cython.final
 cdef class _Walk:
@@ -101,6 +103,9 @@ cdef int differentiate(_Walk walk, const Scalar* value, Direct direct, Scalar* a
             share_out(wiring, value, adjoint, leaf, True)
         for leaf in walk.tuples:
             share_out(wiring, value, adjoint, leaf, False)
+        if walk.columns.size() + walk.tuples.size() > walk.columns.capacity():
+            with gil:  # Growing copies the entries so far, whose number can be quadratic in the circuit's size.
+                on_growth.get()(walk.columns.size() * (sizeof(int32_t) + sizeof(Scalar)))
         make_room(walk.columns, walk.columns.size() + walk.tuples.size())
         make_room(walk.mantissas, walk.columns.size() + walk.tuples.size())
         for leaf in walk.tuples:

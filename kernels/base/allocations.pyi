@@ -1,0 +1,3 @@
+ASKING_ALLOCATOR: object
+
+def set_allocator(allocator: object) -> object: ...
