@@ -38,32 +38,29 @@ _EASY_WORK_PER_NODE = 128  # This is a few times what factoring takes, so lineag
 def compile_lineage(
     lineage: Lineage,
     *,
-    given: Iterable[object] | str = (),
     target: str = "dnnf",
     order: Iterable[object] | None = None,
     sift: bool = False,
-    budget: Budget | None = None,
     work: int | None = None,
     **limits: Unpack[LimitOptions],
 ) -> Circuit:
-    """Compile the answers that are not helpers, under the lineage's conditions and the answers in `given`.
+    """Compile the answers that are not helpers, under the lineage's conditions.
 
     `work` limits the counted work on each answer, at roughly 15 million units a second. Unlike a timeout, it leaves
     the same answers unfinished in every run.
     """
     if target not in TARGETS:
         raise Error(f"target must be {' or '.join(map(repr, TARGETS))}, not {target!r}")
-    lineage = lineage.given(given).without_helpers()
+    lineage = lineage.without_helpers()
     if target != "obdd" and (order is not None or sift):
         raise Error('an order of the tuples, and sifting, apply to target="obdd" only')
     with limited("compiling", **limits) as allowed:
-        budget = budget or allowed.budget()
         if target == "obdd":
             from lineagec.compiler.obdd import compile_obdd
 
             return compile_obdd(lineage, order=order, sift=sift)
         try:
-            circuit, unfinished, lacking = _compile(lineage, allowed.threads, budget, work)
+            circuit, unfinished, lacking = _compile(lineage, allowed.threads, allowed.budget(), work)
         except (TimeoutError, MemoryError, BudgetError) as error:
             circuit, unfinished, lacking = None, as_ints(range(len(lineage.roots))), resource(error)
         if circuit is None or len(unfinished):  # Raised here, the error keeps none of the compiler's memory alive.
@@ -139,7 +136,7 @@ def _gates_of(lineage: Lineage, groups: Groups, threads: int, budget: Budget, wo
     plan = Plan(graph, roots, _variables(tuples), first_numerator, tuples.group_count, budget)
     jobs = Schedule(plan, groups, threads, budget)
     notes = jobs.run(work)
-    with overtime() if jobs.shortage() == "time" else nullcontext():
+    with nullcontext() if jobs.shortage() == "work" else overtime():  # A spent budget must not lose what finished.
         gates, roots = assemble(plan, jobs.results, jobs.new_writer())
     roots = np.concatenate([roots, np.full(2 * count + 1 - len(roots), TRUE, np.int32)])
     return Form(tuples, gates, roots[:count], roots[count:-1], int(roots[-1]), notes), jobs.shortage()

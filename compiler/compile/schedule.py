@@ -19,10 +19,12 @@ from lineagec.kernels.methods.circuit_writer import CircuitWriter
 
 METHODS = ("contraction", "elimination", "search", "obdd", "frontier", "coverage")
 _UNLIMITED = 1 << 60
+# Under a deadline all jobs get this much work in turn: about 0.07, 1 and 18 s. More turns would restart more work.
 _LIMITS_UNDER_A_DEADLINE = (1 << 20, 1 << 24, 1 << 28)
 _COPIES = 3  # The finished circuits need room again when they are assembled, and again when they are evaluated.
-_MOST_BATCHES = 256
-_LEAST_BATCH = 48  # edges: a batch with fewer is not worth a thread
+# Jobs go to threads in batches. More batches balance the threads better, and each costs a call from Python. Both the
+# most batches and the fewest edges in one are estimates.
+_MOST_BATCHES, _LEAST_BATCH = 256, 48
 
 Groups = tuple[Ints, Ints, Ints]
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lineagec.compiler.errors import Error, ImpossibleError
-from lineagec.compiler.limits import limited
+from lineagec.compiler.limits import LimitOptions, limited
 from lineagec.compiler.model.display import html_table, text_table
 from lineagec.compiler.model.literals import Floats
 from lineagec.compiler.model.scaled import Scaled
@@ -42,13 +42,14 @@ class Evaluation:
         batched: bool = False,
         evidence: Mapping[Any, bool] | None = None,
         threads: int | None = None,
+        limits: LimitOptions | None = None,
     ) -> None:
         self.circuit, self._prior = circuit, weights
         self._rows: Any = slice(None) if batched else 0
         self._evidence = None if evidence is None or not len(evidence) else Evidence(circuit.tuples, weights, evidence)
         self._weights = weights if self._evidence is None else self._evidence.weights
         self._form, weights, self._of_keys = circuit.form_for_values(self._weights)
-        self._passes = Passes(self._form.evaluator_for(weights), weights, threads)
+        self._passes = Passes(self._form.evaluator_for(weights), weights, limits or LimitOptions(threads=threads))
         if circuit.conditioned and not (possible := self._passes.outputs.mantissa[:, -1]).all():
             what = "the conditions" if self._evidence is None else "the conditions and the evidence together"
             where = f" in row {np.flatnonzero(possible == 0)[0]} of the batch" if batched else ""
@@ -56,12 +57,12 @@ class Evaluation:
 
     @property
     def probability(self) -> Floats:
-        """[answers]"""
+        """The probability of each answer."""
         return self._passes.outputs.value[self._rows, :-1]
 
     @property
     def log_probability(self) -> Floats:
-        """[answers]; finite even where the probability is too small for a double."""
+        """It is finite even where the probability is too small for a double."""
         return self.scaled_probability.log
 
     @property
@@ -86,7 +87,7 @@ class Evaluation:
 
     @cached_property
     def log_condition_gradient(self) -> Floats:
-        """[variables]: the gradient of `log_condition_probability`."""
+        """For each tuple, the derivative of `log_condition_probability`."""
         same = self._differentiable is self._passes
         gradient = self._condition_gradient if same else self._pull_back_conditions(self._differentiable)
         if self._evidence is not None:
@@ -94,9 +95,9 @@ class Evaluation:
         return np.array(gradient[self._rows])
 
     def vjp(self, weights: ArrayLike = 1.0, *, log: bool = False) -> Floats:
-        """[variables]: the gradient of the sum of the answers' probabilities times `weights`, from one backward pass.
+        """The gradient of the sum of the answers' probabilities times `weights`, from one backward pass.
 
-        With `log`, of their logarithms; an answer of probability 0 then adds nothing.
+        With `log`, it is that of their logarithms, and an answer of probability 0 then adds nothing.
         """
         seeds = self._no_seeds()
         try:
@@ -108,7 +109,7 @@ class Evaluation:
 
     @cached_property
     def gradient(self) -> csr_array[np.float64]:
-        """Sparse [answers, variables], with an entry (perhaps 0) for each tuple that an answer depends on."""
+        """A sparse matrix of answers by tuples, with an entry (perhaps 0) for each tuple that an answer depends on."""
         return self._jacobian(self._tape())[0]
 
     @property
@@ -123,7 +124,7 @@ class Evaluation:
 
     @cached_property
     def posterior(self) -> Floats:
-        """[variables]: each tuple's probability given the conditions and the evidence."""
+        """Each tuple's probability given the conditions and the evidence."""
         return posterior(self._form, self._passes, self._condition_gradient, False)[self._rows].value
 
     @property
@@ -132,14 +133,14 @@ class Evaluation:
 
     @cached_property
     def _condition_gradient(self) -> Floats:
-        """Of the conditions' logarithm, by the probabilities given the evidence, as far as posteriors need it."""
+        """The gradient of log P(conditions) at the weights given the evidence. It is right only for posteriors."""
         return self._pull_back_conditions(self._passes)
 
     @cached_property
     def _differentiable(self) -> Passes:
         """Unlike a value, a derivative depends on the worlds of weight 0 too."""
         evaluator, passes = self.circuit.evaluator_for(None), self._passes
-        return passes if evaluator is passes.evaluator else Passes(evaluator, self._weights, passes.threads)
+        return passes if evaluator is passes.evaluator else Passes(evaluator, self._weights, passes.limits)
 
     def _pull_back_conditions(self, passes: Passes) -> Floats:
         if not self.circuit.conditioned:
@@ -162,11 +163,11 @@ class Evaluation:
         """The matrix, and its entries unless some were lost to underflow."""
         from scipy.sparse import csr_array
 
-        with limited("computing the gradient") as limits:
+        with limited("computing the gradient", **self._passes.limits) as limits:
             members = self.circuit.tuples.members
             offsets, columns, mantissas, exponents, underflowed = jacobian(tape, *members, limits.budget())
         entries, shape = Scaled(mantissas, exponents), (len(self.circuit.answers), len(self.circuit.tuples))
-        small_offsets = offsets.astype(np.int32) if offsets[-1] < 2**31 else offsets  # or SciPy widens the columns
+        small_offsets = offsets.astype(np.int32) if offsets[-1] < 2**31 else offsets  # SciPy would widen the columns.
         if self._evidence is None:
             return csr_array((entries.value, columns, small_offsets), shape=shape), None if underflowed else entries
         # The chain rule is linear, so each answer's row can pass through it at a scale of its own.
@@ -187,7 +188,9 @@ class Evaluation:
             raise TypeError("only the evaluation of a batch has rows; the answers' probabilities are in `.probability`")
         row = range(len(self._prior.present))[row]
         observed = None if self._evidence is None else self._evidence.observed
-        return Evaluation(self.circuit, self._prior.rows(slice(row, row + 1)), False, observed)
+        return Evaluation(
+            self.circuit, self._prior.rows(slice(row, row + 1)), False, observed, limits=self._passes.limits
+        )
 
     def __repr__(self) -> str:
         if self._rows != 0:

@@ -72,11 +72,11 @@ class Evidence:
         self.weights = Weights(present, absent, none)
 
     def probability(self) -> Scaled:
-        """Of the evidence itself, for each row."""
+        """The probability of the evidence itself, for each row."""
         return Scaled.product(self._factors)
 
     def log_gradient(self) -> Floats:
-        """Of the probability of the evidence itself."""
+        """The gradient of the logarithm of the evidence's probability."""
         gradient = np.zeros_like(self.weights.present)
         seen = np.concatenate([self._present, self._absent])
         gradient[:, seen] = 1 / self._factors[:, : len(seen)]
@@ -90,7 +90,7 @@ class Evidence:
         return gradient
 
     def pull_back(self, gradient: Floats) -> Floats:
-        """The chain rule for a dense gradient a row, in place."""
+        """Turn gradients by the weights given the evidence into gradients by the earlier weights, in place."""
         gradient[:, self._settled] = 0
         gradient[:, self._kept] /= self._left_for(self._kept)
         through_scale = self._sum_by_group(gradient[:, self._kept] * self.weights.present[:, self._kept])
@@ -98,7 +98,7 @@ class Evidence:
         return gradient
 
     def pull_back_sparse(self, gradient: csr_array[np.float64]) -> csr_array[np.float64]:
-        """The same for a row an answer, at one probability vector. Entries that are 0 stay listed."""
+        """`pull_back` for a sparse matrix with a row for each answer. Entries that are 0 stay listed."""
         from scipy.sparse import csr_array
 
         factor = np.ones(gradient.shape[1])

@@ -23,7 +23,7 @@ _PREFIX = "likelihood("
 
 
 def indicator_names(assignments: Column) -> Column:
-    """From `VARIABLE=STATE` for each state."""
+    """The indicators' names, made from `VARIABLE=STATE` for each state."""
     return np.asarray(_PREFIX + assignments + ")")
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from lineagec.compiler.limits import Limits, current, limited, parallel_map
+from lineagec.compiler.limits import LimitOptions, limited, parallel_map
 from lineagec.compiler.model.literals import Floats
 from lineagec.compiler.model.scaled import Scaled
 from lineagec.kernels.base.budget import Budget
@@ -13,7 +13,7 @@ from lineagec.kernels.evaluate.evaluate import Evaluator, Tape
 from .stages import STEPS_WORTH_A_THREAD, driver_of
 from .weights import Weights
 
-_LANES = 4
+_LANES = 4  # The kernel evaluates this many rows at once, in vector registers.
 
 
 class Passes:
@@ -23,12 +23,13 @@ class Passes:
     so it goes forward and back a few rows at a time, and not until a result is asked for.
     """
 
-    def __init__(self, evaluator: Evaluator, weights: Weights, threads: int | None = None) -> None:
-        self.evaluator, self.weights, self.tape = evaluator, weights, None
-        self.threads = None if threads is None else Limits(threads=threads).threads
+    def __init__(self, evaluator: Evaluator, weights: Weights, limits: LimitOptions | None = None) -> None:
+        self.evaluator, self.weights, self.tape, self.limits = evaluator, weights, None, limits or LimitOptions()
         if len(weights.present) == 1:
             budget = Budget()
-            self.tape = Tape(self.evaluator, *weights, budget, False, driver_of(evaluator, threads, budget))
+            self.tape = Tape(
+                self.evaluator, *weights, budget, False, driver_of(evaluator, self.limits.get("threads"), budget)
+            )
         self._outputs = None if self.tape is None else Scaled(*self.tape.outputs())
 
     @property
@@ -46,7 +47,7 @@ class Passes:
         return gradients
 
     def _run_rows(self, seeds: Floats | None, logarithm: bool, gradients: Floats | None) -> Scaled:
-        count, budget = len(self.weights.present), current().budget()
+        count = len(self.weights.present)
         mantissas, exponents = np.empty((count, self.evaluator.outputs)), np.zeros((count, self.evaluator.outputs))
 
         def run(rows: slice) -> bool:
@@ -56,9 +57,10 @@ class Passes:
                 present, absent, none, mantissas[rows], exponents[rows], starts, logarithm, slopes, budget
             )
 
-        threads = min(self.threads or current().threads, 1 + count * self.evaluator.size // STEPS_WORTH_A_THREAD)
-        step = _LANES * max(1, -(-count // (_LANES * threads)))
-        parts = [slice(start, start + step) for start in range(0, count, step)]
-        with limited("evaluating"):
+        with limited("evaluating", **self.limits) as allowed:
+            budget = allowed.budget()
+            threads = min(allowed.threads, 1 + count * self.evaluator.size // STEPS_WORTH_A_THREAD)
+            step = _LANES * max(1, -(-count // (_LANES * threads)))
+            parts = [slice(start, start + step) for start in range(0, count, step)]
             any_wide = any(parallel_map(run, parts, threads, budget, "evaluating"))
         return Scaled(mantissas, exponents if any_wide else None)

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from lineagec.compiler.limits import current
 from lineagec.compiler.model.literals import Floats, Ints, as_ints
 from lineagec.compiler.model.scaled import Scaled
-from lineagec.kernels.base.budget import Budget
 from lineagec.kernels.evaluate.evaluate import Tape
 from lineagec.kernels.evaluate.flows import posteriors
 
@@ -19,10 +19,11 @@ from .weights import Weights
 if TYPE_CHECKING:
     from lineagec.compiler.model.forms import Form
 
-_CANCELLED = 1e-3  # a sum this much smaller than its terms may have lost digits that are promised
-_SPARE_BITS = 36  # a flow is trusted this far above its worst error
-_WORDS_FOR_DOUBLES = 2, 6, 19
-_MORE_WORDS = 64, 256, 1024
+_CANCELLED = 1e-3  # A sum this much smaller than its terms may have lost digits, so it is computed again exactly.
+_SPARE_BITS = 36  # An exact result is trusted if it is this many bits above its worst error, which gives ten digits.
+# The exact pass uses fixed-point numbers of this many 64-bit words, in turn. Few words are fast, and 19 reach the
+# smallest double. Smaller posteriors get more words as long as those fit in the bytes below.
+_WORDS_FOR_DOUBLES, _MORE_WORDS = (2, 6, 19), (64, 256, 1024)
 _BYTES_FOR_MORE_WORDS = 1 << 29
 
 
@@ -53,18 +54,18 @@ def posterior(form: Form, passes: Passes, log_gradient: Floats, beyond_double: b
 
 
 def _without_subtraction(form: Form, weights: Weights, tuples: Ints, beyond_double: bool) -> tuple[Floats, Floats]:
-    """From exact flows, with more words for as long as some posterior is too small for them."""
-    budget, evaluator = Budget(), form.for_flows
+    """Compute the posteriors in fixed point, with more words for as long as one is too small to trust."""
+    budget, evaluator = current().budget(), form.for_flows
     tape = Tape(evaluator, *weights, budget, wide=True)
     mantissa, exponent = np.zeros(len(tuples)), np.zeros(len(tuples))
-    left = np.flatnonzero(posteriors(tape, tuples, 0, budget)[0])  # the others are exactly 0
+    left = np.flatnonzero(posteriors(tape, tuples, 0, budget)[0])  # The others are exactly 0.
     more = [words for words in _MORE_WORDS if beyond_double and 16 * words * evaluator.size <= _BYTES_FOR_MORE_WORDS]
     for words in (*_WORDS_FOR_DOUBLES, *more):
         if len(left):
             mantissa[left], exponent[left] = posteriors(tape, tuples[left], words, budget)
             bits = Scaled(mantissa[left], exponent[left]).log / np.log(2)
             left = left[bits < np.log2(evaluator.size) + _SPARE_BITS - 64 * words]
-    for i in left if beyond_double else ():  # a forward pass each
+    for i in left if beyond_double else ():  # Each of the rest gets a forward pass of its own.
         evidence = Evidence(form.tuples, weights, {form.tuples.names[tuples[i]]: True})
         given = Passes(evaluator, evidence.weights).outputs[:, -1]
         mantissa[i], exponent[i] = np.ravel((given * evidence.probability() / Scaled(*tape.outputs())[:, -1]).parts())

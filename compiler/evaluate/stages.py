@@ -12,10 +12,11 @@ from lineagec.kernels.base.budget import Budget
 from lineagec.kernels.evaluate.evaluate import Evaluator
 from lineagec.kernels.evaluate.stages import find_runs
 
-STEPS_WORTH_A_THREAD = 1_000_000
-_EDGES_A_BLOCK = 1 << 17
-_LAST_STAGE = 8
-_GATES_A_RUN = 64  # on average; shorter runs cost more than threads gain
+# The four values are estimates.
+STEPS_WORTH_A_THREAD = 1_000_000  # These take milliseconds, which is well above the cost of starting a thread.
+_EDGES_A_BLOCK = 1 << 17  # A block goes to one thread. Smaller blocks balance better, and depend on each other more.
+_LAST_STAGE = 8  # Threads wait for each other after each stage, so all deeper gates run on one thread.
+_GATES_A_RUN = 64  # If runs are shorter than this on average, they cost more than threads gain.
 
 Driver = Callable[[Callable[[Ints], bool]], bool]
 

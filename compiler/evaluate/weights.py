@@ -20,7 +20,7 @@ Probabilities: TypeAlias = ArrayLike | Mapping[Any, Any] | None
 
 # A group may sum to this much over 1, and a complete one this much under, as six printed digits do. It is then scaled.
 GROUP_TOLERANCE = 1e-6
-_ROUNDING = 1e-13  # a stated remainder that is further than this from the computed one is of other probabilities
+_ROUNDING = 1e-13  # A stated remainder further than this from the computed one belongs to other probabilities.
 
 
 class Weights(NamedTuple):
@@ -39,7 +39,7 @@ _OWN_WEIGHTS: WeakKeyDictionary[Tuples, Weights] = WeakKeyDictionary()
 
 
 def own_weights(tuples: Tuples) -> Weights:
-    """Those of the tuples' own probabilities, which are checked only once."""
+    """The weights of the tuples' own probabilities, which are checked only once."""
     if (weights := _OWN_WEIGHTS.get(tuples)) is None:
         weights = _OWN_WEIGHTS[tuples] = weights_of(tuples, None)[0]
     return weights
@@ -81,7 +81,7 @@ def checked(tuples: Tuples, present: Floats, absent: Floats | None) -> tuple[Wei
 
 
 def _is_by_name(p: Any) -> bool:
-    """A mapping is, and so is a pandas series or frame with labels of its own."""
+    """Whether it names its tuples, as a mapping does, or a pandas series or frame with labels of its own."""
     return type(p.keys()).__name__ != "RangeIndex"
 
 

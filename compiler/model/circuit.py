@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +15,7 @@ from numpy.typing import ArrayLike
 from lineagec.compiler.evaluate.evaluation import Evaluation
 from lineagec.compiler.evaluate.indicators import Indicators
 from lineagec.compiler.evaluate.weights import Probabilities, Weights, own_weights, weights_of
+from lineagec.compiler.limits import LimitOptions, limited
 from lineagec.kernels.base.budget import Budget
 from lineagec.kernels.base.graph import Graph
 from lineagec.kernels.evaluate.evaluate import Evaluator, Tape
@@ -27,7 +29,7 @@ from .scaled import Scaled
 from .tuples import Tuples
 
 _UNLIMITED = Budget()
-_FEW_STEPS = 1000
+_FEW_STEPS = 1000  # A pass of fewer steps takes microseconds, so it needs neither threads nor limits.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,31 +57,35 @@ class Circuit(Drawn):
         return self.condition != TRUE
 
     def probability(
-        self, p: Probabilities = None, *, evidence: Mapping[Any, Any] | None = None, threads: int | None = None
+        self, p: Probabilities = None, *, evidence: Mapping[Any, Any] | None = None, **limits: Unpack[LimitOptions]
     ) -> Floats:
         """The probability of each answer: [answers], or [batch, answers].
 
         `p` is [variables], [batch, variables], or a mapping from names to new values; the default is what was read.
         `evidence` maps the names of tuples to whether they are present, or a network's variables to their states.
         """
+        if limits:
+            with limited("evaluating", **limits):
+                return self.probability(p, evidence=evidence)
         weights, batched = (own_weights(self.tuples), False) if p is None else weights_of(self.tuples, p)
         if evidence is not None and self._indicators:
             weights, evidence = self._indicators.observe(weights, evidence), None
-        if evidence is None and threads is None and not batched and self._is_small:
+        if evidence is None and not batched and self._is_small:
             # On a small circuit the pass takes less time than making an Evaluation.
             mantissas, exponents = Tape(self.evaluator_for(weights), *weights, _UNLIMITED).outputs()
             if exponents is None and mantissas[0, -1]:
                 return mantissas[0, :-1]
-        return Evaluation(self, weights, batched, evidence, threads).probability
+        return Evaluation(self, weights, batched, evidence).probability
 
     def evaluate(
-        self, p: Probabilities = None, *, evidence: Mapping[Any, Any] | None = None, threads: int | None = None
+        self, p: Probabilities = None, *, evidence: Mapping[Any, Any] | None = None, **limits: Unpack[LimitOptions]
     ) -> Evaluation:
-        """Like `probability`, with logarithms, gradients and posteriors."""
-        weights, batched = (own_weights(self.tuples), False) if p is None else weights_of(self.tuples, p, copy=True)
-        if evidence is not None and self._indicators:
-            weights, evidence = self._indicators.observe(weights, evidence), None
-        return Evaluation(self, weights, batched, evidence, threads)
+        """Like `probability`, with logarithms, gradients and posteriors. The limits apply afresh to each of them."""
+        with limited("evaluating", **limits) if limits else nullcontext():
+            weights, batched = (own_weights(self.tuples), False) if p is None else weights_of(self.tuples, p, copy=True)
+            if evidence is not None and self._indicators:
+                weights, evidence = self._indicators.observe(weights, evidence), None
+            return Evaluation(self, weights, batched, evidence, limits=limits)
 
     def depends_on(self, answers: Iterable[object] | str | None = None, *, conditions: bool = True) -> Ints:
         """The positions of the tuples that these answers (by default all) or the conditions depend on.
@@ -112,12 +118,13 @@ class Circuit(Drawn):
         """A circuit that need only be right at the probabilities in `tuples`, and so may have far fewer gates."""
         return self
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: str | os.PathLike[str], **limits: Unpack[LimitOptions]) -> None:
         """Write a .lcc file or, if the name ends in .nnf, d-DNNF in c2d's format. `lineagec.load` reads both."""
         from lineagec.compiler.formats import write_nnf
         from lineagec.compiler.formats.circuit_file import write_circuit
 
-        (write_nnf if os.fspath(path).lower().endswith(".nnf") else write_circuit)(self, path)
+        with limited(f"writing {os.fspath(path)}", **limits):
+            (write_nnf if os.fspath(path).lower().endswith(".nnf") else write_circuit)(self, path)
 
     @property
     def form(self) -> Form:

@@ -29,8 +29,8 @@ _STATE = "tuples", "answers", "notes", "_forms", "_lineage", "_compiler"
 class DeferredCircuit(Circuit):
     """Its `graph`, `roots`, `divisors` and `condition` are right for all probabilities, like those of any circuit."""
 
-    _forms: list[Form]  # from the one that leaves out the most
-    _lineage: Lineage | None  # None if the only form leaves nothing out
+    _forms: list[Form]  # The first leaves out the most worlds.
+    _lineage: Lineage | None  # It is None if the only form leaves nothing out.
     _compiler: Compiler | None
 
     def __new__(cls, **fields: Any) -> Any:

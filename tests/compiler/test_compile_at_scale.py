@@ -144,7 +144,7 @@ def test_a_budget_keeps_the_answers_that_finished(limit, cause):
 
 def test_unfinished_conditions_finish_no_answer():
     with pytest.raises(lc.BudgetError) as caught:
-        compile_lineage(hopeless_and_easy()[0], given="0", work=10**5)
+        compile_lineage(hopeless_and_easy()[0].given("0"), work=10**5)
     assert caught.value.circuit is None
 
 

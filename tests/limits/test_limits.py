@@ -43,6 +43,33 @@ def test_an_allocation_is_refused_in_the_words_of_the_command_line():
     assert raised.value.resource == "memory"
 
 
+def test_numpy_asks_before_it_allocates():
+    with pytest.raises(lc.BudgetError, match="memory="), lc.limited(memory="1MB"):
+        np.empty(1 << 30, np.uint8)
+    with lc.limited(memory="1GB"):
+        kept = np.zeros(1 << 25, np.uint8)
+    assert not kept.any() and len(np.empty(1 << 30, np.uint8)) == 1 << 30
+
+
+def test_a_quadratic_gradient_stops_at_the_budget_of_its_evaluation():
+    formulas = {"answer": [f"r{i}" for i in range(9000)], "lineage": ["e0", *(f"e{i + 1} & r{i}" for i in range(8999))]}
+    circuit = lc.compile(lc.read(formulas, {f"e{i}": 0.9999 for i in range(9000)}))
+    evaluation = circuit.evaluate(memory="1MB")
+    with pytest.raises(lc.BudgetError, match="memory ran out while computing the gradient"):
+        evaluation.gradient  # noqa: B018
+
+
+def test_calls_that_evaluate_or_write_take_limits(tmp_path):
+    a, b = lc.variables({"a": 0.5, "b": 0.5})
+    circuit, limits = lc.compile(a & b), {"timeout": 50, "memory": "1GB", "threads": 1}
+    assert circuit.probability(**limits) == circuit.evaluate(**limits).probability == [0.25]
+    circuit.save(tmp_path / "c.lcc", **limits)
+    lc.write(a & b, tmp_path / "d.csv", tmp_path / "p.csv", **limits)
+    assert len(lc.dump_tables(a & b, **limits)[1]) == 2
+    with pytest.raises(lc.BudgetError, match="memory ran out while evaluating"):
+        circuit.probability(np.broadcast_to(np.float32(0.5), (1 << 26, 2)), memory="1MB")
+
+
 def test_a_join_is_stopped_by_the_deadline_and_by_ctrl_c():
     connection = duckdb.connect()
     with pytest.raises(lc.BudgetError, match="time"), lc.limited(timeout=0.05), interrupting(connection):

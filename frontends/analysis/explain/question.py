@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lineagec.compiler.compile.pipeline import compile_lineage
+from lineagec.compiler.compile.rearranging import cut_out
 from lineagec.compiler.errors import Error
 from lineagec.compiler.model.builder import Builder
 from lineagec.compiler.model.circuit import Circuit
@@ -40,9 +41,7 @@ def ask(source: Source, answer: object | None) -> Question:
     name = Names.of("answer", ["the conditions" if answer is None else str(answer)])
     if isinstance(source, Circuit):
         pair = [*source.roots[chosen], *source.divisors[chosen]] if len(chosen) else [source.condition] * 2
-        cone = cone_of(source.tuples, source.graph, [*pair, source.condition])
-        narrowed = Circuit(cone.tuples, cone.graph, name, cone.roots[:1], cone.roots[1:2], int(cone.roots[2]))
-        return Question(narrowed, cone.positions)
+        return Question(*cut_out(source, name, pair[0], pair[1], source.condition))
     return Question(*_about(source, name, source.roots[chosen[0]] if len(chosen) else TRUE, source.conditions))
 
 

@@ -9,12 +9,12 @@ from typing import Protocol
 
 import numpy as np
 
+from lineagec.compiler.compile.rearranging import of_tuples
 from lineagec.compiler.evaluate.evaluation import Evaluation
 from lineagec.compiler.model.circuit import Circuit
-from lineagec.compiler.model.literals import FIRST_LEAF, TRUE, Floats, Ints, as_ints, tuple_literals
+from lineagec.compiler.model.literals import Floats, Ints
 from lineagec.compiler.model.names import Names
 from lineagec.compiler.model.tuples import Tuples
-from lineagec.kernels.base.graph import Graph
 
 # Examples are evaluated in batches of this many probabilities (32 MB). Larger ones trade memory for fewer calls.
 _CELLS_PER_BATCH = 1 << 22
@@ -67,9 +67,7 @@ class Fit:
 
 def prior_fit(tuples: Tuples, chosen: Ints, priors: Floats, weight: float, entropy: bool) -> Fit:
     """Express priors as labels on the tuples themselves. The evidence and constraints do not apply to them."""
-    no_gates, always = Graph(FIRST_LEAF + len(tuples) + tuples.group_count), as_ints(np.full(len(chosen), TRUE))
-    circuit = Circuit(tuples, no_gates, tuples.names.take(chosen), tuple_literals(chosen), always)
-    return Fit(circuit, priors, np.full(len(chosen), weight / max(len(chosen), 1)), entropy)
+    return Fit(of_tuples(tuples, chosen), priors, np.full(len(chosen), weight / max(len(chosen), 1)), entropy)
 
 
 @dataclass(frozen=True, eq=False)

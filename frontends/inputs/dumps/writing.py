@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 import re
 from decimal import Decimal, localcontext
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from lineagec.compiler.errors import Error
+from lineagec.compiler.limits import LimitOptions, limited
 from lineagec.compiler.model.cone import Cone, cone_of
-from lineagec.compiler.model.lineage import HELPER_PREFIX
+from lineagec.compiler.model.lineage import HELPER_PREFIX, Lineage
 from lineagec.compiler.model.literals import Column
 from lineagec.compiler.model.names import as_text
 from lineagec.compiler.model.tuples import INDEPENDENT, Role, Tuples
@@ -36,12 +37,16 @@ def formula_of(lineage: Any, answer: object, limit: int = 2000) -> str:
     return _speller(cone).expanded(int(cone.roots[0]), limit)
 
 
-def dump_tables(lineage: Any) -> tuple[ResultTable, ResultTable]:
+def dump_tables(lineage: Any, **limits: Unpack[LimitOptions]) -> tuple[ResultTable, ResultTable]:
     """A table of formulas, and the probabilities of the tuples in it.
 
     A gate that is used twice becomes a helper, so the size is that of the lineage. Conditions become `_conditions`.
     """
-    lineage = lineage_of(lineage)
+    with limited("writing the formulas", **limits):
+        return _tables_of(lineage_of(lineage))
+
+
+def _tables_of(lineage: Lineage) -> tuple[ResultTable, ResultTable]:
     kept = ~(lineage.helper & (lineage.answers.text == CONDITIONS))
     cone = cone_of(lineage.tuples, lineage.graph, np.concatenate([lineage.roots[kept], lineage.conditions]))
     answers, count = lineage.answers.text[kept], np.count_nonzero(kept)
@@ -64,7 +69,9 @@ def dump_tables(lineage: Any) -> tuple[ResultTable, ResultTable]:
     return ResultTable(columns), _probability_table(cone.tuples)
 
 
-def write(lineage: Any, dump: str | os.PathLike[str], probs: str | os.PathLike[str]) -> None:
+def write(
+    lineage: Any, dump: str | os.PathLike[str], probs: str | os.PathLike[str], **limits: Unpack[LimitOptions]
+) -> None:
     """Write a table of formulas and one of probabilities, as CSV, TSV, Parquet or JSON Lines by their extensions."""
     lineage = lineage_of(lineage)
     if lineage.tuples.scale is not None:
@@ -73,8 +80,9 @@ def write(lineage: Any, dump: str | os.PathLike[str], probs: str | os.PathLike[s
         raise Error(f"the dump and its probabilities need a file each, not both {os.fspath(dump)}")
     for path in dump, probs:
         check_format(path)
-    for table, path in zip(dump_tables(lineage), (dump, probs), strict=True):
-        write_file(table.columns, path, verbatim=True)
+    with limited("writing the dump", **limits):
+        for table, path in zip(_tables_of(lineage), (dump, probs), strict=True):
+            write_file(table.columns, path, verbatim=True)
 
 
 def _check_names(answers: Column, has_conditions: bool) -> None:

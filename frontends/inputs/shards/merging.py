@@ -10,12 +10,12 @@ from pathlib import Path
 
 import numpy as np
 
+from lineagec.compiler.compile.rearranging import merged
 from lineagec.compiler.errors import BudgetError, Error
 from lineagec.compiler.model.circuit import Circuit
-from lineagec.compiler.model.literals import FALSE, FIRST_LEAF, UNDEFINED, Column, Ints, as_ints, tuple_literals
+from lineagec.compiler.model.literals import Column, Ints, as_ints
 from lineagec.compiler.model.names import Names, as_text
 from lineagec.compiler.model.tuples import Tuples, join_tuples
-from lineagec.kernels.base.graph import Graph
 
 from .folder import Shards
 
@@ -51,17 +51,8 @@ def _merged(circuits: Sequence[Circuit], rows: Sequence[Column]) -> Circuit:
     every = every[np.diff(every, prepend=-1) > 0]
     places = [as_ints(np.searchsorted(every, own)) for own in rows]
     tuples = _merged_tuples([circuit.tuples for circuit in circuits], places, len(every))
-    graph = Graph(FIRST_LEAF + len(tuples) + tuples.group_count)
-    outputs: list[list[Ints]] = []
-    for circuit, place in zip(circuits, places, strict=True):
-        nones = len(tuples) + tuples.group[place[_leaders(circuit.tuples)]]
-        leaves = as_ints(np.concatenate([[FALSE, UNDEFINED], tuple_literals(place), tuple_literals(nones)]))
-        condition = [] if outputs else [circuit.condition]  # Every shard has the whole condition.
-        copied = graph.copy_from(circuit.graph, np.concatenate([circuit.roots, circuit.divisors, condition]), leaves)
-        outputs.append(np.split(copied, [len(circuit.roots), 2 * len(circuit.roots)]))
-    roots, divisors, whole = (np.concatenate(column) for column in zip(*outputs, strict=True))
     answers = _joined([circuit.answers for circuit in circuits])
-    return Circuit(tuples, graph, answers, roots, divisors, int(whole[0]), {"shards": len(circuits)})
+    return merged(circuits, places, tuples, answers).revised(notes={"shards": len(circuits)})
 
 
 def _merged_tuples(parts: Sequence[Tuples], places: Sequence[Ints], count: int) -> Tuples:
@@ -69,11 +60,6 @@ def _merged_tuples(parts: Sequence[Tuples], places: Sequence[Ints], count: int) 
     source = np.empty(count, np.int32)
     source[np.concatenate(places)] = np.arange(sum(map(len, parts)))
     return replace(join_tuples(parts), names=_joined([part.names for part in parts])).take(source)
-
-
-def _leaders(tuples: Tuples) -> Ints:
-    offsets, members = tuples.members
-    return as_ints(members[offsets[:-1]])
 
 
 def _joined(parts: Sequence[Names]) -> Names:

@@ -12,6 +12,7 @@ from itertools import count
 
 import numpy as np
 
+from lineagec.compiler.compile.extending import UNFINISHED, Extension
 from lineagec.compiler.compile.pipeline import compile_lineage, unfinished_error
 from lineagec.compiler.errors import BudgetError
 from lineagec.compiler.model.builder import Builder
@@ -24,7 +25,6 @@ from lineagec.frontends.language.predicates import Predicate
 from lineagec.frontends.language.syntax import And, Atom, Clause, Goal, Head, Or, Variable
 from lineagec.frontends.language.targets import Target
 
-from .gates import UNFINISHED, Gates
 from .queries import Component, Formula, Parameter, components_of
 from .steps import Independent, Projection, Split, Step
 from .unfolding import as_goal
@@ -109,24 +109,21 @@ class Lifting:
             parts, lacking = error.circuit, error.resource
         compiled = np.full((2, len(roots)), UNFINISHED, np.int32)
         compiled[:, parts.answers.columns["part"] if lacking else slice(None)] = parts.roots, parts.divisors
-        gates, order = Gates(parts.graph), np.argsort(lifted)
+        gates, order = Extension(parts), np.argsort(lifted)
         combined = np.concatenate([combine(gates, compiled[0]) for combine in combiners])
         roots, divisors = np.zeros_like(lineage.roots), np.full_like(lineage.roots, TRUE)
         planned = np.setdiff1d(np.arange(len(roots)), plain, assume_unique=True)
         roots[planned] = combined[order[np.searchsorted(lifted, lineage.roots[planned], sorter=order)]]
         roots[plain], divisors[plain] = compiled[:, others]
         notes = {name: count for name, count in parts.notes.items() if name != "unfinished answers"}
-        circuit = Circuit(
-            parts.tuples, gates.graph(), lineage.answers, roots, divisors, parts.condition,
-            {**notes, "lifted answers": len(planned)},
-        )  # fmt: skip
+        circuit = gates.circuit(lineage.answers, roots, divisors, {**notes, "lifted answers": len(planned)})
         if lacking and (roots < 0).any():
             finished = circuit.take(np.flatnonzero(roots >= 0))
             raise unfinished_error(lineage, lacking, as_ints(np.flatnonzero(roots < 0)), finished)
         return circuit
 
 
-_Combiner = Callable[[Gates, Ints], Ints]  # Given the circuits of all outputs, gives a step's circuit for each row.
+_Combiner = Callable[[Extension, Ints], Ints]  # Given the circuits of all outputs, gives a step's circuit for each row.
 
 
 class _Run:
@@ -157,7 +154,7 @@ class _Run:
             case Split(_, parts):
                 outputs = [self.output(literals) for literals in self._parts(step, scope, rows)]
 
-                def summed(gates: Gates, roots: Ints) -> Ints:
+                def summed(gates: Extension, roots: Ints) -> Ints:
                     cases = (
                         (roots[at], TRUE if part.value else FALSE) for at, part in zip(outputs, parts, strict=True)
                     )

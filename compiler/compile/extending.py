@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.literals import AND, TRUE, Ints, as_ints
-from lineagec.kernels.base.graph import Graph, graph_from_arrays, group_by
+from lineagec.compiler.model.names import Names
+from lineagec.kernels.base.graph import graph_from_arrays, group_by
 
 UNFINISHED = -2  # In place of a literal that ran out of budget. Its negation is negative too.
 
 
-class Gates:
+class Extension:
     """The caller keeps the promise of each kind of gate. A gate over an unfinished input is unfinished."""
 
-    def __init__(self, circuit: Graph) -> None:
-        kinds, offsets, inputs = circuit.arrays()
-        self._first, self._end = circuit.first_gate, circuit.first_gate + len(circuit)
+    def __init__(self, base: Circuit) -> None:
+        kinds, offsets, inputs = base.graph.arrays()
+        self._base, self._end = base, base.graph.first_gate + len(base.graph)
         self._kinds, self._widths, self._inputs = [kinds], [np.diff(offsets)], [inputs]
 
     def by_row(self, kind: int, columns: Sequence[Ints | int]) -> Ints:
@@ -35,9 +37,12 @@ class Gates:
         result[widths > 1] = self._add(AND, widths[widths > 1], inputs[np.repeat(widths > 1, widths)])
         return result
 
-    def graph(self) -> Graph:
-        offsets = as_ints(np.cumsum(np.concatenate([[0], *self._widths])))
-        return graph_from_arrays(self._first, np.concatenate(self._kinds), offsets, np.concatenate(self._inputs))
+    def circuit(self, answers: Names, roots: Ints, divisors: Ints, notes: Mapping[str, int]) -> Circuit:
+        """The old gates and the new, for these answers."""
+        base, offsets = self._base, as_ints(np.cumsum(np.concatenate([[0], *self._widths])))
+        kinds, inputs = np.concatenate(self._kinds), np.concatenate(self._inputs)
+        graph = graph_from_arrays(base.graph.first_gate, kinds, offsets, inputs)
+        return Circuit(base.tuples, graph, answers, roots, divisors, base.condition, notes)
 
     def _add(self, kind: int, widths: Ints, inputs: Ints) -> Ints:
         finished = np.minimum.reduceat(inputs, np.cumsum(widths) - widths) >= 0 if len(widths) else np.zeros(0, bool)
