@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Set
 from dataclasses import replace
 from functools import reduce
+from math import inf
 
 from lineagec.compiler.limits import current
 from lineagec.compiler.options import option
@@ -32,6 +33,10 @@ MAX_COMPUTED_ATOMS = 100_000
 _ATOMS_FOR_EACH_ROW = 20
 # Every round of a non-linear recursion reads all its atoms, so its limit is lower by this factor.
 _NON_LINEAR_SHARE = 10
+
+
+class TooManyAtoms(Exception):
+    """A recursion passed its limit in `Workspace.most_atoms`."""
 
 
 def levels(rules: Mapping[Predicate, list[Rule]]) -> list[list[list[Predicate]]]:
@@ -194,6 +199,9 @@ class _Recursion:
             return
         sql, limit = self._statement(), current().max_atoms or self._default_limit()
         computing = next((rule for rule in self.rules if self._inner(rule) and _computes(rule)), None)
+        most = min((self.space.most_atoms.get(key, inf) for key in self.group), default=inf)
+        if computing is None and most < inf:
+            sql = f"FROM ({sql} LIMIT {most + 1})"
         if computing is not None:
             sql = f"FROM ({sql} LIMIT {limit + 1})"
         name, count = self.space.create(f"{sql} ORDER BY ALL", (computing or self.rules[0]).head.place)
@@ -203,6 +211,8 @@ class _Recursion:
                 f"bound the recursion with a comparison, or raise the limit with {option('max_atoms')}",
                 GrowsTooLarge,
             )
+        if count > most:
+            raise TooManyAtoms
         counts = {0: count}
         if len(self.sorts) > 1:
             counts = dict(self.space.rows(f"SELECT part, count(*) FROM {name} GROUP BY part"))

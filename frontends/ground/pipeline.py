@@ -26,11 +26,12 @@ from lineagec.frontends.language.timing import Timing
 from lineagec.frontends.rewrite.demand import restrict
 from lineagec.frontends.rewrite.pipeline import rewrite
 from lineagec.frontends.rewrite.ruleset import RuleSet
+from lineagec.frontends.rewrite.stops import stop_at_first_hits
 from lineagec.frontends.store import Relation, Store
 
 from .assembly import CyclicNegation, Slice
 from .conditions import Conditions
-from .discovery import can_fire, infer_sorts
+from .discovery import TooManyAtoms, can_fire, infer_sorts
 from .grounding import Grounding
 from .instances import Instantiator
 from .leaves import Leaves, coin_leaves, distinct, listed_leaves, table_leaves
@@ -44,6 +45,9 @@ from .workspace import Workspace
 
 # The atoms that an error lists, so that it stays a few lines long.
 _SHOWN_OF_A_CYCLE = 12
+# A closure with more atoms for each row than this, beyond a few, is given up for walks that stop at their first hit.
+# Higher values waste more before giving up, and lower ones lose the sharing in large clusters. They are estimates.
+_ATOMS_A_ROW, _FEW_ATOMS = 30, 100_000
 
 
 def ground(
@@ -68,14 +72,26 @@ def ground(
     """
     ruleset = rewrite(program, relations or store.relations, goal, list(among or ()), probes, timing)
     sources = [*ruleset.definitions.program.sources, *([goal.place.source] if isinstance(goal, Target) else ())]
-    space = Workspace(store.connection)
-    with limited("grounding"), space.within_limits():
-        refuse_padded_codes(sources, ruleset.tables.values(), space)
-        if among and (bindings := space.bindings([np.asarray(cells) for cells in among.values()])).count:
-            space.extents[AMONG] = bindings
-        guards = _guards(ruleset, store, goal) if only_nearby else None
-        space.extents |= {predicate: space.bindings([cells]) for predicate, cells in (guards or {}).items()}
-        grounding = replace(_ground(Instantiator(space, ruleset), store, goal, start), is_partial=guards is not None)
+    stopped, closures = stop_at_first_hits(ruleset)
+    sizes = ruleset.sizes() if closures else {}
+    most_atoms = {key: _ATOMS_A_ROW * sizes[key] + _FEW_ATOMS for key in closures}
+
+    def attempt(ruleset: RuleSet, most_atoms: dict[Predicate, int]) -> Grounding:
+        space = Workspace(store.connection)
+        space.most_atoms = most_atoms
+        with space.within_limits():
+            refuse_padded_codes(sources, ruleset.tables.values(), space)
+            if among and (bindings := space.bindings([np.asarray(cells) for cells in among.values()])).count:
+                space.extents[AMONG] = bindings
+            guards = _guards(ruleset, store, goal) if only_nearby else None
+            space.extents |= {predicate: space.bindings([cells]) for predicate, cells in (guards or {}).items()}
+            return replace(_ground(Instantiator(space, ruleset), store, goal, start), is_partial=guards is not None)
+
+    with limited("grounding"):
+        try:  # A whole closure is shared by all who call it, so it is better than their own walks while it is small.
+            grounding = attempt(ruleset, most_atoms)
+        except TooManyAtoms:
+            grounding = attempt(stopped, {})
         if ruleset.timing.coalesce:
             from .time.coalescing import coalesced
 

@@ -41,6 +41,7 @@ class Workspace:
     def __init__(self, connection: DuckDBPyConnection) -> None:
         self.extents: dict[Predicate, Extent] = {}
         self.arrays: dict[str, Sequence[Column]] = {}  # the ids and the arguments of some extents, by their SQL
+        self.most_atoms: dict[Predicate, int] = {}  # Past these, a recursion raises TooManyAtoms.
         self.atom_count = 1
         self._cursor = connection.cursor()
         self._tables = self._most_rows = 0

@@ -23,6 +23,7 @@ Role = Literal[
     "projection",  # a part of a body with some variables projected away
     "guarded",  # a branch of a body in an ontology, cut off so that the rest has a guard
     "named",  # a part of a body in an ontology, for named individuals only
+    "first hits",  # a recursion that goes no further than the first atom that a body looks for
     "rivals",  # one side of an inequality, or the rows that have a rival
     "near",  # the values that link conditions to the question
     "rungs",  # holds if an atom with this value or a further one does, in a join on an inequality

@@ -7,7 +7,7 @@ import pytest
 from rules_oracle import Program, Rule
 
 import lineagec as lc
-from lineagec.frontends.ground import ladders
+from lineagec.frontends.ground import ladders, pipeline
 from lineagec.frontends.rewrite import rivals
 
 TWO = "r(K, A, B), r(K, C, D)"
@@ -121,3 +121,39 @@ def test_a_clash_among_many_rivals_names_one_of_them():
     db = database(AT_MOST_ONE[0], ids % 2, ids, ids, np.where(np.isin(ids, [4, 10]), 1, 0.5))
     with pytest.raises(lc.ImpossibleError, match="the constraint with K = 0"):
         db.query("r(K, A, B)")
+
+
+SAME = r"same(X, Y) :- match(X, Y). same(X, Y) :- same(Y, X). same(X, Z) :- same(X, Y), same(Y, Z), X \= Z. "
+CLASH = r"same(A, B), record(A, S), record(B, S), A \= B"
+
+
+def records(rules, left, right, sources, p=1.0):
+    db = lc.Database()
+    db.add_table("record", {"id": np.arange(len(sources)), "source": sources, "p": np.full(len(sources), p)})
+    db.add_table("match", {"left": left, "right": right, "p": np.full(len(left), 0.6)})
+    db.add_rules(rules)
+    return db
+
+
+@pytest.mark.parametrize("p", [1.0, 0.5])
+@pytest.mark.parametrize(
+    "rules",
+    [
+        SAME + f":- {CLASH}.",
+        SAME + rf"bad(A) :- {CLASH}. :- bad(A), A < 3. bad_source(S) :- {CLASH}. :- bad_source(2).",
+        rf"same(X, Y) :- match(X, Y). 0.9::same(X, Z) :- same(X, Y), match(Y, Z). :- {CLASH}.",
+        rf"same(X, Y) :- match(X, Y). same(X, Z) :- same(X, Y), match(Y, Z). :- {CLASH}, \+ record(B, 1).",
+    ],
+)
+def test_walks_that_stop_at_a_clash_mean_what_the_closure_does(rules, p, monkeypatch):
+    tables = [0, 1, 2, 3, 4, 5, 6, 1, 2], [1, 2, 3, 4, 5, 6, 0, 4, 6], [0, 1, 2, 0, 1, 0, 2], p
+    expected = records(rules, *tables).query("same(X, Y)").to_dict()
+    monkeypatch.setattr(pipeline, "_ATOMS_A_ROW", 0)
+    monkeypatch.setattr(pipeline, "_FEW_ATOMS", 0)
+    assert records(rules, *tables).query("same(X, Y)").to_dict() == pytest.approx(expected)
+
+
+def test_a_constraint_on_one_long_cluster_has_linear_lineage():
+    ids = np.arange(1000)
+    lineage = records(SAME + f":- {CLASH}.", ids[:-1], ids[1:], ids % 3).ground("match(X, Y)").lineage
+    assert len(lineage.graph) < 20 * len(ids)
