@@ -13,8 +13,8 @@ import numpy as np
 from lineagec.compiler.errors import Error
 from lineagec.compiler.model.builder import Builder
 from lineagec.compiler.model.lineage import Lineage
-from lineagec.compiler.model.literals import Column, Ints, as_ints
-from lineagec.compiler.model.names import Names
+from lineagec.compiler.model.literals import Bools, Column, Ints, as_ints
+from lineagec.compiler.model.names import Names, as_text
 from lineagec.compiler.model.tuples import Tuples
 
 Axis = int | Iterable[Any]
@@ -45,8 +45,8 @@ class Grid:
     @classmethod
     def spanned(cls, columns: Mapping[str, Column]) -> tuple[Grid, dict[str, Ints]]:
         """The grid of the distinct values of each column, in order, and where each row lies on each axis."""
-        found = {heading: np.unique(cells, return_inverse=True) for heading, cells in columns.items()}
-        return cls({h: values for h, (values, _) in found.items()}), {h: as_ints(at) for h, (_, at) in found.items()}
+        found = {heading: _distinct(cells) for heading, cells in columns.items()}
+        return cls({h: values for h, (values, _) in found.items()}), {h: at for h, (_, at) in found.items()}
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -76,6 +76,33 @@ class Grid:
             cells = cells * len(values) + places[heading]
         return as_ints(cells)
 
+    def matches(self, heading: str, labels: Column) -> Bools:
+        """For each label, which value of an axis it is. Floats are compared in the precision of the labels."""
+        values = self.axes[heading]
+        if values.dtype.kind == labels.dtype.kind == "f":
+            values = values.astype(labels.dtype)
+        elif values.dtype.kind in "TU" or labels.dtype.kind in "TU":  # A column that mixes numbers and text is text.
+            values, labels = as_text(list(map(str, values))), labels.astype(str)
+        found: Bools = labels[..., None] == values
+        if (wrong := np.count_nonzero(found, axis=-1) != 1).any():
+            label, column = labels[wrong][0], heading or "the goal"
+            if found[wrong][0].any():
+                raise Error(f"the label {label} fits several values of {column}; give labels in double precision")
+            raise Error(f"no answer has {column} = {label}, so it cannot be a label")
+        return found
+
+
+TRUTH = Grid({"": np.array([False, True])})  # The labels of a goal that has no columns.
+
+
+def _distinct(cells: Column) -> tuple[Column, Ints]:
+    """The sorted values of a column, and the place of each cell among them. SQL's NULL is None, and comes last."""
+    is_null = np.equal(cells, None) if cells.dtype == object else np.zeros(len(cells), bool)  # type: ignore[call-overload]
+    values, known = np.unique(cells[~is_null], return_inverse=True)
+    places = np.full(len(cells), len(values))
+    places[~is_null] = known
+    return np.append(values, cells[is_null][:1]), as_ints(places)
+
 
 def with_labels(lineage: Lineage, grid: Grid, places: Mapping[str, Ints], labelled: Sequence[str]) -> Lineage:
     """One answer, which holds if for each cell of the other columns the answer with the labelled values holds.
@@ -87,6 +114,8 @@ def with_labels(lineage: Lineage, grid: Grid, places: Mapping[str, Ints], labell
     roots, conditions = np.split(
         builder.include(lineage, np.append(lineage.roots, lineage.conditions)), [len(lineage.roots)]
     )
+    if grid is TRUTH:
+        roots, places = builder.any_of([roots]) ^ as_ints([1, 0]), {"": as_ints([0, 1])}
     cell, conjuncts = others.cells(places, len(roots)), [roots]
     for heading in labelled:
         width = len(grid.axes[heading])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Collection, Mapping
 from contextlib import ExitStack
 from math import inf
@@ -18,9 +19,14 @@ from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import Column, Ints, as_ints
 from lineagec.compiler.model.precision import closed, precision_of
 from lineagec.database import Database
+from lineagec.frontends.language.constants import QUOTED
+from lineagec.frontends.language.targets import is_sql
 
 from .circuits import CircuitLayer, as_rows, described
-from .grids import Grid, Shape, with_complete_groups, with_labels
+from .grids import TRUTH, Grid, Shape, with_complete_groups, with_labels
+
+_ROUNDING = 1e-14  # A sum of doubles that is this near to 1 counts as 1.
+_EXPECTED = re.compile(rf"{QUOTED}|--[^\n]*|\b(expected)\s*\(", re.IGNORECASE)
 
 
 class ProgramLayer(torch.nn.Module):
@@ -46,6 +52,8 @@ class ProgramLayer(torch.nn.Module):
         super().__init__()
         if not isinstance(inputs, Mapping) or not inputs:
             raise Error("inputs is a mapping from relations to their shapes, such as {'digit': [2, 10]}")
+        if isinstance(goal, str) and is_sql(goal) and any(_EXPECTED.findall(goal)):
+            raise Error("a layer has no expected(...); select the aggregate, and weigh the result by layer.axes")
         self._inputs = {name: Grid.declared(name, shape) for name, shape in inputs.items()}
         self._one_of = [one_of] if isinstance(one_of, str) else list(one_of)
         for name in self._one_of:
@@ -57,7 +65,7 @@ class ProgramLayer(torch.nn.Module):
         self._group = _groups(self._inputs, self._one_of)
         with limited("grounding", **limits):
             self._lineage, columns, positions = self._ground(program)
-        self._used = torch.from_numpy(np.flatnonzero(positions >= 0))
+        self._used = np.flatnonzero(positions >= 0)
         self._positions = positions[positions >= 0]
         self._grid, self._places = Grid.spanned(columns)
         self._layers: dict[tuple[tuple[str, ...], bool], CircuitLayer] = {}
@@ -66,18 +74,23 @@ class ProgramLayer(torch.nn.Module):
     def axes(self) -> dict[str, Column]:
         return self._grid.axes
 
+    @property
+    def _label_grid(self) -> Grid:
+        return self._grid if self.axes else TRUTH
+
     def forward(self, *tensors: torch.Tensor, labels: Any = None, **named: torch.Tensor) -> torch.Tensor:
         """Takes the inputs in their order or by name, each [..., its shape], and returns [..., the goal's axes].
 
         `labels` maps columns of the goal to the value that each sample should have, [..., the other axes]; a lone
-        tensor is for the last column. The result [...] is then the log-probability that all those answers hold.
+        tensor is for the last column. The result [...] is then the log-probability that all those answers hold. The
+        labels of a goal without columns say whether it holds.
         """
         inputs = self._joined(tensors, named)
         batch, complete = inputs.shape[:-1], self.logits or self._sums_to_one(inputs)
         if len(self._used) < inputs.shape[-1]:
-            inputs = inputs.index_select(-1, self._used.to(inputs.device))
+            inputs = inputs.index_select(-1, torch.from_numpy(self._used).to(inputs.device))
         if labels is not None:
-            by_column = labels if isinstance(labels, Mapping) else dict.fromkeys(list(self.axes)[-1:] or [""], labels)
+            by_column = labels if isinstance(labels, Mapping) else {list(self._label_grid.axes)[-1]: labels}
             chosen = [self._indicators(heading, by_column, inputs) for heading in by_column]
             return self._layer(tuple(by_column), complete)(torch.cat([inputs, *chosen], -1)).sum(-1)  # type: ignore[no-any-return]
         found: torch.Tensor = self._layer((), complete)(inputs)
@@ -112,10 +125,10 @@ class ProgramLayer(torch.nn.Module):
     def _layer(self, labelled: tuple[str, ...], complete: bool) -> CircuitLayer:
         """Compiled on first use. It is far smaller if the exclusive inputs are `complete`: they leave nothing over."""
         if (labelled, complete) not in self._layers:
-            lineage, grouped = self._lineage, self._group[self._used.numpy()] >= 0
+            lineage, grouped = self._lineage, self._group[self._used] >= 0
             with limited("compiling", **self._limits):
                 lineage = with_complete_groups(lineage, self._positions[grouped & complete])
-                lineage = with_labels(lineage, self._grid, self._places, labelled) if labelled else lineage
+                lineage = with_labels(lineage, self._label_grid, self._places, labelled) if labelled else lineage
                 circuit = compile_lineage(lineage)
             inputs = lineage.variables.take(
                 np.append(self._positions, range(len(self._lineage.tuples), len(lineage.tuples)))
@@ -152,20 +165,17 @@ class ProgramLayer(torch.nn.Module):
 
     def _indicators(self, heading: str, labels: Mapping[str, Any], inputs: torch.Tensor) -> torch.Tensor:
         """For each label, a probability or a logit for each value of its column."""
-        if heading not in self.axes:
+        if heading not in (grid := self._label_grid).axes:
             raise Error(f"labels are for the goal's columns, which are {list(self.axes)}, and not for {heading!r}")
-        given, shape = labels[heading], (*inputs.shape[:-1], *self._grid.without(labels).shape)
-        values = given.detach().cpu().numpy() if isinstance(given, torch.Tensor) else np.asarray(given)
+        given, shape = labels[heading], (*inputs.shape[:-1], *grid.without(labels).shape)
+        if isinstance(given, torch.Tensor):  # NumPy has no bfloat16.
+            given = (given.float() if given.dtype == torch.bfloat16 else given).numpy(force=True)
+        values = np.asarray(given)
         if values.shape != shape:
             raise Error(f"the labels for {heading} must have the shape {list(shape)}, not {list(values.shape)}")
-        matches = values[..., None] == self.axes[heading]
-        if np.count_nonzero(matches) < values.size:
-            raise Error(f"no answer has {heading} = {values[~matches.any(-1)].flat[0]}, so it cannot be a label")
+        matches = grid.matches(heading, values)
         cells = np.where(matches, 0, -inf) if self.logits else matches
-        return torch.from_numpy(cells.reshape(*inputs.shape[:-1], -1)).to(inputs.dtype).to(inputs.device)
-
-
-_ROUNDING = 1e-14  # of a sum of doubles
+        return torch.from_numpy(cells).flatten(inputs.ndim - 1).to(inputs.dtype).to(inputs.device)
 
 
 def _groups(inputs: Mapping[str, Grid], one_of: Collection[str]) -> Ints:

@@ -18,7 +18,7 @@ from lineagec.frontends.language.marks import Mark
 from lineagec.frontends.language.program import Program
 from lineagec.frontends.language.syntax import Place, Source
 
-from .reading import Factory, body_of, constraints_among, heads_of, refusal, take_marks, variable_names
+from .reading import Factory, body_of, constraints_among, heads_of, refusal, subterms, take_marks, variable_names
 from .tables import ROW, Tables
 
 _LIBRARIES = Path(problog.__file__).resolve().with_name("library")
@@ -42,6 +42,7 @@ class Clauses(ClauseDB):
         self.choices: dict[int, Choice] = {}  # by the number that ProbLog gives their group
         self.marks: dict[object, Mark] = {}  # by the location of the t(...)
         self.constraints: list[tuple[Term, Place]] = []  # each as an atom that must not hold
+        self.renamed: dict[str, str] = {}  # as `Factory.renamed` gives it
         self._builtins = builtins
         super().__init__(builtins, parent)
 
@@ -51,9 +52,11 @@ class Clauses(ClauseDB):
         self.source_root = str(Path(program.sources[0].origin).parent) if program.sources else "."
         clauses = [clause for source in program.sources for clause in factory.parse(source, self._register(source))]
         clauses, relations = factory.with_negated_heads(clauses), tables.relations if tables else {}
+        self.renamed = factory.renamed()
         constraints = {id(clause) for clause in constraints_among(clauses, set(relations))}
         for clause in clauses:
-            self.marks |= take_marks(clause, self.sources)
+            self._refuse_views(body_of(clause))
+            self.marks |= take_marks(clause, self.sources, self.renamed)
             for head in heads_of(clause):
                 if head.signature == "world_weight/1":
                     raise refusal(self.place(head), "world_weight")
@@ -75,6 +78,7 @@ class Clauses(ClauseDB):
         terms = Factory().parse(source, self._register(source))
         if len(terms) != 1:
             raise Place(source, 0).error("give one goal; join several with commas")
+        self._refuse_views(terms[0])
         return terms[0]
 
     def add_goal(self, goal: Term) -> Term:
@@ -92,6 +96,13 @@ class Clauses(ClauseDB):
         if identifier not in self.sources:
             return Place(next(iter(self.sources.values())), 0)
         return Place(self.sources[identifier], offset or 0)
+
+    def _refuse_views(self, goal: Term | None) -> None:
+        """The engine would call a view unknown, or miss its rows if the program has clauses of the same name."""
+        views = self.tables.store.views if self.tables else ()
+        for part in subterms(goal) if views else ():
+            if part.args and part.functor in views:
+                raise refusal(self.place(part), f"the view {part.functor}")
 
     def _register(self, source: Source) -> int:
         self.sources[len(self.source_files)] = source

@@ -26,7 +26,7 @@ from lineagec.frontends.language.syntax import Place
 from .arithmetic import value_of
 from .clauses import Choice, Clauses
 from .formula import group_numbers
-from .reading import UNKNOWN, body_of, heads_of, is_mark, subterms, variable_names
+from .reading import UNKNOWN, body_of, heads_of, is_mark, subterms, variable_names, written_atom
 from .tables import Row
 
 DECISION = Term("?")
@@ -88,7 +88,7 @@ class Coins:
             yield (*atom.group, node.choice), Coin(head, label, group, choice, node.choice, values)
 
     def _decisions(self) -> Leaves:
-        names = Names.of("id", (self._name(coin, always_line=False) for coin in self.decisions))
+        names = Names.of("id", (self._name(coin) for coin in self.decisions))
         return Leaves(Tuples(names, np.full(len(names), 0.5)), as_ints(np.arange(len(names))))
 
     def _tossed(self, coins: list[Coin], start: float | None) -> Leaves:
@@ -104,11 +104,13 @@ class Coins:
     def _parameter(self, coin: Coin) -> Parameter | None:
         if not is_mark(coin.label) or (mark := self._clauses.marks.get(coin.label.location)) is None:
             return None
-        if mark.learned is None or coin.choice is None:
-            return Parameter(mark.place, None if mark.learned is None else "", str(coin.atom))
+        if mark.learned is None:  # All groundings of the clause share it.
+            return Parameter(mark.place)
+        if coin.choice is None:
+            return Parameter(mark.place, "", str(coin.atom))
         head = heads_of(coin.choice.clause)[coin.position]
         keys = dict(zip(map(str, head.probability.args[1:]), coin.label.args[1:], strict=True))
-        shown = head.with_probability().apply(_Substitution(keys))
+        shown = written_atom(head, self._clauses.renamed).apply(_Substitution(keys))
         others = {name: str(value) for name, value in keys.items() if name not in variable_names(*head.args)}
         return Parameter(mark.place, ",".join(map(str, coin.label.args[1:])), name_for_keys(str(shown), others))
 
@@ -134,18 +136,22 @@ class Coins:
         """ProbLog keeps no location for the atom of a ground fact, but it does for its label."""
         return self._clauses.place(coin.atom if coin.atom.location else coin.label)
 
-    def _name(self, coin: Coin, always_line: bool = True) -> str:
-        """The name that the other grounder would give."""
+    def _name(self, coin: Coin) -> str:
+        """The name that the other grounder would give. A decision is named by its atom, where that tells it apart."""
+        atom = coin.atom
+        if atom.signature in self._clauses.renamed:
+            written = written_atom(atom, self._clauses.renamed)
+            atom = -written if atom.functor.endswith("_n") else written
         if coin.choice is None:
-            return str(coin.atom)
+            return str(atom)
         heads, body = heads_of(coin.choice.clause), body_of(coin.choice.clause)
         if not coin.values:
-            return str(coin.atom) if body == Term("true") else f"{coin.atom} :- {body}"
+            return str(atom) if body == Term("true") or coin.label == DECISION else f"{atom} :- {body}"
         shown = [part.name for part in subterms(heads[coin.position].with_probability()) if part.is_var()]
         values = zip(variable_names(*heads, body), coin.values, strict=False)
         others = "".join(f", {name}={value}" for name, value in values if name not in shown and isinstance(value, Term))
         line = self._clauses.place(heads[0]).line
-        return f"{coin.atom} [line {line}{others}]" if others or always_line else str(coin.atom)
+        return f"{atom} [line {line}{others}]" if others or coin.label != DECISION else str(atom)
 
 
 class _Substitution(dict[str, Term]):

@@ -6,7 +6,7 @@ ProbLog is imported only inside the functions. A script that imports this module
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -83,6 +83,8 @@ class Evaluatable:
 
         Whatever is not a probability, such as a symbolic semiring, is handed to ProbLog's own compiler.
         """
+        from problog.evaluator import SemiringLogProbability
+
         probabilities = self._probabilities(semiring, weights or {})
         if probabilities is None:
             from problog import get_evaluatable as problogs_own
@@ -94,7 +96,7 @@ class Evaluatable:
             written = None if not sign or (evidence is not None and not keep_evidence) else sign > 0
             if (value := (evidence or {}).get(name, written)) is not None:
                 conditions.append(node if value else self.formula.negate(node))
-        return Evaluator(self, tuple(conditions), probabilities)
+        return Evaluator(self, semiring or SemiringLogProbability(), tuple(conditions), probabilities)
 
     def _probabilities(self, semiring: Any, weights: Mapping[Any, Any]) -> dict[int, float] | None:
         """The probability of each atom, or None if the formula is more than facts with probabilities."""
@@ -135,12 +137,31 @@ class Evaluatable:
 
 
 class Evaluator:
-    """A formula with its evidence and its probabilities settled."""
+    """A formula with its probabilities settled. As in ProbLog, a change of evidence counts from the next `propagate`."""
 
-    def __init__(self, formula: Evaluatable, conditions: tuple[Node, ...], probabilities: dict[int, float]) -> None:
-        self.formula, self._conditions, self._probabilities = formula, conditions, probabilities
+    def __init__(
+        self, formula: Evaluatable, semiring: Any, conditions: tuple[Node, ...], probabilities: dict[int, float]
+    ) -> None:
+        self.formula, self.semiring, self._probabilities = formula, semiring, probabilities
+        self._evidence = list(conditions)
         self._positions = {node: at for at, node in enumerate(dict.fromkeys(n for _, n, _ in formula.labeled()))}
+        self.propagate()
+
+    def propagate(self) -> None:
+        self._conditions = tuple(self._evidence)
         self._of_queries, self._of_evidence = self._evaluated(tuple(self._positions))
+
+    def evidence(self) -> Iterator[Node]:
+        return (node for node in self._evidence if node != self.formula.TRUE)
+
+    def has_evidence(self) -> bool:
+        return bool(list(self.evidence()))
+
+    def add_evidence(self, node: Node) -> None:
+        self._evidence.append(node)
+
+    def clear_evidence(self) -> None:
+        self._evidence.clear()
 
     def evaluate(self, index: Node) -> float:
         if index in self._positions:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from problog.errors import ProbLogError
@@ -63,6 +63,15 @@ class Factory(ExtendedPrologFactory):
         """Add the clauses that give negated heads their meaning, once all texts are parsed."""
         return list(super().build_program(clauses)) if self.neg_head_lits else clauses
 
+    def renamed(self) -> dict[str, str]:
+        """ProbLog gives new names to the heads of a predicate that has a negated one. This maps their signatures back."""
+        return {f"{each[sign]}/{each['c']}": each["f"] for each in self.neg_head_lits.values() for sign in "pn"}
+
+
+def written_atom(head: Term, renamed: Mapping[str, str]) -> Term:
+    """A head without its probability, and with the name that the program gave it."""
+    return Term(renamed.get(f"{head.functor}/{head.arity}", head.functor), *head.args)
+
 
 def refusal(place: Place, addition: str) -> Error:
     return place.error(f"{addition} cannot be used in a program that needs Prolog, since ProbLog's engine lacks it")
@@ -116,21 +125,20 @@ def constraints_among(clauses: Sequence[Term], tables: set[str]) -> list[Clause]
     return [clause for clause in headless if is_constraint(clause)]
 
 
-def take_marks(clause: Term, sources: dict[int, Source]) -> dict[object, Mark]:
+def take_marks(clause: Term, sources: dict[int, Source], renamed: Mapping[str, str]) -> dict[object, Mark]:
     """The t(...) marks of a clause, by their locations. Each is left as t(Start, Keys...), with a plain start."""
     heads, body = heads_of(clause), body_of(clause)
     marked = [head for head in heads if is_mark(head.probability)]
     fixed = [_constant(head.probability) for head in heads if not is_mark(head.probability)] if marked else []
-    marks = {}
+    marks, is_ground = {}, bool(marked) and not variable_names(*(head.with_probability() for head in heads), body)
     for head in marked:
-        label, atom = head.probability, head.with_probability()
+        label, atom = head.probability, written_atom(head, renamed)
         place, (start, *keys), learned = Place(sources[label.location[0]], label.location[1]), label.args, {}
         if start.functor == LEARNED:
             start, *pairs = start.args
             learned = {text_of(str(key)): float(value) for key, value in zip(pairs[::2], pairs[1::2], strict=False)}
         start = UNKNOWN if start == Var("_") else start
         head.probability = label.with_args(start, *keys)
-        is_ground = not variable_names(*heads, body)
         name = f"{atom} [line {place.line}]" if not is_ground else str(atom) if body is None else f"{atom} :- {body}"
         taken, first = math.fsum(p for p in fixed if not math.isnan(p)), marked[0].probability.location[1]
         marks[label.location] = Mark(place, first, name, _constant(start), taken, learned if keys else None)

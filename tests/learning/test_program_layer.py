@@ -1,3 +1,5 @@
+import copy
+import io
 import runpy
 from itertools import product
 from pathlib import Path
@@ -94,3 +96,45 @@ def test_refusals(arguments, message):
 def test_the_example_learns_digits_from_their_sums():
     example = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "digit_sums.py"))
     assert example["train"](steps=400) > 0.9
+
+
+def two_digits(rules, goal, **options):
+    return ProgramLayer(rules, goal, {"digit": {"place": 2, "v": 3}}, one_of="digit", **options)
+
+
+def test_sql_has_null_last_and_refuses_expectations():
+    layer = two_digits("", "SELECT max(v) AS top FROM digit")
+    assert layer.axes["top"].tolist() == [0, 1, 2, None]
+    p = torch.full((2, 3), 0.25)
+    assert layer(p).tolist() == pytest.approx([3 / 16, 5 / 16, 7 / 16, 1 / 16])
+    assert layer(p, labels=torch.tensor(1)).exp().item() == pytest.approx(5 / 16)
+    with pytest.raises(lc.Error, match="expected"):
+        two_digits("", "SELECT expected(sum(v)) FROM digit")
+
+
+@pytest.mark.parametrize("goal", ["digit(0, 1), digit(1, 2)", "digit(0, 1), digit(0, 2)"])
+@pytest.mark.parametrize("kind", [torch.bool, torch.int64, torch.bfloat16])
+def test_a_goal_without_columns_takes_true_and_false(goal, kind):
+    layer, logits = two_digits("", goal, logits=True), random(2, 2, 3)
+    p = layer(logits).tolist()
+    for copied in layer, copy.deepcopy(layer):
+        assert copied(logits, labels=torch.tensor([1, 0]).to(kind)).exp().tolist() == pytest.approx([p[0], 1 - p[1]])
+
+
+def test_labels_may_be_single_precision_or_numbers_among_text_or_none_at_all():
+    rules = "ratio(R) :- digit(0, A), digit(1, B), R is A / (B + 1). odd(V) :- digit(0, V). odd(no) :- digit(1, 0)."
+    ratio, logits = two_digits(rules, "ratio(R)", logits=True), torch.zeros(2, 2, 3)
+    assert ratio(logits, labels=torch.tensor([1 / 3, 1])).exp().tolist() == pytest.approx([1 / 9, 2 / 9])
+    assert ratio(logits[:0], labels=torch.zeros(0)).shape == (0,)
+    odd = two_digits(rules, "odd(V)", logits=True)
+    assert odd(logits, labels=torch.tensor([1, 2])).exp().tolist() == pytest.approx([1 / 3, 1 / 3])
+
+
+def test_a_layer_made_in_inference_mode_can_be_saved_and_trained():
+    with torch.inference_mode():
+        layer = two_digits("", "digit(0, V)", logits=True)
+        layer(torch.zeros(2, 3))
+    torch.save(layer, file := io.BytesIO())
+    for each in layer, torch.load(io.BytesIO(file.getvalue()), weights_only=False):
+        each(logits := torch.zeros(2, 3, requires_grad=True))[0].backward()
+        assert logits.grad[0].tolist() == pytest.approx([2 / 9, -1 / 9, -1 / 9])

@@ -88,3 +88,8 @@ def test_programs_without_decisions_or_utilities():
         decide("?::a.")
     with pytest.raises(lc.Error, match="utility of a is a number"):
         decide("?::a. utility(a, high).")
+
+
+def test_a_decision_with_a_body_is_named_by_its_atom():
+    found = decide("?::go. ?::walk; ?::ride :- go. utility(walk, 1). utility(ride, 3).")
+    assert found.to_dict() == {"go": True, "walk": False, "ride": True}

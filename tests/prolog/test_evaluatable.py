@@ -58,3 +58,17 @@ def test_other_semirings_and_errors_are_problogs():
             compiled(impossible + " query(a).").evaluate()
     with pytest.raises(InvalidValue):
         compiled("0.7::a; 0.7::b. query(a). query(b).").evaluate()
+
+
+def test_an_evaluator_takes_new_evidence():
+    formula = lineagec.problog.get_evaluatable().create_from(
+        PrologString("0.5::a. 0.5::b. d :- a ; b. evidence(d). query(a). query(b).")
+    )
+    evaluator, a, b = formula.get_evaluator(), formula.get_node_by_name(A), formula.get_node_by_name(B)
+    assert evaluator.has_evidence() and evaluator.evaluate(a) == pytest.approx(2 / 3)
+    evaluator.add_evidence(-b)
+    evaluator.propagate()
+    assert (evaluator.evaluate(a), evaluator.evaluate_evidence()) == pytest.approx((1, 0.25))
+    evaluator.clear_evidence()
+    evaluator.propagate()
+    assert not evaluator.has_evidence() and evaluator.evaluate(a) == pytest.approx(0.5)

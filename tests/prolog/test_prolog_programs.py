@@ -211,3 +211,32 @@ def test_problog_is_imported_only_when_needed_and_changes_nothing():
         before = state()
         assert db.query("member(1, [1]), a").probability[0] == 0.5 and state() == before"""
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_view_is_refused_by_name_only_where_it_is_called():
+    db = lc.Database()
+    db.add_table("road", {"town": ["ely"], "p": [0.4]})
+    db.add_view("near", "SELECT town FROM road")
+    db.add_rules("near(home). trip([T]) :- road(T).")
+    assert db.query("trip(T)").to_dict() == near({"[ely]": 0.4})
+    with pytest.raises(lc.Error, match="the view near cannot be used"):
+        db.query("near(T)")
+
+
+@pytest.mark.parametrize(
+    ("text", "learned"),
+    [
+        ("t(_)::a(X).", {"a(X) [line 1]": 0.25}),
+        ("t(_)::a(X); t(_)::b(X) :- d(X).", {"a(X) [line 1]": 0.25, "b(X) [line 1]": 0.75}),
+        ("t(_)::a(1); t(_)::a(2).", {"a(1)": 1, "a(2)": 0}),
+        ("a(X) :- d(X). t(_)::\\+a(X) :- d(X).", {"a(X) [line 1]": 0.75}),
+    ],
+)
+def test_both_grounders_learn_the_same_parameters_by_the_same_names(text, learned):
+    found = []
+    for more in "", NEEDS_PROLOG:
+        db = database(f"{text} d(1). d(2). d(3). d(4).{more}")
+        result = db.learn(examples=[{f"a({x})": x == 1 for x in (1, 2, 3, 4)}])
+        assert result.to_dict() == pytest.approx(learned, abs=1e-3)
+        found.append(set(db.ground(["a(1)", "a(2)"]).lineage.variables))
+    assert found[0] == found[1]
