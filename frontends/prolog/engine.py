@@ -144,11 +144,16 @@ def _is(result: Any, expression: Term, engine: Engine, **call: Any) -> list[tupl
     check_mode((result, expression), ["*g"], functor="is", **call)
     value = value_of(expression, engine.functions)
     computed = number(rounded(value) if expression.args else value)
+    return [(computed, expression)] if value is not None and _unifies(result, computed) else []
+
+
+def _unifies(result: Any, value: Term) -> bool:
+    """The result of a built-in is already bound when one answer is explained or labelled."""
     try:
-        unify_value(result, computed, {})
+        unify_value(result, value, {})
     except UnifyError:
-        return []
-    return [] if value is None else [(computed, expression)]
+        return False
+    return True
 
 
 def _try_call(goal: Term, *more: Term, **call: Any) -> Any:
@@ -179,16 +184,16 @@ def _printer(end: str) -> Any:
 def _subquery(goal: Term, result: Any, *more: Term, **call: Any) -> Any:
     if more[1:] and str(more[1]) not in _OUR_SEMIRINGS:
         return engine_builtin._builtin_subquery(goal, result, *more, **call)
-    check_mode((goal, result, *more), ["cvLgg"[: 2 + len(more)]], functor="subquery")
-    return [(atom, p, *more) for atom, p in _probabilities(call["database"], goal, more)]
+    check_mode((goal, result, *more), ["c*Lgg"[: 2 + len(more)]], functor="subquery")
+    return [(atom, p, *more) for atom, p in _probabilities(call["database"], goal, more) if _unifies(result, p)]
 
 
 def _subquery_in_scope(scope: Term, goal: Term, result: Any, *more: Term, **call: Any) -> Any:
     if more[1:] and str(more[1]) not in _OUR_SEMIRINGS:
         return engine_builtin._builtin_subquery_in_scope(scope, goal, result, *more, **call)
-    check_mode((scope, goal, result, *more), ["gcvLgg"[: 3 + len(more)]], functor="subquery")
+    check_mode((scope, goal, result, *more), ["gc*Lgg"[: 3 + len(more)]], functor="subquery")
     found = _probabilities(call["database"], goal, more, include=engine_builtin._build_scope(scope))
-    return [(scope, atom, p, *more) for atom, p in found]
+    return [(scope, atom, p, *more) for atom, p in found if _unifies(result, p)]
 
 
 def _probabilities(clauses: Clauses, goal: Term, more: tuple[Term, ...], **scope: Any) -> Iterator[tuple[Term, Term]]:

@@ -137,7 +137,7 @@ class Evaluatable:
 
 
 class Evaluator:
-    """A formula with its probabilities settled. As in ProbLog, a change of evidence counts from the next `propagate`."""
+    """A formula with its probabilities settled. A change of evidence counts from the next `propagate`."""
 
     def __init__(
         self, formula: Evaluatable, semiring: Any, conditions: tuple[Node, ...], probabilities: dict[int, float]

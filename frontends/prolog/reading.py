@@ -64,7 +64,7 @@ class Factory(ExtendedPrologFactory):
         return list(super().build_program(clauses)) if self.neg_head_lits else clauses
 
     def renamed(self) -> dict[str, str]:
-        """ProbLog gives new names to the heads of a predicate that has a negated one. This maps their signatures back."""
+        """ProbLog renames all the heads of a predicate that has a negated one. These are the names by signature."""
         return {f"{each[sign]}/{each['c']}": each["f"] for each in self.neg_head_lits.values() for sign in "pn"}
 
 

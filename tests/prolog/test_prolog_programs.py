@@ -240,3 +240,9 @@ def test_both_grounders_learn_the_same_parameters_by_the_same_names(text, learne
         assert result.to_dict() == pytest.approx(learned, abs=1e-3)
         found.append(set(db.ground(["a(1)", "a(2)"]).lineage.variables))
     assert found[0] == found[1]
+
+
+def test_an_answer_that_a_subquery_computed_can_be_asked_for():
+    db = database("0.25::a. 0.5::b. r(P) :- b, subquery(a, P).")
+    assert db.query(["r(0.25)", "r(0.5)"]).to_dict() == {"r(0.25)": 0.5, "r(0.5)": 0}
+    assert db.explain("r(0.25)").present == ["b"]
