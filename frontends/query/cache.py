@@ -6,7 +6,7 @@ from collections.abc import Hashable
 from copy import copy, deepcopy
 from dataclasses import replace
 from threading import Lock
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from lineagec.compiler.model.circuit import Circuit
 from lineagec.frontends.ground.grounding import Grounding
@@ -17,22 +17,44 @@ from .dependencies import Dependencies
 
 # An entry can be as large as a query's circuit, so only about as many are kept as one page or notebook asks in turn.
 _ENTRIES_KEPT = 12
+_Entry = TypeVar("_Entry")
+
+
+class Recent(Generic[_Entry]):
+    """The entries that were kept last, shared among threads."""
+
+    def __init__(self) -> None:
+        self._entries, self._lock = dict[Hashable, _Entry](), Lock()
+
+    def get(self, key: Hashable) -> _Entry | None:
+        return self._entries.get(key)
+
+    def forget(self, key: Hashable) -> None:
+        with self._lock:
+            self._entries.pop(key, None)
+
+    def keep(self, key: Hashable, entry: _Entry) -> None:
+        with self._lock:
+            self._entries.pop(key, None)
+            self._entries[key] = entry
+            if len(self._entries) > _ENTRIES_KEPT:
+                del self._entries[next(iter(self._entries))]
 
 
 class Work(NamedTuple):
-    """A grounding, and its circuit if all of it was compiled."""
+    """A grounding, and its circuit if all of it was compiled, which may have been by a `lifted` plan."""
 
     dependencies: Dependencies
     grounding: Grounding
     circuit: Circuit | None = None
+    lifted: bool = False
 
 
 class Cache:
     """Recalling reads the store, so it belongs inside `store.reading()`."""
 
     def __init__(self, store: Store) -> None:
-        self._store, self._lock = store, Lock()
-        self._entries: dict[Hashable, Any] = {}
+        self._store, self._entries = store, Recent[Any]()
 
     def work(self, key: Hashable) -> Work | None:
         """The work of an earlier query, with today's probabilities."""
@@ -44,7 +66,7 @@ class Cache:
             return work
         grounding = work.grounding.refreshed(self._store)
         circuit = work.circuit and work.circuit.revised(tuples=grounding.lineage.tuples)
-        return Work(work.dependencies.with_new_probabilities(), grounding, circuit)
+        return Work(work.dependencies.with_new_probabilities(), grounding, circuit, work.lifted)
 
     def selection(self, key: Hashable) -> tuple[Dependencies, Answers] | None:
         """Chosen answers hold only for the probabilities that they were chosen by."""
@@ -53,21 +75,21 @@ class Cache:
 
     def keep_work(self, key: Hashable, work: Work) -> None:
         # The descriptions of conditions would keep the grounder's temporary tables alive.
-        self._keep(key, work._replace(grounding=replace(work.grounding, describe_condition=str)))
+        self._entries.keep(key, work._replace(grounding=replace(work.grounding, describe_condition=str)))
 
     def keep_selection(self, key: Hashable, dependencies: Dependencies, answers: Answers) -> None:
-        self._keep(key, (dependencies, _own_copy(answers)))
+        self._entries.keep(key, (dependencies, _own_copy(answers)))
 
     def forget(self, key: Hashable) -> None:
-        with self._lock:
-            self._entries.pop(key, None)
+        self._entries.forget(key)
 
-    def _keep(self, key: Hashable, entry: object) -> None:
-        with self._lock:
-            self._entries.pop(key, None)
-            self._entries[key] = entry
-            if len(self._entries) > _ENTRIES_KEPT:
-                del self._entries[next(iter(self._entries))]
+
+def kept_readable(grounding: Grounding, store: Store) -> Grounding:
+    """Have the names of the tuples that come from clauses read before the file closes."""
+    for leaves in grounding.leaves:
+        if leaves.table is None:
+            store.keep_readable(leaves.tuples.names)
+    return grounding
 
 
 def _own_copy(answers: Answers) -> Answers:

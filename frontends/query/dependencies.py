@@ -10,7 +10,7 @@ from lineagec.frontends.language.constants import spell_text
 from lineagec.frontends.language.predicates import Predicate
 from lineagec.frontends.language.program import Program
 from lineagec.frontends.language.syntax import Clause, Query
-from lineagec.frontends.store import Store
+from lineagec.frontends.store import Relation, Store
 
 
 def rules_of(program: Program) -> tuple[tuple[str, str], ...]:
@@ -37,7 +37,7 @@ class Dependencies:
         self._names = {predicate.name for predicate in predicates}
         self._names.update(map(spell_text, tables) if self._names else ())
         self._rules, self._views, self._rows = rules_of(program), dict(store.views), self._versions("rows_version")
-        self._probabilities = self._versions("probability_version")
+        self._probabilities, self.tables = self._versions("probability_version"), self._tables()
 
     def same_lineage(self) -> bool:
         """Whether grounding again would give the same lineage, perhaps with other probabilities."""
@@ -54,13 +54,21 @@ class Dependencies:
 
     def with_new_probabilities(self) -> Dependencies:
         renewed = copy(self)
-        renewed._probabilities = self._versions("probability_version")
+        renewed._probabilities, renewed.tables = self._versions("probability_version"), self._tables()
+        return renewed
+
+    def with_new_rows(self) -> Dependencies:
+        renewed = self.with_new_probabilities()
+        renewed._rows = self._versions("rows_version")
         return renewed
 
     def _versions(self, kind: str) -> dict[str, int]:
+        return {name: getattr(table, kind) for name, table in self._tables().items()}
+
+    def _tables(self) -> dict[str, Relation]:
         """A table that is added under the name of a predicate changes that predicate too."""
         tables, names = self._store.relations.items(), self._names
-        return {name: getattr(table, kind) for name, table in tables if not names or spell_text(name) in names}
+        return {name: table for name, table in tables if not names or spell_text(name) in names}
 
     def _is_changed_by(self, text: str) -> bool:
         """Evidence, constraints, weights and ontology rules bear on every query. A clause bears on its heads."""

@@ -1,6 +1,6 @@
 """Takes a goal to its answers by the cheapest plan that applies.
 
-    cached ─ else lifted ─ else pruned (for the best answers) ─ else grounded whole
+    cached ─ else followed (after inserts and deletes) ─ else lifted ─ else pruned ─ else grounded whole
     and then:  exact (compile and evaluate)  or  bounded (only what the selection needs)
 
 Any syntax enters as a `Request`. Lineage from another grounder enters at `answer_grounding`.
@@ -32,9 +32,10 @@ from lineagec.frontends.rewrite.pipeline import rewrite
 from lineagec.frontends.store import Store
 
 from .answers import Answers
-from .cache import Cache, Work
+from .cache import Cache, Work, kept_readable
 from .consistency import possible_grounding
 from .dependencies import Dependencies
+from .incremental import Follower
 from .lifted import Plan, ground_lifted, plans_of
 from .pruning import Search, prunes
 from .reports import probability_table
@@ -56,6 +57,7 @@ class Planner:
 
     def __init__(self, store: Store) -> None:
         self._store, self._cache = store, Cache(store)
+        self._follower = Follower(store)
         self._consistent: dict[Timing, Dependencies] = {}  # what the conditions were last shown to hold for
 
     def answer(self, asked: Request | Callable[[], Request], selection: Selection) -> Answers:
@@ -68,12 +70,14 @@ class Planner:
             recalled = work = None if result else self._cache.work(key)
             if work and work.grounding.is_partial and not self._conditions_can_hold(request):
                 recalled = work = None
+            if not (result or work or selection or request.timing) and isinstance(request.goal, Target):
+                result = self._follower.answer(request.program, request.goal)
             if not (result or work):
                 if isinstance(shortcut := self._shortcut(request, selection), Answers):
                     result = self._reachable(request), shortcut
                 else:
                     grounding, lifted = shortcut or (self._ground_answers(request), None)
-                    work = Work(self._read_by(request, grounding), grounding)
+                    work = Work(self._read_by(request, grounding), grounding, lifted=lifted is not None)
         if work is not None:
             try:
                 result = work.dependencies, self._finish(request, selection, work, lifted)
@@ -110,7 +114,10 @@ class Planner:
         if work.circuit is None and (lifted or not selection):
             work = work._replace(circuit=compile_grounding(work.grounding, lifted))
         self._cache.keep_work((request.goal, request.timing), work)
-        return answer_grounding(work.grounding, selection, work.circuit)
+        answers, goal = answer_grounding(work.grounding, selection, work.circuit), request.goal
+        if isinstance(goal, Target) and not (selection or request.timing or work.lifted or work.grounding.why_prolog):
+            self._follower.remember(goal, work.dependencies, answers)
+        return answers
 
     def _read_by(self, request: Request, grounding: Grounding) -> Dependencies:
         return self._depending(request, () if grounding.why_prolog else grounding.predicates, grounding.relations)
@@ -146,10 +153,7 @@ class Planner:
         self._refuse_in_transaction()
         with self._store.reading():
             grounding = grounder(request.program, self._store, request.goal, timing=request.timing, **options)
-        for leaves in grounding.leaves:
-            if leaves.table is None:  # Closing the file reads these names first.
-                self._store.keep_readable(leaves.tuples.names)
-        return grounding
+        return kept_readable(grounding, self._store)
 
     def plans(self, request: Request, selection: Selection) -> list[Plan]:
         """How `answer` would go about each query of the request."""

@@ -88,7 +88,8 @@ def write_catalog(connection: DuckDBPyConnection, catalog: Catalog, before: Cata
 
 
 def _description(relation: Relation) -> str:
-    return json.dumps({key: value for key, value in asdict(relation).items() if not key.endswith("_version")})
+    described = asdict(replace(relation, removed=()))
+    return json.dumps({key: value for key, value in described.items() if not key.endswith(("_version", "removed"))})
 
 
 def _relation(

@@ -14,11 +14,12 @@ from lineagec.compiler.errors import Error
 from lineagec.frontends.tables import Source, Table
 from lineagec.frontends.tables.probabilities import Written
 
+from . import history
 from .atoms import row_text
 from .cells import probability_column, read_cells
 from .checks import refuse_any
 from .loading import recounted, refuse_other_columns
-from .relation import Relation
+from .relation import Relation, new_version
 from .rows import refuse_overfull_groups
 
 if TYPE_CHECKING:
@@ -54,8 +55,15 @@ def delete(table: Table, relation: Relation) -> Relation:
     """Remove the rows that equal one of the table's in every column that it has."""
     cells = _matching_cells(table, relation)
     with table.reading():
-        matched = f"SELECT id FROM {relation.table} SEMI JOIN {_given(table, cells)} ON {_equal(cells)}"
-        table.connection.execute(f"DELETE FROM {relation.stored} WHERE id IN ({matched})")
+        matched = f"id IN (SELECT id FROM {relation.table} SEMI JOIN {_given(table, cells)} ON {_equal(cells)})"
+        rows = history.rows_where(table.connection, relation, matched)
+        if rows is None or len(relation.removed) + len(rows) > history.MOST_ROWS:
+            relation = history.with_new_history(relation)
+        else:
+            relation = replace(relation, removed=(*relation.removed, *rows))
+        if rows is not None:
+            matched = f"id IN ({', '.join(row[0] for row in rows) or -1})"
+        table.connection.execute(f"DELETE FROM {relation.stored} WHERE {matched}")
     return recounted(table.connection, relation)
 
 
@@ -103,7 +111,7 @@ def update(connection: DuckDBPyConnection, relation: Relation, changes: str) -> 
         FROM lineagec_changes WHERE stored.id = lineagec_changes.id; DROP TABLE lineagec_changes"""
     )
     refuse_overfull_groups(connection, relation)
-    return recounted(connection, relation), count, bool(was_certain)
+    return recounted(connection, replace(relation, update_version=new_version())), count, bool(was_certain)
 
 
 def settle(connection: DuckDBPyConnection, relation: Relation, dropped: ArrayLike, certain: ArrayLike) -> Relation:
@@ -119,7 +127,7 @@ def settle(connection: DuckDBPyConnection, relation: Relation, dropped: ArrayLik
         connection.execute(statement)
         connection.unregister("lineagec_ids")
     refuse_overfull_groups(connection, relation)
-    return recounted(connection, relation)
+    return recounted(connection, history.with_new_history(relation))
 
 
 def _matching_cells(table: Table, relation: Relation) -> dict[str, str]:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import count
-from typing import Literal
+from typing import Any, Literal
 
 Kind = Literal["integer", "float", "text", "date", "timestamp"]
+Row = tuple[Any, ...]  # The stored cells as text, or None, in the order of `history.cells_of`.
 SQL_TYPES: dict[Kind, str] = {
     "integer": "BIGINT",
     "float": "DOUBLE",
@@ -87,6 +89,9 @@ class Relation:
 
     `rows_version` changes when lineage over the relation must be grounded again: rows came or went, or one stopped
     being certain. `probability_version` changes with any probability. `dropped` counts the bad rows left out.
+
+    While `history_version` stays, `removed` lists each row that was deleted, so earlier states can be recovered.
+    `update_version` changes when a row that stays gets another probability.
     """
 
     name: str
@@ -104,6 +109,14 @@ class Relation:
     dropped: int = 0
     rows_version: int = field(default_factory=new_version, compare=False)
     probability_version: int = field(default_factory=new_version, compare=False)
+    history_version: int = field(default_factory=new_version, compare=False)
+    update_version: int = field(default_factory=new_version, compare=False)
+    removed: tuple[Row, ...] = field(default=(), compare=False)
+
+    @cached_property
+    def fetched(self) -> dict[str, Any]:
+        """The probabilities of a small relation, once they were read. Each change makes a new `Relation` without them."""
+        return {}
 
     @property
     def stored(self) -> str:

@@ -11,10 +11,11 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
+from copy import copy
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 from weakref import WeakValueDictionary
 
 from lineagec.compiler.errors import Error
@@ -22,6 +23,7 @@ from lineagec.compiler.model.names import Columns, Names
 from lineagec.frontends.tables import connect
 
 from .catalog import FORMAT_VERSION, Catalog, read_catalog, upgraded, write_catalog
+from .history import as_it_was, has_rows_of, only_rows_changed
 from .locks import ReadWriteLock
 from .origins import open_file
 from .relation import Relation, new_version
@@ -30,18 +32,28 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 
-class _UnreadNames:
-    """Names that are read from the rows of a relation on first use, or else just before those rows go."""
+_Result = TypeVar("_Result")
 
-    def __init__(self, relation: str, read: Callable[[], Columns]) -> None:
-        self.relation, self._read, self._lock = relation, read, threading.Lock()
-        self._columns: Columns | None = None
 
-    def __call__(self) -> Columns:
+class _Unread(Generic[_Result]):
+    """What is read from some tables on first use, or else just before a commit after which it is not `recoverable`."""
+
+    def __init__(
+        self, shared: _Shared, read: Callable[[], _Result], recoverable: Callable[[Mapping[str, Relation]], bool]
+    ) -> None:
+        self.recoverable, self._shared, self._read, self._lock = recoverable, shared, read, threading.Lock()
+        self.result: _Result | None = None
+
+    def __call__(self) -> _Result:
+        with self._shared.commits.reading():
+            return self.read()
+
+    def read(self) -> _Result:
+        """The caller makes sure that no other thread commits."""
         with self._lock:
-            if self._columns is None:
-                self._columns = self._read()
-            return self._columns
+            if self.result is None:
+                self.result = self._read()
+            return self.result
 
 
 @dataclass
@@ -49,7 +61,7 @@ class _Shared:
     """What the sessions of one file have in common: its last commit, its locks, and the names not yet read."""
 
     catalog: Catalog = field(default_factory=Catalog)
-    unread: WeakValueDictionary[int, _UnreadNames | Names] = field(default_factory=WeakValueDictionary)
+    unread: WeakValueDictionary[int, _Unread[Any] | Names] = field(default_factory=WeakValueDictionary)
     guard: threading.Lock = field(default_factory=threading.Lock)  # It protects `unread` and the making of cursors.
     turn: threading.RLock = field(default_factory=threading.RLock)  # The thread in a transaction holds it.
     commits: ReadWriteLock = field(default_factory=ReadWriteLock)
@@ -60,7 +72,6 @@ class _ThreadState(threading.local):
     cursor: DuckDBPyConnection | None = None
     pending: Catalog | None = None
     failed = False
-    losing_rows: frozenset[str] = frozenset()
 
 
 _files: WeakValueDictionary[Path, _Shared] = WeakValueDictionary()
@@ -68,6 +79,8 @@ _opening = threading.Lock()
 
 
 class Session:
+    _seen: Catalog | None = None  # It stands in for the last commit.
+
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
         self.path = None if path in (None, ":memory:") else os.fspath(path or "")
         self._thread, self._closed = _ThreadState(), False
@@ -154,11 +167,31 @@ class Session:
         with self._shared.guard:
             self._shared.unread[new_version()] = names
 
+    def seeing(self, tables: Mapping[str, Relation]) -> Self:
+        """The last commit, only to be read, with these tables in place of those of their names."""
+        view, catalog = copy(self), self._shared.catalog
+        view._thread, view._seen = _ThreadState(), replace(catalog, relations={**catalog.relations, **tables})
+        view._closed = self._closed and self.path is not None
+        return view
+
+    def later(self, tables: Mapping[str, Relation], read: Callable[[Self], _Result]) -> Callable[[], _Result]:
+        """A function that reads once from these tables alone, as they are now, whatever has changed by then."""
+
+        def recoverable(now: Mapping[str, Relation]) -> bool:
+            return all(only_rows_changed(table, now.get(name)) for name, table in tables.items())
+
+        def read_as_they_were() -> _Result:
+            view, now = self.seeing({}), self._shared.catalog.relations
+            view._seen = Catalog({name: as_it_was(table, now[name]) for name, table in tables.items()})
+            return read(view)
+
+        return self._unread(read_as_they_were, recoverable)
+
     def close(self) -> None:
         """Let go of the file, once the queries that are running have read it. Results stay readable."""
         with self._shared.commits.released(), self._shared.turn, self._shared.commits.writing():
             if not self._closed and self.path is not None:
-                self._read_names(None)
+                self._read_in_time(None)
                 self._database.close()
             self._closed = True
 
@@ -170,7 +203,7 @@ class Session:
 
     @property
     def _catalog(self) -> Catalog:
-        return self._thread.pending or self._shared.catalog
+        return self._thread.pending or self._seen or self._shared.catalog
 
     def _new_cursor(self, *, even_if_closed: bool = False) -> DuckDBPyConnection:
         if self._closed and not (even_if_closed and self.path is None):
@@ -206,7 +239,7 @@ class Session:
                 write_catalog(connection, after, before)
                 after = replace(after, format=FORMAT_VERSION)
             with shared.commits.writing():
-                self._read_names(thread.losing_rows)
+                self._read_in_time(after.relations)
                 connection.commit()
                 shared.catalog = after
         except BaseException:
@@ -214,31 +247,41 @@ class Session:
                 connection.rollback()
             raise
         finally:
-            thread.pending, thread.losing_rows, shared.writer = None, frozenset(), None
+            thread.pending, shared.writer = None, None
 
     def _record(self, *, reshaped: bool = True, **changes: Any) -> None:
         """Note a change in the transaction that is open."""
         changes["shape_version" if reshaped else "probability_version"] = new_version()
         self._thread.pending = replace(self._catalog, **changes)
 
-    def _will_lose_rows(self, relation: str) -> None:
-        self._thread.losing_rows |= {relation}
-
-    def _lazy_names(self, relation: str, read: Callable[[DuckDBPyConnection], Columns], count: int) -> Names:
+    def _lazy_names(
+        self, relation: Relation, read: Callable[[DuckDBPyConnection, Relation], Columns], count: int
+    ) -> Names:
         """Reading names costs more than most queries, and few callers look at them."""
         if self.in_transaction:
-            return Names(read(self.connection), count)
-        unread = _UnreadNames(relation, lambda: read(self._new_cursor(even_if_closed=True)))
+            return Names(read(self.connection, relation), count)
+
+        def names() -> Columns:
+            now = self._shared.catalog.relations.get(relation.name)
+            return read(self._new_cursor(even_if_closed=True), as_it_was(relation, now))
+
+        return Names(self._unread(names, lambda tables: has_rows_of(relation, tables.get(relation.name))), count)
+
+    def _unread(
+        self, read: Callable[[], _Result], recoverable: Callable[[Mapping[str, Relation]], bool]
+    ) -> _Unread[_Result]:
+        unread = _Unread(self._shared, read, recoverable)
         with self._shared.guard:
             self._shared.unread[new_version()] = unread
-        return Names(unread, count)
+        return unread
 
-    def _read_names(self, relations: frozenset[str] | None) -> None:
-        """Read the names still in use of these relations, or all names, as of the last commit."""
-        with self._shared.guard:
-            waiting = list(self._shared.unread.values()) if relations != frozenset() else []
-        for names in waiting:
-            if isinstance(names, _UnreadNames) and (relations is None or names.relation in relations):
-                names()
-            elif isinstance(names, Names) and relations is None:
-                _ = names.columns
+    def _read_in_time(self, after: Mapping[str, Relation] | None) -> None:
+        """Read what is still in use and could not be read from these tables, or with None after closing."""
+        for _ in "lineage", "the names in that lineage":
+            with self._shared.guard:
+                waiting = list(self._shared.unread.values())
+            for each in waiting:
+                if isinstance(each, Names):
+                    _ = each.columns if after is None else None
+                elif each.result is None and (after is None or not each.recoverable(after)):
+                    each.read()

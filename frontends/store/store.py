@@ -16,7 +16,7 @@ from lineagec.compiler.model.tuples import Tuples
 from lineagec.compiler.progress import report
 from lineagec.frontends.tables import Source, Table
 
-from . import changes, rows
+from . import changes, history, rows
 from .catalog import upgraded
 from .cells import Types, describe, find_roles
 from .few_rows import insert_plain
@@ -127,12 +127,13 @@ class Store(Session):
             if drop_bad_rows or (after := insert_plain(self.connection, before, source)) is None:
                 with opened(source, self.connection, name) as given:
                     after = append(given, before, drop_bad_rows=drop_bad_rows)
+            if (after.columns, after.time) != (before.columns, before.time):
+                after = history.with_new_history(after)
             return self._keep(after).row_count - before.row_count
 
     def delete(self, name: str, rows: Source) -> int:
         """Remove the rows that match one of `rows` in the columns that it has, and return how many."""
         with self._changing(name, rows) as (before, given):
-            self._will_lose_rows(name)
             return before.row_count - self._keep(changes.delete(given, before)).row_count
 
     def set_probability(self, name: str, rows: Source, probability: float | str | None = None) -> int:
@@ -150,7 +151,6 @@ class Store(Session):
     def settle(self, name: str, dropped: ArrayLike, certain: ArrayLike) -> None:
         """Delete the rows with the ids `dropped`, and give those in `certain` probability 1 for good."""
         with self.transaction():
-            self._will_lose_rows(name)
             self._keep(changes.settle(self.connection, self.relation(name), dropped, certain))
 
     def add_rules(self, text: str, origin: str = "rules") -> None:
@@ -165,8 +165,8 @@ class Store(Session):
     def tuples(self, name: str, ids: ArrayLike, start: float | None = None) -> Tuples:
         """Distinct rows as the tuples of a lineage. Only rows of one call can exclude each other."""
         relation, ids = self.relation(name), np.asarray(ids)
-        names = self._lazy_names(name, lambda cursor: {"id": rows.names(cursor, relation, ids)}, len(ids))
-        cells = self._lazy_names(name, lambda cursor: rows.own_columns(cursor, relation, ids), len(ids))
+        names = self._lazy_names(relation, lambda cursor, table: {"id": rows.names(cursor, table, ids)}, len(ids))
+        cells = self._lazy_names(relation, lambda cursor, table: rows.own_columns(cursor, table, ids), len(ids))
         return rows.tuples(self.connection, relation, ids, names.of_rows(name, cells), start)
 
     def probabilities(self, name: str, ids: ArrayLike, start: float | None = None) -> Floats:
@@ -197,7 +197,7 @@ class Store(Session):
     def _copy(self, name: str, file: Source, original: Relation, replace: bool) -> Relation:
         """Add a relation of another database file just as it is."""
         with opened(file, self.connection, name, original.stored) as given:
-            copy = dataclasses.replace(original, name=name, number=self._make_room(name, replace))
+            copy = dataclasses.replace(history.with_new_history(original), name=name, number=self._make_room(name, replace))
             casts = ", ".join(f"{cell}::{type} AS {cell}" for cell, type in copy.types.items() if cell in given.types)
             self.connection.execute(f"CREATE TABLE {copy.stored} AS SELECT * REPLACE ({casts}) FROM {given.sql}")
         return self._keep(upgraded(self.connection, copy))
@@ -206,7 +206,6 @@ class Store(Session):
         if name in self.views:
             self._record(views={other: text for other, text in self.views.items() if other != name})
             return
-        self._will_lose_rows(name)
         self.connection.execute(f"DROP TABLE {self.relation(name).stored}")
         self._record(relations={other: relation for other, relation in self.relations.items() if other != name})
 

@@ -1,0 +1,62 @@
+"""Answers whose values were found without their lineage."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from copy import copy
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lineagec.compiler.model.circuit import Circuit
+from lineagec.compiler.model.lineage import Lineage
+from lineagec.compiler.model.literals import Column
+from lineagec.compiler.model.scaled import Scaled
+from lineagec.frontends.tables import ResultTable
+
+from .answers import Answers, Origin
+
+
+class Deferred(Answers):
+    """Answers whose lineage, and perhaps circuit, are made when they are first read."""
+
+    def __init__(
+        self,
+        columns: Mapping[str, Column | Scaled],
+        lineage: Callable[[], Lineage],
+        circuit: Callable[[], Circuit] | None = None,
+    ) -> None:
+        ResultTable.__init__(self, columns)
+        self._lineage, self._make_circuit, self._circuit, self.origin = lineage, circuit, None, Origin()
+
+    @cached_property
+    def lineage(self) -> Lineage:  # type: ignore[override]
+        return self._lineage()
+
+    @cached_property
+    def circuit(self) -> Circuit:
+        return self._make_circuit() if self._make_circuit else super().circuit
+
+    def take(self, rows: ArrayLike | slice) -> Self:
+        positions = ResultTable({"at": np.arange(len(self))}).take(rows)["at"]
+        chosen = copy(self)
+        for made in "lineage", "circuit":
+            vars(chosen).pop(made, None)
+        chosen.columns = {heading: cells[positions] for heading, cells in self.columns.items()}
+        if len(np.unique(positions)) < len(self):
+            chosen.origin = self.origin._replace(selective=True)
+        chosen._lineage, chosen._circuit = lambda: self.lineage.take(positions), None
+        chosen._make_circuit = self._make_circuit and (lambda: self.circuit.take(positions))
+        return chosen
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy in another process has no database to ask, so it takes the lineage along."""
+        state = {name: value for name, value in super().__getstate__().items() if name != "_lineage"}
+        return state | {"_make_circuit": None, "lineage": self.lineage}
+
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
