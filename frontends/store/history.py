@@ -80,6 +80,12 @@ def with_rows(relation: Relation, now: Relation, rows: Sequence[Row], condition:
     return _standing_in(relation, f"{query} UNION ALL {_listed(relation, rows)}" if rows else query)
 
 
+def in_doubt(relation: Relation, row: Row, absent: bool) -> Row:
+    """The row as one that is in the lineage even if it is certain, and that has probability 0 if it is `absent`."""
+    cells = dict(zip(cells_of(relation), row, strict=True)) | {"certain": "false"}
+    return tuple((cells | {"p": "0", "tail": None, "epsilon": None} if absent else cells).values())
+
+
 def excerpt(relation: Relation, rows: Sequence[Row]) -> Relation:
     """The relation with only these rows. They are numbered anew, so that nothing is sized by the whole table."""
     numbered = [(str(number), *row[1:]) for number, row in enumerate(rows)]

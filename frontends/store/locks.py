@@ -8,16 +8,16 @@ from threading import Condition, get_ident
 
 
 class ReadWriteLock:
-    """A thread that reads may ask to read again. Other threads wait behind a writer, so that writers do not starve."""
+    """A thread that reads or writes may ask to read. Others wait behind a writer, so that writers do not starve."""
 
     def __init__(self) -> None:
         self._changed = Condition()
         self._readers: set[int] = set()
-        self._writers = 0
+        self._writer: int | None = None
 
     @contextmanager
     def reading(self) -> Iterator[None]:
-        if get_ident() in self._readers:
+        if get_ident() in self._readers or get_ident() == self._writer:
             yield
             return
         try:
@@ -43,17 +43,17 @@ class ReadWriteLock:
         """The caller makes sure that only one thread writes at a time."""
         try:
             with self._changed:
-                self._writers += 1
+                self._writer = get_ident()
                 self._changed.wait_for(lambda: self._readers <= {get_ident()})
             yield
         finally:
             with self._changed:
-                self._writers -= 1
+                self._writer = None
                 self._changed.notify_all()
 
     def _enter(self) -> None:
         with self._changed:
-            self._changed.wait_for(lambda: not self._writers)
+            self._changed.wait_for(lambda: self._writer is None)
             self._readers.add(get_ident())
 
     def _leave(self) -> None:

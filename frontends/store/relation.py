@@ -115,7 +115,7 @@ class Relation:
 
     @cached_property
     def fetched(self) -> dict[str, Any]:
-        """The probabilities of a small relation, once they were read. Each change makes a new `Relation` without them."""
+        """The probabilities of a small relation, once they were read. A change makes a new `Relation`."""
         return {}
 
     @property

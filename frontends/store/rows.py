@@ -33,7 +33,9 @@ def fetch(
     """The value of an expression in each of these rows. Unless it is `cheap`, no other row is looked at."""
     ids = np.ascontiguousarray(ids, np.int64)
     query = f"SELECT id, {cell} AS cell FROM {relation.stored}"
-    if cell == "p" and relation.row_count <= _SMALL:  # Most queries want these, and a statement costs more than they do.
+    if (
+        cell == "p" and relation.row_count <= _SMALL
+    ):  # Most queries want these, and a statement costs more than they do.
         if cell not in relation.fetched:
             relation.fetched[cell] = connection.execute(query).fetchnumpy()
         found = {name: column.copy() for name, column in relation.fetched[cell].items()}

@@ -45,12 +45,7 @@ class _Unread(Generic[_Result]):
         self.result: _Result | None = None
 
     def __call__(self) -> _Result:
-        with self._shared.commits.reading():
-            return self.read()
-
-    def read(self) -> _Result:
-        """The caller makes sure that no other thread commits."""
-        with self._lock:
+        with self._shared.commits.reading(), self._lock:
             if self.result is None:
                 self.result = self._read()
             return self.result
@@ -284,4 +279,4 @@ class Session:
                 if isinstance(each, Names):
                     _ = each.columns if after is None else None
                 elif each.result is None and (after is None or not each.recoverable(after)):
-                    each.read()
+                    each()

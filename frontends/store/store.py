@@ -197,7 +197,9 @@ class Store(Session):
     def _copy(self, name: str, file: Source, original: Relation, replace: bool) -> Relation:
         """Add a relation of another database file just as it is."""
         with opened(file, self.connection, name, original.stored) as given:
-            copy = dataclasses.replace(history.with_new_history(original), name=name, number=self._make_room(name, replace))
+            copy = dataclasses.replace(
+                history.with_new_history(original), name=name, number=self._make_room(name, replace)
+            )
             casts = ", ".join(f"{cell}::{type} AS {cell}" for cell, type in copy.types.items() if cell in given.types)
             self.connection.execute(f"CREATE TABLE {copy.stored} AS SELECT * REPLACE ({casts}) FROM {given.sql}")
         return self._keep(upgraded(self.connection, copy))

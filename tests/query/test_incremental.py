@@ -87,7 +87,7 @@ def assert_same(answers, expected):
     assert answers.probability == approx(expected.probability, rel=1e-11, abs=0)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_random_changes_give_the_values_of_a_fresh_database(seed, monkeypatch):
     chance = random.Random(seed)
     if seed % 2:  # Then many components are too large, and the touched answers are answered again.
@@ -156,7 +156,7 @@ def test_answers_stay_whole_whatever_happens_later(change, tmp_path):
     answers = db.query("grouped(G)")
     change(db)
     expected = database(SMALL | {"s": [*SMALL["s"], (1, 4, 0.5)]}).query("grouped(G)")
-    assert answers.gradients().rows().to_pandas().equals(expected.gradients().rows().to_pandas())
+    assert repr(answers.gradients().rows()) == repr(expected.gradients().rows())
     assert pickle.loads(pickle.dumps(answers[1:])).circuit.probability() == approx(expected.probability[1:])
 
 

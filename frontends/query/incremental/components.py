@@ -89,7 +89,9 @@ def _spread(
     while due := {*_scans(links, tables, rows)} - scanned:
         key, condition = min(due, key=lambda scan: (tables[scan[0]].row_count, scan))
         scanned.add((key, condition))
-        found = rows_where(connection, tables[key], condition) if len(scanned) <= _SCANS_OF_A_LINK * len(links) else None
+        found = (
+            rows_where(connection, tables[key], condition) if len(scanned) <= _SCANS_OF_A_LINK * len(links) else None
+        )
         if found is None:
             return None
         rows[key].update(found)

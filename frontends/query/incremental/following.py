@@ -8,10 +8,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -62,10 +62,10 @@ class Follower:
         """Keep all the exact answers to a goal that has no conditions."""
         tables, probability = dependencies.tables, answers.columns["probability"]
         is_large = sum(table.row_count for table in tables.values()) >= _FEW_ROWS
-        if is_large and not target.bag and target.atom is None and isinstance(probability, Scaled):
-            if list(answers.columns) == [*target.columns, "probability"]:
-                keys = [answers[heading] for heading in target.columns]
-                self._known.keep(target, _Known(dependencies, tables, Values(keys, _copied(probability))))
+        is_plain = not (target.bag or target.atom) and list(answers.columns) == [*target.columns, "probability"]
+        if is_large and is_plain and isinstance(probability, Scaled):
+            keys = [answers[heading] for heading in target.columns]
+            self._known.keep(target, _Known(dependencies, tables, Values(keys, _copied(probability))))
 
     def answer(self, program: Program, target: Target) -> tuple[Dependencies, Answers] | None:
         """The answers as they are now, if they follow from those that were kept. It belongs in `store.reading()`."""
@@ -121,15 +121,26 @@ class _Change:
         self._checked(values.keys)
         if (near := connected_rows(self._store.connection, self._joins, self._rows)) is None:
             return self._answered_again(values, self._touched_keys())
-        before, after = {}, {}
-        for key, rows in near.items():
-            old, now = self._earlier.get(key, self._now[key]), self._now[key]
-            ordered, removed = sorted(rows, key=lambda row: int(row[0])), set(self._removed.get(key, ()))
-            before[now.name] = history.excerpt(old, [row for row in ordered if int(row[0]) < old.id_end])
-            after[now.name] = history.excerpt(now, [row for row in ordered if row not in removed])
-        new, doubtful = exchanged(values, self._values_in(before), self._values_in(after))
+        before, after = (self._store.seeing(tables) for tables in self._both_states(near))
+        grounding = ground(self._program, after, self._target)
+        circuit = compile_lineage(grounding.lineage)
+        old = circuit.revised(tuples=grounding.refreshed(before).lineage.tuples).probability()
+        new, doubtful = exchanged(values, self._checked([*grounding.columns.values()]), old, circuit.probability())
         values = values.replaced(new.keys, new)
         return self._answered_again(values, new.take(doubtful).keys) if doubtful.any() else values
+
+    def _both_states(self, near: Mapping[Predicate, Set[Row]]) -> tuple[dict[str, Relation], dict[str, Relation]]:
+        """The rows before and after. One that is missing in a state has probability 0, so that one circuit serves both."""
+        before, after = {}, {}
+        for key, rows in near.items():
+            old, now, removed = self._earlier.get(key, self._now[key]), self._now[key], {*self._removed.get(key, ())}
+            ordered, changed = sorted(rows, key=lambda row: int(row[0])), {*self._rows.get(key, ())}
+            table = replace(now, uncertain=now.uncertain or bool(changed), grouped=old.grouped or now.grouped)
+            table = replace(table, annotated=old.annotated or now.annotated, learnable=old.learnable or now.learnable)
+            for state, absent in (before, changed - removed), (after, removed):
+                listed = [history.in_doubt(table, row, row in absent) if row in changed else row for row in ordered]
+                state[now.name] = history.excerpt(table, listed)
+        return before, after
 
     def _inserted(self, key: Predicate) -> list[Row]:
         now, first = self._now[key], self._earlier[key].id_end
@@ -166,12 +177,9 @@ class _Change:
         pairs = zip(self._target.shown, keys, strict=True)
         if not (among := {variable: cells for variable, cells in pairs if cells.dtype.kind in "iT"}):
             raise CannotFollow
-        return values.replaced(keys, self._values_in({}, among=among))
-
-    def _values_in(self, tables: Mapping[str, Relation], **options: Any) -> Values:
-        grounding = ground(self._program, self._store.seeing(tables), self._target, **options)
-        keys = self._checked([*grounding.columns.values()])
-        return Values(keys, compile_lineage(grounding.lineage).evaluate().scaled_probability)
+        grounding = ground(self._program, self._store, self._target, among=among)
+        probability = compile_lineage(grounding.lineage).evaluate().scaled_probability
+        return values.replaced(keys, Values(self._checked([*grounding.columns.values()]), probability))
 
     def _checked(self, keys: Sequence[Column]) -> Sequence[Column]:
         """Refuse keys that NumPy may not sort as DuckDB does."""

@@ -74,4 +74,6 @@ class Joins:
 
     def _is_table(self, predicate: Predicate) -> bool:
         definitions = self.definitions
-        return predicate in definitions.tables and not (predicate in definitions.clauses or predicate in definitions.listed)
+        return predicate in definitions.tables and not (
+            predicate in definitions.clauses or predicate in definitions.listed
+        )

@@ -41,13 +41,13 @@ class Values(NamedTuple):
             low, high, found = np.where(before, middle + 1, low), np.where(before, high, middle), found | equal
         return low, found
 
-    def at(self, keys: Sequence[Column]) -> tuple[Floats, Floats, Bools]:
-        """The probability and the error for each row of keys, which are 0 unless it is an answer; and whether it is."""
+    def at(self, keys: Sequence[Column]) -> tuple[Floats, Floats]:
+        """The probability and the error for each row of keys, which are 0 unless it is an answer."""
         places, found = self.find(keys)
         probability, error = np.zeros((2, len(found)))
         probability[found] = self.probability[places[found]].value
-        error[found] = (probability[found] if self.error is None else self.error[places[found]])
-        return probability, error, found
+        error[found] = probability[found] if self.error is None else self.error[places[found]]
+        return probability, error
 
     def take(self, chosen: Column) -> Values:
         error = None if self.error is None else self.error[chosen]
@@ -81,15 +81,13 @@ class Values(NamedTuple):
         return Values([*map(spliced, self.keys, new.keys)], probability, updated(*errors))
 
 
-def exchanged(whole: Values, before: Values, after: Values) -> tuple[Values, Bools]:
-    """The answers of either part, once an independent part of their derivations has gone from `before` to `after`.
+def exchanged(whole: Values, keys: Sequence[Column], old: Floats, new: Floats) -> tuple[Values, Bools]:
+    """These answers, once the probability of an independent part of their derivations has gone from `old` to `new`.
 
     An answer fails if both that part and the rest fail. The second result marks the values that cannot be trusted.
+    Those include every 0, since an answer that has it may be no answer any more.
     """
-    keys = after.replaced(before.keys, before).keys
-    (total, error, known), (old, _, was), (new, _, _) = whole.at(keys), before.at(keys), after.at(keys)
-    if (was & ~known).any():
-        raise CannotFollow
+    total, error = whole.at(keys)
     room = np.maximum(1 - old, _SMALLEST)
     rest = ((total - old) / room).clip(0, 1)
     error_of_rest = np.minimum((error + old) / room, 1 / np.finfo(float).eps)

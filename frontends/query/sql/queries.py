@@ -30,10 +30,11 @@ from lineagec.frontends.language.timing import Timing
 from lineagec.frontends.store import Relation, Store
 
 from ..answers import Answers
+from ..deferred import Deferred
 from ..planner import Planner, Request, answer_grounding
 from .expectations import Expecting, expected_columns
 from .marginals import Marginals
-from .results import Deferred, Expected, arranged, taken
+from .results import Expected, arranged, taken
 from .sheets import Sheet
 
 _STATEMENTS_KEPT = 32  # A statement that is kept has the same goal next time, so that the planner finds its circuit.
@@ -151,7 +152,11 @@ class SqlQueries:
         self, text: str, parameters: Parameters, origin: str, sampled: bool, when: Constant | tuple[Relation, ...]
     ) -> Statement:
         store, program = self._store, self._program()
-        key = (text, origin, sampled, when, store.shape_version, id(program)) if not parameters else None
+        # A statement speaks of the rows of a table only if they are certain or have a time.
+        tables = store.relations.values()
+        versions = tuple(t.history_version if t.uncertain and not t.time else t.rows_version for t in tables)
+        defined = store.rules, tuple(store.views.items()), id(program), versions
+        key = (text, origin, sampled, when, defined) if not parameters else None
         with self._lock:
             statement = self._statements.pop(key, None)
         if statement is None:

@@ -2,57 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from copy import copy
-from functools import cached_property
-from typing import Self
-
 import numpy as np
-from numpy.typing import ArrayLike
 
 from lineagec.compiler.errors import Error
-from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.lineage import Lineage
-from lineagec.compiler.model.literals import Column, Floats, Ints, as_ints
+from lineagec.compiler.model.literals import Floats, Ints, as_ints
 from lineagec.compiler.model.names import Columns
 from lineagec.compiler.model.scaled import Scaled
 from lineagec.frontends.ground.workspace import Workspace
 from lineagec.frontends.language.sql import PROBABILITY, Statement
-from lineagec.frontends.tables import ResultTable
 
-from ..answers import Answers, Origin
+from ..answers import Answers
+from ..deferred import Deferred
 from .sheets import Sheet, limits_of, order_of, same
-
-
-class Deferred(Answers):
-    """Answers whose lineage, and perhaps circuit, are made when they are first read."""
-
-    def __init__(
-        self,
-        columns: Mapping[str, Column | Scaled],
-        lineage: Callable[[], Lineage],
-        circuit: Callable[[], Circuit] | None = None,
-    ) -> None:
-        ResultTable.__init__(self, columns)
-        self._lineage, self._make_circuit, self._circuit, self.origin = lineage, circuit, None, Origin()
-
-    @cached_property
-    def lineage(self) -> Lineage:  # type: ignore[override]
-        return self._lineage()
-
-    @cached_property
-    def circuit(self) -> Circuit:
-        return self._make_circuit() if self._make_circuit else super().circuit
-
-    def take(self, rows: ArrayLike | slice) -> Self:
-        positions = ResultTable({"at": np.arange(len(self))}).take(rows)["at"]
-        chosen = copy(self)
-        for made in "lineage", "circuit":
-            vars(chosen).pop(made, None)
-        chosen.columns = {heading: cells[positions] for heading, cells in self.columns.items()}
-        chosen._lineage, chosen._circuit = lambda: self.lineage.take(positions), None
-        chosen._make_circuit = self._make_circuit and (lambda: self.circuit.take(positions))
-        return chosen
 
 
 class Expected(Deferred):
