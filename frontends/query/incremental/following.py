@@ -130,8 +130,8 @@ class _Change:
         return self._answered_again(values, new.take(doubtful).keys) if doubtful.any() else values
 
     def _both_states(self, near: Mapping[Predicate, Set[Row]]) -> tuple[dict[str, Relation], dict[str, Relation]]:
-        """The rows before and after. One that is missing in a state has probability 0, so that one circuit serves both."""
-        before, after = {}, {}
+        """The rows before and after. One that a state lacks has probability 0 there, so one circuit serves both."""
+        before, after = dict[str, Relation](), dict[str, Relation]()
         for key, rows in near.items():
             old, now, removed = self._earlier.get(key, self._now[key]), self._now[key], {*self._removed.get(key, ())}
             ordered, changed = sorted(rows, key=lambda row: int(row[0])), {*self._rows.get(key, ())}
