@@ -99,3 +99,26 @@ class Networks:
 
     def time_thousand_samples(self, family):
         lc.sample(self.network, 1000, given=self.evidence, seed=0)
+
+
+class HiddenMarkovRules:
+    """All marginals of a chain that is written as annotated disjunctions, from the text of the rules."""
+
+    params = ((10, 50), (100, 1000))
+    param_names = ("states", "steps")
+
+    def setup(self, states, steps):
+        rng = np.random.default_rng(0)
+
+        def choice(atom, count):
+            return "; ".join(f"{p!r}::{atom},{i})" for i, p in enumerate(rng.dirichlet(np.ones(count)).tolist()))
+
+        rules = [f"{choice('state(0', states)}.", f"query(state(T,_)) :- between(0,{steps - 1},T)."]
+        rules += [f"{choice('state(T', states)} :- T > 0, U is T - 1, state(U,{s})." for s in range(states)]
+        rules += [f"{choice('seen(T', 3)} :- state(T,{s})." for s in range(states)]
+        self.text = "\n".join(rules + [f"evidence(seen({t},{rng.integers(3)}))." for t in range(steps)])
+
+    def time_marginals(self, states, steps):
+        with lc.Database() as db:
+            db.add_rules(self.text)
+            db.query(threads=1)

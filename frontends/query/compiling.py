@@ -115,7 +115,9 @@ def compile_files(
 
 def _save(record: Compiled, circuit: Circuit) -> None:
     circuit.save(record.output)
-    record.counts = {"answers": len(circuit.answers), "tuples": len(circuit.tuples), "gates": len(circuit.form.graph)}
+    form = circuit.form_for(None)
+    gates = len(form.graph) + (0 if form.contractions is None else len(form.contractions.steps))
+    record.counts = {"answers": len(circuit.answers), "tuples": len(circuit.tuples), "gates": gates}
 
 
 def _destinations(dumps: list[Path], output: Path, sharded: bool) -> dict[Path, Path]:

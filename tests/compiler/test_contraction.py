@@ -112,3 +112,40 @@ def test_other_probabilities_and_gradients_agree_with_the_other_methods(seed, tm
             assert circuit.with_own_probabilities().probability() == pytest.approx(expected.probability)
         for copy in *copies, circuit.take(range(len(model.answers))):
             assert copy.probability(p) == pytest.approx(expected.probability)
+
+
+def test_a_chain_of_rules_is_contracted_and_matches_forward_backward():
+    rng, states, steps = np.random.default_rng(0), 5, 40
+    start, moves, signals = (
+        rng.dirichlet(np.ones(n), rows) for rows, n in [(1, states), (states, states), (states, 2)]
+    )
+    seen = rng.integers(2, size=steps)
+
+    def choice(atom, row):
+        return "; ".join(f"{p!r}::{atom},{i})" for i, p in enumerate(row.tolist()))
+
+    rules = [f"{choice('state(0', start[0])}.", *(f"evidence(seen({t},{value}))." for t, value in enumerate(seen))]
+    rules += [f"{choice('state(T', row)} :- T > 0, U is T - 1, state(U,{s})." for s, row in enumerate(moves)]
+    rules += [f"{choice('seen(T', row)} :- state(T,{s})." for s, row in enumerate(signals)]
+    db = lc.Database()
+    db.add_rules("\n".join([*rules, f"query(state(T,_)) :- between(0,{steps - 1},T)."]))
+    forward, backward = [start[0] * signals[:, seen[0]]], [np.ones(states)]
+    for t in range(1, steps):
+        forward.append(forward[-1] @ moves * signals[:, seen[t]])
+        backward.insert(0, moves @ (backward[0] * signals[:, seen[-t]]))
+    marginals = np.multiply(forward, backward) / forward[-1].sum()
+    answers = db.query()
+    assert answers.circuit.notes["contraction"] == 1
+    assert answers.to_dict() == pytest.approx({f"state({t},{s})": p for (t, s), p in np.ndenumerate(marginals)})
+
+
+def test_a_cached_circuit_follows_probabilities_that_leave_a_remainder():
+    time, before, after = (axis.ravel() for axis in np.indices((10, 4, 4)))
+    db = lc.Database()
+    db.add_table("step", {"t": time, "a": before, "b": after, "p": np.full(160, 0.25), "one_of": 4 * time + before})
+    db.add_rules("at(0,0). at(U,B) :- at(T,A), step(T,A,B), U is T + 1. lost :- at(5,0), \\+ at(6,_).")
+    assert db.query("at(10,0)").circuit.notes["contraction"]
+    assert list(db.query("lost").to_dict().values()) in ([], [0])
+    db.set_probability("step", {"t": [5], "a": [0], "b": [1]}, 0.125)
+    assert db.query("at(10,0)").circuit.probability() == pytest.approx([(1 - 0.25 * 0.125) / 4])
+    assert db.query("lost").circuit.probability() == pytest.approx([0.25 * 0.125])
