@@ -149,3 +149,36 @@ def test_a_cached_circuit_follows_probabilities_that_leave_a_remainder():
     db.set_probability("step", {"t": [5], "a": [0], "b": [1]}, 0.125)
     assert db.query("at(10,0)").circuit.probability() == pytest.approx([(1 - 0.25 * 0.125) / 4])
     assert db.query("lost").circuit.probability() == pytest.approx([0.25 * 0.125])
+
+
+def functions(seed):
+    """Variables with many states that are functions of others, some of them partial, as arithmetic in rules gives."""
+    rng = random.Random(seed)
+    groups = [[f"x{i}={k}" for k in range(rng.choice([2, 3, 4, 10]))] for i in range(3)]
+    p = {name: rng.choice([1, 1, 0.5] if seed % 2 else [1]) / len(group) for group in groups for name in group}
+    variables = list(groups)
+    for _ in range(4):
+        parents, heads = rng.sample(variables, rng.randint(1, 2)), {}
+        function = rng.choice([sum, max, lambda row: sum(row) % 3, lambda row: sum(row) // 4])
+        for row in product(*(range(len(parent)) for parent in parents)):
+            if rng.random() < 0.95 or not heads:
+                heads.setdefault(function(row), []).append(("and", *map(list.__getitem__, parents, row)))
+        variables.append([("or", *terms) for terms in heads.values()])
+
+    def literal():
+        state = rng.choice(rng.choice(variables))
+        return state if rng.random() < 0.5 else ("not", state)
+
+    answers = [*variables[-1], *((rng.choice(["and", "or"]), *(literal() for _ in range(n))) for n in (1, 2, 3, 7))]
+    conditions = [("or", literal(), literal()) for _ in range(rng.randint(0, 2))]
+    return Model(p, {f"q{i}": answer for i, answer in enumerate(answers)}, groups, conditions)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_functions_of_many_valued_variables(seed):
+    model = functions(seed)
+    circuit = contracted(lineage_of(model))
+    if model.weight():
+        expected = pytest.approx(model.probabilities(), rel=1e-12, abs=1e-15)
+        assert circuit.probability().tolist() == expected
+        assert replace(circuit).probability().tolist() == expected
