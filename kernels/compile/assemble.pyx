@@ -5,6 +5,7 @@ from libc.stdint cimport int32_t
 from ..base.common cimport Ints, fill, to_array
 from ..base.graph cimport Graph
 from ..methods.circuit_writer cimport CircuitWriter
+from ..methods.handover cimport is_worth_moving, move_gates
 from .jobs cimport Results, Segment
 from .plan cimport Plan
 
@@ -93,7 +94,10 @@ cdef inline int32_t moved(
 cdef int copy_segment(Graph circuit, Graph part, Segment segment, Ints& images) except -1 nogil:
     """Return False, and copy nothing, if it uses an unfinished module."""
     cdef int32_t base = circuit.end(), edges = circuit.inputs.size(), i, signs = 0
-    circuit.append_run(part, segment.start - part.first_gate, segment.stop - part.first_gate)
+    if segment.start == part.first_gate and segment.stop == part.end() and is_worth_moving(part, circuit):
+        move_gates(part, circuit)
+    else:
+        circuit.append_run(part, segment.start - part.first_gate, segment.stop - part.first_gate)
     cdef int32_t* inputs = circuit.inputs.data()
     for i in range(edges, <int32_t>circuit.inputs.size()):
         inputs[i] = moved(inputs[i], circuit.first_gate, segment.start, base, images.data())

@@ -38,4 +38,4 @@ cdef class CoreCache:
     cdef int solve_together(self, Graph source, Known known, Ints& roots, int64_t limit) except -1 nogil
     cdef int compile_core(self, int64_t limit) except -1 nogil
     cdef int keep(self, Method method, Shape* shape) except -1 nogil
-    cdef int instantiate(self, Graph source, Shape shape, Graph target) except -1 nogil
+    cdef int instantiate(self, Graph source, Shape* shape, Graph target, bint first_of_shape) except -1 nogil

@@ -3,6 +3,7 @@
 cimport cython
 
 from ..base.common cimport AND, FIRST_LEAF
+from ..methods.handover cimport is_worth_moving, move_gates
 
 cdef enum:
     TEMPLATE_SHARE = 16  # of the memory allowed
@@ -42,6 +43,7 @@ cdef class CoreCache:
     cdef int compile_core(self, int64_t limit) except -1 nogil:
         """Write the core's circuit, and fill `results`. Return False if work or memory runs out."""
         cdef int32_t index, winner
+        cdef bint first_of_shape = False
         cdef int64_t before = self.writer.work
         cdef int64_t held = self.templates.size_in_bytes() + self.keys.size_in_bytes() + self.large_bytes
         if held > self.writer.allowance // TEMPLATE_SHARE:
@@ -54,6 +56,7 @@ cdef class CoreCache:
         index = self.keys.intern(AND, self.key.data(), self.key.size()) >> 1
         if index == <int32_t>self.shapes.size():
             self.shapes.push_back(Shape(NULL, 0, 0, -1, 0, 0))
+            first_of_shape = True
         if self.shapes[index].method < 0:
             winner = self.portfolio.find_winner(limit)
             if winner >= 0:
@@ -66,15 +69,19 @@ cdef class CoreCache:
             self.writer.work += limit + 1
             return False
         self.writer.work = before + self.shapes[index].work
-        self.instantiate(<Graph>self.shapes[index].graph, self.shapes[index], self.writer.graph)
+        self.instantiate(<Graph>self.shapes[index].graph, &self.shapes[index], self.writer.graph, first_of_shape)
         return True
 
     cdef int keep(self, Method method, Shape* shape) except -1 nogil:
         """Store what the method's results reach, as if the core's gates began where the template does."""
         shape.width = self.portfolio.width()
-        if method.circuit.kinds.size() > LARGE:  # fresh memory for a copy would cost as much as compiling did
+        if method.circuit.kinds.size() > LARGE:
             method.circuit.copy_cones(method.circuit, method.results.data(), method.results.size(), NULL)
             method.circuit.drop_table()
+            if method.circuit.inputs.capacity() > 3 * method.circuit.inputs.size():  # Unused room counts as memory too.
+                method.circuit.kinds.shrink_to_fit()
+                method.circuit.offsets.shrink_to_fit()
+                method.circuit.inputs.shrink_to_fit()
             shape.graph, shape.start = <void*>method.circuit, 0
             self.large_bytes += method.circuit.size_in_bytes()
             with gil:
@@ -88,17 +95,22 @@ cdef class CoreCache:
         (<Graph>shape.graph).append(AND, method.results.data(), method.results.size())
         return 0
 
-    cdef int instantiate(self, Graph source, Shape shape, Graph target) except -1 nogil:
-        """The template's last gate has the results as its inputs."""
+    cdef int instantiate(self, Graph source, Shape* shape, Graph target, bint first_of_shape) except -1 nogil:
+        """The template's last gate has the results as its inputs. A large one is kept only once its shape recurs."""
         cdef int32_t first_gate = self.core.graph.first_gate, shift = 2 * (target.end() - first_gate)
         cdef size_t i = target.inputs.size()
-        target.append_run(source, shape.start, shape.stop + 1)
+        self.counts[shape.method] += 1
+        if first_of_shape and source is not self.templates and is_worth_moving(source, target):
+            self.large_bytes -= min(self.large_bytes, source.size_in_bytes())
+            shape.method = -1
+            move_gates(source, target)
+        else:
+            target.append_run(source, shape.start, shape.stop + 1)
         cdef int32_t* inputs = target.inputs.data()
         cdef const int32_t* leaves = self.core.leaves.data()
         for i in range(i, target.inputs.size()):
             inputs[i] = leaves[inputs[i] >> 1] ^ (inputs[i] & 1) if inputs[i] >> 1 < first_gate else inputs[i] + shift
         self.results.assign(target.inputs_of(target.end() - 1), inputs + target.inputs.size())
         target.drop_last(1)
-        self.counts[shape.method] += 1
         self.width = max(self.width, shape.width)
         return 0

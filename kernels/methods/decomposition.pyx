@@ -13,7 +13,7 @@ from ..base.common cimport FIRST_LEAF
 cdef enum:
     STEPS_PER_WORK = 4  # of the ordering, whose steps are quick
     STEPS_BETWEEN_CHARGES = 1 << 14
-    WIDEST = 1000
+    WIDEST = 200
     COST_PER_ORDERING_WORK = 8
     GREEDY_ATTEMPTS = 3
     FEWEST_SWEEPS = 16

@@ -8,6 +8,7 @@ diagram it leaves out the combinations that cannot occur. Time and size are line
 """
 
 cimport cython
+from libc.math cimport fmin
 from libc.stdint cimport int64_t
 from libcpp.algorithm cimport sort
 
@@ -24,6 +25,7 @@ cdef enum:
     WINDOW = 48
     LARGE_SCOPE = 8
     LARGE_TABLE = 1 << 15
+    MOST_RESERVED = 1 << 23  # gates
 
 cdef double MOST_WASTE = 1.6
 
@@ -75,6 +77,9 @@ cdef class Elimination(Potentials):
         for literal in self.marked:
             if self.marks[literal] == TRUE:
                 self.marks[literal] = self.circuit.append(AND, always, 2)
+        if self.decomposition.cost > LARGE_TABLE:  # Room that is never touched is free, and growing copies all of it.
+            j = <int32_t>fmin(fmin(4 * self.decomposition.cost, self.allowance / 256), MOST_RESERVED)
+            self.circuit.reserve(j, 3 * j)
         self.clear_diagrams()
         self.bucket.assign(end, -1)
         self.scopes.clear()

@@ -6,6 +6,7 @@ from .circuit_writer cimport CircuitWriter
 from .core cimport Core
 from .eliminate cimport Elimination
 from .frontier cimport Frontier
+from .strengthening cimport Strengthener
 
 
 cdef struct Competitor:
@@ -20,11 +21,13 @@ cdef class Portfolio:
     cdef Core core
     cdef Elimination elimination
     cdef Frontier frontier
+    cdef Strengthener strengthener
     cdef readonly list names
     cdef list methods
     cdef vector[Competitor] competitors
 
     cdef int32_t find_winner(self, int64_t limit) except -2 nogil
+    cdef int32_t race(self, int64_t limit, int32_t kind) except -2 nogil
     cdef bint is_ordering(self) noexcept nogil
     cdef double share_of_elimination(self, int64_t spent) noexcept nogil
     cdef int32_t width(self) noexcept nogil

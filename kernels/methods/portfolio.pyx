@@ -2,7 +2,8 @@
 
 No method wins everywhere. Elimination can forecast its work, and its share grows as the work done comes near that
 forecast, so it runs almost alone on a narrow core and hardly at all on a wide one. The others have shares by whether
-the core is flat, and the frontier's grows while its states stay few. The outcome depends on the core alone.
+the core is flat, nested or stepwise, and the frontier's grows while its states stay few. The outcome depends on the
+core alone.
 """
 
 cimport cython
@@ -14,19 +15,23 @@ from .coverage cimport Coverage
 from .method cimport Method
 from .search cimport Search
 from .variable_orders cimport HEAVIEST_FIRST, LATEST_FIRST
+from .word_search cimport MOST_TUPLES
 
+# Unless it says otherwise, a constant was tuned on the families of the benchmarks and on industrial fault trees.
 cdef enum:
-    FIRST_TURN = 1 << 9  # the work of one share
-    HEAD_START = 24  # for each edge: to elimination, or on a dense core to an OBDD
-    DENSE = 32  # edges for each variable
-    LEAST_SHARE = 2
-    GREATEST_SHARE = 512
-    UNRIVALLED = 1 << 30  # the share of a method that either declines at once or is nearly linear
-    SHARE_AT_FORECAST = 8192
-    HASTE = 12  # the frontier's share doubles once the work done is one part in this many of its forecast
-    GREATEST_HASTE = 85
-    LARGE = 1 << 22  # bytes worth giving back
-    STEP = 12  # A stepwise core has so many edges for each variable. Fault trees have up to 13, but are not as deep.
+    FIRST_TURN = 1 << 9  # This is the work of one share. Less wastes less on small cores, but switches more often.
+    HEAD_START = 24  # Elimination, or an OBDD on a dense core, gets this for each edge, which finishes narrow cores.
+    DENSE = 32  # A dense core has so many edges for each variable.
+    LEAST_SHARE = 2  # Elimination has this share however bad its forecast is, because zeros may make it far cheaper.
+    GREATEST_SHARE = 2048  # The others keep about one part in fifty, in case its forecast is too good.
+    UNRIVALLED = 1 << 30  # This is the share of a method that either declines at once or is nearly linear.
+    SHARE_AT_FORECAST = 8192  # The greater this is, the sooner elimination takes over.
+    HASTE = 12  # The frontier's share doubles once the work done is one part in this many of its forecast.
+    GREATEST_HASTE = 85  # Its share grows by at most this factor.
+    PATIENCE = 1 << 20  # On a flat core, the small shares have halved after this much work.
+    TRIAL = 32  # Clauses are strengthened once this much work for each edge, about what that costs, was not enough.
+    STEP = 12  # A stepwise core has more edges than this for each variable, and is deep too.
+    LARGE = 1 << 22  # So many bytes are worth giving back.
 
 cdef enum:
     FLAT, NESTED, STEPWISE
@@ -53,6 +58,7 @@ cdef class Portfolio:
     def __init__(self, Core core, CircuitWriter writer, allowed):
         cdef Competitor competitor
         self.core, self.writer, self.elimination = core, writer, Elimination(core, writer.budget)
+        self.strengthener = Strengthener(core, writer.budget)
         self.frontier, self.names, self.methods = Frontier(core, writer.budget), [], []
         # The shares are for a flat, a nested and a stepwise core. A method may have a head start on a dense one.
         for name, method, shares, dense_start in [
@@ -72,9 +78,20 @@ cdef class Portfolio:
 
     cdef int32_t find_winner(self, int64_t limit) except -2 nogil:
         """The competitor that finishes, or -1 if work or memory runs out. The writer is charged for the work of all."""
+        cdef int64_t start = self.writer.work, trial = TRIAL * self.core.graph.inputs.size() + 64 * FIRST_TURN
+        cdef int32_t kind = kind_of(self.core), winner
+        if kind == FLAT and trial < limit and self.strengthener.suits():
+            winner = self.race(trial, kind)
+            if winner >= 0:
+                return winner
+            self.strengthener.run()
+            self.writer.work += self.strengthener.work
+        return self.race(limit - (self.writer.work - start), kind)
+
+    cdef int32_t race(self, int64_t limit, int32_t kind) except -2 nogil:
         cdef int64_t spent = 0, before, work, room
         cdef double turn = FIRST_TURN, share
-        cdef int32_t i, kind = kind_of(self.core)
+        cdef int32_t i
         cdef bint finished, alive = True
         cdef bint dense = self.core.graph.inputs.size() > DENSE * <size_t>self.core.variable_count()
         cdef Competitor competitor, other
@@ -88,12 +105,15 @@ cdef class Portfolio:
                 if (<Method>competitor.method).given_up:
                     continue
                 alive, before = True, (<Method>competitor.method).work
-                if competitor.follows_order and self.is_ordering():
+                if competitor.follows_order and self.is_ordering() and self.core.variable_count() > MOST_TUPLES:
                     continue
                 share = competitor.shares[kind]
-                if competitor.method == <void*>self.frontier and before:
-                    share *= fmin(1 + (HASTE * spent / self.frontier.forecast()) ** 2, GREATEST_HASTE)
+                if kind == FLAT and 0 < share <= LEAST_SHARE:  # Where a diagram wins on a flat core, it wins early.
+                    share /= 1 + spent / <double>PATIENCE
                 work = <int64_t>(turn * (share or self.share_of_elimination(spent)))
+                if competitor.method == <void*>self.frontier and before:
+                    share *= fmin((HASTE * spent / self.frontier.forecast()) ** 2, GREATEST_HASTE)
+                    work += <int64_t>fmin(turn * share, before)  # The forecast is made anew each time the work doubles.
                 if not before and kind != STEPWISE and (competitor.dense_start if dense else not share):
                     work += 16 * FIRST_TURN + HEAD_START * self.core.graph.inputs.size()
                 room = self.writer.allowance - self.writer.graph.size_in_bytes()

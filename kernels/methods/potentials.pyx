@@ -9,7 +9,7 @@ defined in the worlds that raise exactly the flags on its path, and is false whe
 cimport cython
 
 from ..base.common cimport AND
-from ..base.nodes cimport add, choose, decide, multiply, pair
+from ..base.nodes cimport add, choose, decide, multiply
 from .diagrams cimport NO_LEVEL, Node
 
 cdef enum:  # operations, in the memo; `select` has its condition there
@@ -77,15 +77,17 @@ cdef class Potentials(Diagrams):
             if self.plain:
                 both[0], both[1] = a >> 2, b >> 2
                 return self.terminal(self.circuit.append(AND, both, 2), True)
-            self.work += 1
-            if a & b & TOTAL:
-                return self.terminal(pair(self.circuit, AND, a >> 2, b >> 2), True)
-            return self.terminal(multiply(self.circuit, a >> 2, b >> 2), False)
+            if not a & b & TOTAL:
+                self.work += 1
+                return self.terminal(multiply(self.circuit, a >> 2, b >> 2), False)
         result = -1 if self.plain else self.recall(a, b, JOIN)
         if result >= 0:
             return result
         if not self.descend():
             return NOTHING
+        if a & b & TERMINAL:  # The memo finds most repeats, and its entry has been fetched already.
+            both[0], both[1] = a >> 2, b >> 2
+            return self.remember(a, b, JOIN, self.terminal(self.circuit.append(AND, both, 2), True))
         level_a, level_b = self.level_of(a), self.level_of(b)
         level = min(level_a, level_b)
         x, y = split(self, a, level_a, level), split(self, b, level_b, level)

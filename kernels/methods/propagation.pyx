@@ -5,15 +5,17 @@ whole core, so it may be used under any later assumptions.
 """
 
 cimport cython
+from libcpp.algorithm cimport sort
 
 from ..base.common cimport FALSE, TRUE
 
 cdef enum:
     NO_REASON = -1
-    FACT = -2  # as a reason: true in every world that satisfies the core
-    CONFLICTS_PER_HALVING = 128
-    CONFLICTS_OF_DISUSE = 8192  # after which a long learned clause is no longer watched
-    SHORT = 4
+    FACT = -2  # As a reason, this says that the literal holds in every model of the core.
+    CONFLICTS_PER_HALVING = 128  # Fewer make the choice of a tuple follow recent conflicts more closely.
+    CONFLICTS_OF_DISUSE = 8192  # A learned clause is no longer watched once so many have passed without it.
+    SHORT = 4  # A learned clause of so few literals is watched for good.
+    MOST_CONFLICTS = 1024  # One attempt to refute ends after so many, so that a turn stays short.
 
 
 @cython.final
@@ -48,6 +50,10 @@ cdef class Propagation:
         self.reason.resize(end)
         self.position.resize(end)
         self.trail.clear()
+        self.met.assign(end, -1)
+        self.phase.resize(end)
+        for j in range(end):
+            self.phase[j] = 2 * j + 1
         return True
 
     cdef int close_clause(self) except -1 nogil:
@@ -67,10 +73,10 @@ cdef class Propagation:
         for literal in self.facts:
             if not self.enqueue(literal, FACT):
                 return False
-        if start == 0 and self.conflicts == 0:  # nothing will undo these
+        if start == 0 and self.conflicts == 0:  # Nothing will undo these.
             self.facts.clear()
         if latest >= self.given and self.state[self.literals[self.offsets[latest]]] == OPEN:
-            for j in range(self.offsets[latest] + 1, self.offsets[latest + 1]):  # its watches would not notice
+            for j in range(self.offsets[latest] + 1, self.offsets[latest + 1]):  # Its watches would not notice.
                 if self.state[self.literals[j]] != FAILS:
                     break
             else:
@@ -79,6 +85,75 @@ cdef class Propagation:
         if clause >= 0:
             self.learn(clause, start)
         return clause < 0
+
+    cdef int refutes(self, const int32_t* nodes, int32_t count, int32_t start) except -1 nogil:
+        """Whether no values of these nodes extend the trail, whose last assumption is at `start`.
+
+        This is a plain CDCL solver, with saved phases, and with the nodes of each conflict moved to the front. If it
+        does not refute, it leaves on the trail only what the assumptions imply.
+        """
+        cdef int32_t i, kept, node, clause, following = 0, last = self.conflicts + MOST_CONFLICTS
+        cdef size_t length
+        self.ranked.clear()
+        for i in range(count):
+            if self.state[2 * nodes[i]] == OPEN:
+                self.ranked.push_back(-(<int64_t>self.met[nodes[i]] << 32) + nodes[i])
+        sort(self.ranked.begin(), self.ranked.end())
+        count = self.ranked.size()
+        self.queue.resize(count)
+        for i in range(count):
+            self.queue[i] = <int32_t>self.ranked[i]
+        self.steps += 4 * count
+        while following < count and self.conflicts < last:
+            node, following, length = self.queue[following], following + 1, self.trail.size()
+            if self.state[2 * node] != OPEN:
+                continue
+            self.decisions.push_back(length)
+            self.enqueue(self.phase[node], NO_REASON)
+            clause = self.propagate(length)
+            while clause >= 0:
+                if self.decisions.empty():
+                    self.learn(clause, start)
+                    return True
+                self.learn(clause, self.decisions.back())
+                i = self.position[self.lesson[1] >> 1] if self.lesson.size() > 1 else -1
+                while not self.decisions.empty() and self.decisions.back() > i:
+                    length = self.decisions.back()
+                    self.decisions.pop_back()
+                self.retreat(length)
+                self.enqueue(self.lesson[0], <int32_t>self.last_use.size() - 1 if i >= 0 else FACT)
+                self.ranked.clear()
+                kept, following = count, 0
+                for i in range(count - 1, -1, -1):
+                    if self.met[self.queue[i]] == self.conflicts - 1:
+                        self.ranked.push_back(self.queue[i])
+                    else:
+                        kept -= 1
+                        self.queue[kept] = self.queue[i]
+                for i in range(kept):
+                    self.queue[i] = self.ranked[kept - 1 - i]
+                self.steps += count // 2
+                clause = self.propagate(length)
+        if not self.decisions.empty():
+            self.retreat(self.decisions[0])
+            self.decisions.clear()
+        return False
+
+    cdef void retreat(self, size_t length) noexcept nogil:
+        cdef size_t i
+        for i in range(length, self.trail.size()):
+            self.phase[self.trail[i] >> 1] = self.trail[i]
+        self.undo(length)
+
+    cdef bint is_redundant(self, int32_t node) noexcept nogil:
+        """Whether the other literals of the lesson imply this one."""
+        cdef int32_t clause = self.reason[node], j
+        if clause < 0:
+            return False
+        for j in range(self.offsets[clause], self.offsets[clause + 1]):
+            if not self.seen[self.literals[j] >> 1] and self.reason[self.literals[j] >> 1] != FACT:
+                return False
+        return True
 
     cdef int enqueue(self, int32_t literal, int32_t reason) except -1 nogil:
         """Return whether the literal holds now."""
@@ -138,6 +213,7 @@ cdef class Propagation:
                 if literal >> 1 != node and not self.seen[literal >> 1] and self.reason[literal >> 1] != FACT:
                     self.seen[literal >> 1] = True
                     self.activity[literal >> 1] += 1
+                    self.met[literal >> 1] = self.conflicts
                     if self.position[literal >> 1] >= start:
                         recent += 1
                     else:
@@ -153,8 +229,17 @@ cdef class Propagation:
             if not recent:
                 self.lesson[0] = self.trail[at] ^ 1
                 break
+        at = 1
         for j in range(1, <int32_t>self.lesson.size()):
-            self.seen[self.lesson[j] >> 1] = False
+            literal = self.lesson[j]
+            if not self.is_redundant(literal >> 1):
+                self.lesson[j] = self.lesson[at]
+                self.lesson[at] = literal
+                at += 1
+        for literal in self.lesson:
+            self.seen[literal >> 1] = False
+        self.lesson.resize(at)
+        for j in range(1, at):
             if self.position[self.lesson[j] >> 1] > self.position[self.lesson[latest] >> 1]:
                 latest = j
         self.age()

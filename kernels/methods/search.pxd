@@ -8,6 +8,7 @@ from .core cimport Core
 from .decomposition cimport Decomposition
 from .method cimport Method
 from .propagation cimport Propagation
+from .word_search cimport WordSearch
 
 
 cdef struct Component:
@@ -30,9 +31,12 @@ cdef class Search(Method):
     cdef Core original
     cdef Decomposition decomposition
     cdef Propagation clauses
+    cdef WordSearch in_words
+    cdef bint small  # The core is left to `in_words`.
     cdef Graph keys
     cdef Ints cached, stored, pool, factors, sets, labels, open_clauses, first_tuples
     cdef Bytes key
+    cdef int32_t calm  # So many branches have passed without a conflict.
     cdef Floats height, scores
     cdef vector[Component] components
     cdef vector[Frame] frames

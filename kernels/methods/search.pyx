@@ -20,28 +20,31 @@ from .distribute cimport distribute
 from .propagation cimport HOLDS, OPEN
 
 cdef enum:
-    LITERALS_PER_WORK = 8
-    TREE_WEIGHT = 10
+    LITERALS_PER_WORK = 8  # Reading so many literals takes about as long as one probe of a hash table.
+    TREE_WEIGHT = 10  # This is the weight of a tuple's height in the decomposition, tuned on model counting benchmarks.
+    CALM = 4  # For so many branches after a conflict, a SAT solver goes first, which is far quicker where it refutes.
 
-cdef double BINARY_SCORE = 1.3  # a longer clause scores 1
+cdef double BINARY_SCORE = 1.3  # A longer clause scores 1.
 
 
 @cython.final
 cdef class Search(Method):
     def __init__(self, Core core, Budget budget, Decomposition decomposition):
         super().__init__(Core(), budget)
-        self.original = core
+        self.original, self.in_words = core, WordSearch(self)
         self.decomposition, self.clauses, self.keys = decomposition, Propagation(), Graph(0)
 
     cdef int start(self) except -1 nogil:
         distribute(self.original, self.core)
         self.circuit.clear(self.core.graph.first_gate)
         self.given_up = not (self.core.outputs.empty() and self.clauses.load(self.core))
-        return 0 if self.given_up else self.begin()
+        self.small = not self.given_up and self.in_words.load(self.clauses, self.core.variable_count())
+        return 0 if self.given_up or self.small else self.begin()
 
     cdef int begin(self) except -1 nogil:
         cdef int32_t end = self.core.graph.first_gate, count = self.clauses.given, i
         self.keys.clear(0)
+        self.calm = CALM
         self.cached.clear()
         self.stored.clear()
         self.pool.clear()
@@ -83,6 +86,11 @@ cdef class Search(Method):
     cdef int resume(self) except -1 nogil:
         cdef Frame* frame
         cdef int32_t entry, literal, result
+        if self.small:
+            result = self.in_words.branch(&self.in_words.whole, -1)
+            if not self.paused:
+                self.results.push_back(result)
+            return 0
         while self.proceed(1):
             frame = &self.frames.back()
             if frame.next < self.components.size():
@@ -119,10 +127,15 @@ cdef class Search(Method):
         frame.next = frame.components = self.components.size()
         frame.stored = self.stored.size()
         self.clauses.steps = 0
-        if self.clauses.assume(literal):
-            self.split(frame.component)
-        else:
+        cdef int32_t conflicts = self.clauses.conflicts
+        if not self.clauses.assume(literal) or (
+            self.calm < CALM
+            and self.clauses.refutes(self.pool.data() + frame.component.start, frame.component.tuples, frame.trail)
+        ):
             self.factors.push_back(FALSE)
+        else:
+            self.split(frame.component)
+        self.calm = min(self.calm + 1, <int32_t>CALM) if conflicts == self.clauses.conflicts else 0
         self.work += 2 + self.clauses.steps // LITERALS_PER_WORK
         return 0
 
@@ -164,7 +177,9 @@ cdef class Search(Method):
             for j in range(offsets[clause], offsets[clause + 1]):
                 seen |= state[literals[j]]
                 failed += state[literals[j]] >> 1
-            self.clauses.steps += offsets[clause + 1] - offsets[clause]
+                if j - offsets[clause] > 3 and seen & HOLDS:  # In a short clause, this test would cost more.
+                    break
+            self.clauses.steps += 1 + j - offsets[clause]
             if seen & HOLDS:
                 continue
             root, score = 0, BINARY_SCORE if offsets[clause + 1] - offsets[clause] - failed == 2 else 1.0
@@ -237,7 +252,7 @@ cdef class Search(Method):
 
     cdef int64_t size_in_bytes(self) noexcept nogil:
         cdef int64_t stacks = 4 * (2 * self.cached.capacity() + self.pool.capacity() + self.clauses.literals.capacity())
-        return stacks + self.keys.size_in_bytes() + self.circuit.size_in_bytes()
+        return stacks + self.in_words.size_in_bytes() + self.keys.size_in_bytes() + self.circuit.size_in_bytes()
 
     cdef int release(self) except -1 nogil:
         shrink(self.cached)
@@ -245,4 +260,5 @@ cdef class Search(Method):
         shrink(self.pool)
         shrink(self.clauses.literals)
         self.keys.release()
+        self.in_words.release()
         return self.circuit.release()
