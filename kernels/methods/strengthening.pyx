@@ -1,7 +1,7 @@
 """Replaces the clauses of a flat core by fewer and shorter ones with the same models, so that gradients are unchanged.
 
-Probing tries both values of each tuple, and finds those that are fixed or equal to another. Vivification (Piette, Hamadi
-and Sais, 2008) drops a literal from a clause when propagation refutes the rest. Subsumed clauses go. No tuple is
+Probing tries both values of each tuple, and finds those that are fixed or equal to another. Vivification (Piette,
+Hamadi and Sais, 2008) drops a literal from a clause when propagation refutes the rest. Subsumed clauses go. No tuple is
 eliminated: one that equals another keeps two clauses that say so, and these add nothing to the width.
 """
 
