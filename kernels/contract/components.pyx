@@ -129,9 +129,14 @@ cdef class Contractor:
         for index in range(counts.size()):
             if self.network.variables[index].has_children or not counts[index]:
                 self.in_tables += self.network.variables[index].terms
-            elif counts[index] > 2:  # The other methods would compile each of its states by itself.
+            elif counts[index] > 2 or self.is_full_table(index):  # The other methods compile each state by itself.
                 answered += self.network.variables[index].terms
         return self.has_large_group or self.in_tables + answered >= self.least_terms
+
+    cdef bint is_full_table(self, int32_t index) noexcept nogil:
+        """Whether it has many terms, and one for most rows. The derivations of a join fill almost none of theirs."""
+        cdef int64_t terms = self.network.variables[index].terms
+        return terms >= self.least_terms and 2 * terms >= <int64_t>self.network.variables[index].owners.size()
 
     cdef int32_t weigh(self, Ints& conditions, Ints& answers, Ints& positions) except -2 nogil:
         """Write the steps for the answers, and return the step that weighs the conditions, or else LEFT_ALONE."""
