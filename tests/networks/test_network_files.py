@@ -26,6 +26,14 @@ def test_a_file_gives_the_marginals_of_its_tables(seed, name, bayesian, tmp_path
     assert lc.compile(network).probability() == pytest.approx(marginals(tables, states))
 
 
+def test_pyagrums_order_of_rows_is_not_mistaken_for_the_standard_one(tmp_path):
+    text = "BAYES\n3\n2 2 2\n3\n1 0   # a\n1 1   # b\n3 0 1 2   # c\n2 1 0\n2 0 1\n8 .1 .9 .2 .8 .3 .7 .4 .6\n"
+    with pytest.raises(lc.Error, match=r"line 7: .*pyAgrum.*BIF"):
+        read(tmp_path, "a.uai", text)
+    assert lc.compile(read(tmp_path, "b.uai", text.replace("   # b", ""))).probability()[4] == pytest.approx(0.2)
+    assert len(read(tmp_path, "c.uai", PAIR.replace("1 0\n2 0 1", "1 0   # a\n2 0 1   # b")).states) == 2
+
+
 def test_the_dialects_of_bif(tmp_path):
     text = """\ufeff// a comment\r
         NETWORK "a {net}" { property "version = 1;"; }

@@ -18,6 +18,11 @@ from .text import Text, read_text
 
 _COMMENT = re.compile(r"#[^\n]*")
 _KIND = re.compile(r"\s*(?:(bayes)|markov)\b", re.I)
+_SCOPE_BY_AGRUM = re.compile(r"^\d[\d ]*   # ", re.M)  # aGrUM names the child after each scope, in just this way.
+_ORDER_IN_DOUBT = (
+    "the comments look like pyAgrum's, which lets a table's first parent change fastest, against the UAI format; "
+    "save the network as BIF or, if the last parent does change fastest, remove the comments"
+)
 
 
 class _Numbers:
@@ -49,7 +54,8 @@ class _Numbers:
 
 
 def read_uai(path: Path) -> Network:
-    file = _opened(path)
+    text = read_text(path)
+    file = Text(path, _COMMENT.sub("", text))
     if not (kind := _KIND.match(file.text)):
         file.refuse(len(file.text) - len(file.text.lstrip()), "a UAI file starts with BAYES or MARKOV")
     numbers = _Numbers(file, kind.end())
@@ -69,6 +75,10 @@ def read_uai(path: Path) -> Network:
         table_starts.append(numbers.taken)
         tables.append(numbers.take(count, f"the last entry of table {table}"))
     numbers.finish("its last table")
+    if kind[1] and len(_SCOPE_BY_AGRUM.findall(text)) == len(scopes):
+        for scope, start in zip(scopes, scope_starts, strict=True):
+            if sum(sizes[parent] > 1 for parent in scope[:-1]) > 1:
+                numbers.refuse(start, _ORDER_IN_DOUBT)
     try:
         flat = [variable for scope in scopes for variable in scope]
         arities, entries = list(map(len, scopes)), np.concatenate(tables)
@@ -84,7 +94,8 @@ def read_uai(path: Path) -> Network:
 
 def read_evidence(path: str | os.PathLike[str]) -> dict[str, str]:
     """The observed state of each variable in a UAI evidence file, for `given=` or `evidence=`."""
-    numbers = _Numbers(_opened(Path(path).expanduser()))
+    path = Path(path).expanduser()
+    numbers = _Numbers(Text(path, _COMMENT.sub("", read_text(path))))
     if len(values := numbers.values) > 1 and values[0] == 1 and len(values) == 2 + 2 * values[1]:
         # The files of 2010 and 2011 start with the number of samples.
         numbers.take(1, "the number of samples")
@@ -95,7 +106,3 @@ def read_evidence(path: str | os.PathLike[str]) -> dict[str, str]:
             numbers.refuse(numbers.taken - 1, f"variable {variable} is observed in two states")
     numbers.finish("its last observation; keep one sample in a file")
     return observed
-
-
-def _opened(path: Path) -> Text:
-    return Text(path, _COMMENT.sub("", read_text(path)))
