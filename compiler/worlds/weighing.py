@@ -8,17 +8,19 @@ from itertools import count
 
 import numpy as np
 
+from lineagec.compiler.evaluate.weights import own_weights
 from lineagec.compiler.limits import current
 from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.cone import cone_of
-from lineagec.compiler.model.literals import FALSE, FIRST_LEAF, PRODUCT, TRUE, Bools, as_ints, tuple_literals
+from lineagec.compiler.model.forms import Contractions
+from lineagec.compiler.model.literals import FALSE, FIRST_LEAF, PRODUCT, TRUE, UNDEFINED, Bools, as_ints, tuple_literals
 from lineagec.compiler.model.tuples import Tuples
 from lineagec.kernels.analyse.worlds import Worlds
 from lineagec.kernels.base.graph import Graph
 from lineagec.kernels.exchange.normal_form import sort_gates
 from lineagec.kernels.exchange.unfold import OVER_STATES, unfold
 
-from .costs import Costs
+from .costs import Costs, world_costs
 
 Fixed = tuple[int, ...]
 
@@ -26,6 +28,19 @@ Fixed = tuple[int, ...]
 def worlds_of(circuit: Circuit, costs: Costs, shown: int | None = None) -> Worlds:
     """The worlds of a circuit's one answer and of all its conditions. They show the first `shown` tuples, or all."""
     return weigher(circuit.tuples, *normal_form(circuit), shown)(costs)
+
+
+def own_worlds(circuit: Circuit, shown: int | None = None) -> Worlds:
+    """Like `worlds_of` at the circuit's own probabilities. The conditions' arrays are not written out as gates."""
+    tuples, costs = circuit.tuples, world_costs(circuit.tuples)
+    form = circuit.form_for(own_weights(tuples))
+    cell = form.condition - 2 * (form.graph.first_gate + len(form.graph))
+    if form.contractions is None or cell < 0 or (form.roots != form.divisors)[:1].any():
+        return worlds_of(circuit.with_own_probabilities(), costs, shown)
+    entries = as_ints(np.where(form.contractions.entries == UNDEFINED, FALSE, form.contractions.entries))
+    graph, entries = unfold(form.graph, entries, *tuples.members, OVER_STATES, 0, current().budget())
+    root = 2 * (graph.first_gate + len(graph)) + cell
+    return weigher(tuples, graph, root, shown, form.contractions._replace(entries=entries))(costs)
 
 
 def normal_form(circuit: Circuit) -> tuple[Graph, int]:
@@ -38,7 +53,9 @@ def normal_form(circuit: Circuit) -> tuple[Graph, int]:
     return (graph, root) if condition == TRUE else _with_other_conditions(circuit, graph, root, condition)
 
 
-def weigher(tuples: Tuples, graph: Graph, root: int, shown: int | None = None) -> Callable[[Costs], Worlds]:
+def weigher(
+    tuples: Tuples, graph: Graph, root: int, shown: int | None = None, contractions: Contractions | None = None
+) -> Callable[[Costs], Worlds]:
     """A function from costs to the worlds of a decomposable graph. The tuples that are shown must decide the rest."""
     (offsets, members), budget = tuples.members, current().budget()
     alone = tuple_literals(np.delete(np.arange(len(tuples)), members))
@@ -51,7 +68,8 @@ def weigher(tuples: Tuples, graph: Graph, root: int, shown: int | None = None) -
         by_node = np.zeros((FIRST_LEAF + len(tuples) + tuples.group_count, 2))
         own, of_nones = by_node[FIRST_LEAF : FIRST_LEAF + len(tuples)], by_node[FIRST_LEAF + len(tuples) :]
         own[:, 0], own[:, 1], of_nones[:, 0] = costs.present, costs.absent, costs.none
-        return Worlds(graph, root, len(tuples) if shown is None else shown, *variables, by_node.ravel(), budget)
+        listed = len(tuples) if shown is None else shown
+        return Worlds(graph, root, listed, *variables, by_node.ravel(), budget, contractions)
 
     return weighed
 

@@ -18,6 +18,7 @@ class Worlds:
         states: NDArray[np.int32],
         costs: NDArray[np.float64],
         budget: Budget,
+        contractions: tuple[NDArray[np.int32], ...] | None = None,
     ) -> None: ...
     @property
     def tuples(self) -> int: ...

@@ -14,6 +14,7 @@ from libcpp.random cimport mt19937_64
 from ..base.budget cimport Budget, spend
 from ..base.common cimport FALSE, FIRST_LEAF, SUM, TRUE, Bytes, Floats, Ints, fill
 from ..base.graph cimport Graph
+from .cells cimport Cells
 
 import numpy as np
 
@@ -25,6 +26,7 @@ cdef enum:
 cdef class Worlds:
     """Of a decomposable graph of PRODUCT and SUM gates. A world comes back as flags for the first `tuples`."""
     cdef Graph graph
+    cdef Cells cells
     cdef Budget budget
     cdef int32_t root
     cdef readonly int32_t tuples
@@ -44,15 +46,23 @@ cdef class Worlds:
         const int32_t[::1] states,
         const double[::1] costs,
         Budget budget,
+        contractions=None,
     ):
-        """`costs` goes by literal. Every variable has at least two states."""
+        """`costs` goes by literal. Every variable has at least two states.
+
+        The root may be a cell of the `contractions`, whose entries are literals of the graph.
+        """
         self.graph, self.root, self.tuples, self.budget = graph, root, tuples, budget
         self.offsets, self.states, self.costs = offsets, states, costs
         cdef int32_t variable, i
-        budget.afford(graph.size_in_bytes() + <int64_t>32 * graph.end() + <int64_t>8 * graph.inputs.size())
+        cdef int64_t literals = 2 * <int64_t>graph.end()
+        if contractions is not None:
+            self.cells = Cells(*contractions, literals, budget)
+            literals += self.cells.count
+        budget.afford(graph.size_in_bytes() + 16 * literals + <int64_t>8 * graph.inputs.size())
         fill(self.variable_of, 2 * graph.first_gate, -1)
-        fill(self.best, 2 * <size_t>graph.end(), 0)
-        fill(self.gap, 2 * <size_t>graph.end(), 0)
+        fill(self.best, literals, 0)
+        fill(self.gap, literals, 0)
         fill(self.chosen, offsets.shape[0] - 1, 0)
         fill(self.runner_up, offsets.shape[0] - 1, 0)
         for variable in range(offsets.shape[0] - 1):
@@ -103,6 +113,8 @@ cdef class Worlds:
 
         A row has the cost of each of the first `tuples`, which must be whole groups. The other costs stay as they are.
         """
+        if self.cells is not None:
+            raise ValueError("a batch of costs needs gates, not contractions")
         result = np.empty(costs.shape[0])
         cdef double[::1] totals = result
         cdef Floats lanes
@@ -229,7 +241,7 @@ cdef class Worlds:
                 elif self.best[below] < INFINITY:
                     gap = min(gap, self.best[below] - first)
             self.best[2 * node], self.gap[2 * node] = first, gap
-        return 0
+        return 0 if self.cells is None else self.cells.weigh(self.best.data(), self.gap.data())
 
     cdef int trace(self, bint second) except -1 nogil:
         """Follow the best trace, or the next. The stack holds literals, negative where the next trace is wanted."""
@@ -240,6 +252,9 @@ cdef class Worlds:
         while not self.stack.empty():
             second, literal = self.stack.back() < 0, max(self.stack.back(), -self.stack.back())
             self.stack.pop_back()
+            if literal >> 1 >= self.graph.end():
+                self.cells.follow(literal, second, self.best.data(), self.gap.data(), self.stack)
+                continue
             if not self.graph.is_gate(literal):
                 if literal != TRUE:
                     self.chosen[self.variable_of[literal]], self.traced[self.variable_of[literal]] = literal, True
@@ -287,6 +302,8 @@ cdef class Worlds:
                     self.best[2 * node] = self.share_out(self.graph.inputs_of(node), count, &shares[start])
                 for i in range(0 if self.is_sum(node) else count):
                     self.best[2 * node] += self.best[self.graph.inputs_of(node)[i]]
+            if self.cells is not None:
+                self.cells.weigh(self.best.data(), NULL)
             for row in range(worlds.shape[0] if self.best[self.root] < INFINITY else 0):
                 fill(self.traced, self.chosen.size(), False)
                 self.stack.assign(1, self.root)
@@ -296,6 +313,8 @@ cdef class Worlds:
                     if node < self.graph.first_gate:
                         if i != TRUE:
                             self.chosen[self.variable_of[i]], self.traced[self.variable_of[i]] = i, True
+                    elif node >= self.graph.end():
+                        self.cells.draw(i, uniform(generator), self.best.data(), self.stack)
                     elif self.is_sum(node):
                         i = draw(generator, &shares[self.graph.offsets[node - self.graph.first_gate]])
                         self.stack.push_back(self.graph.inputs_of(node)[i])
@@ -335,8 +354,12 @@ cdef class Worlds:
         return self.graph.kinds[node - self.graph.first_gate] == SUM
 
 
+cdef inline double uniform(mt19937_64& generator) noexcept nogil:
+    return (<uint64_t>generator() >> 11) / <double>(<uint64_t>1 << 53)
+
+
 cdef inline int32_t draw(mt19937_64& generator, const double* shares) noexcept nogil:
-    cdef double point = (<uint64_t>generator() >> 11) / <double>(<uint64_t>1 << 53)
+    cdef double point = uniform(generator)
     cdef int32_t i = 0
     while shares[i] <= point:
         i += 1

@@ -10,7 +10,7 @@ from lineagec.compiler.errors import ImpossibleError
 from lineagec.compiler.limits import current
 from lineagec.compiler.model.literals import Column, Ints
 from lineagec.compiler.model.names import as_text
-from lineagec.compiler.worlds import world_costs, worlds_of
+from lineagec.compiler.worlds import own_worlds, world_costs
 from lineagec.frontends.inputs.networks import FactorGraph, Network
 from lineagec.frontends.tables import ResultTable
 
@@ -38,8 +38,7 @@ def sampled_assignments(network: Network, count: int, seed: int) -> ResultTable:
         drawn = _drawn_forwards(graph, graph.order, count, np.random.default_rng(seed))
     else:
         lineage, worlds = network.assignments()[0], np.zeros((count, states), np.uint8)
-        circuit = compiled(lineage).with_own_probabilities()
-        if not worlds_of(circuit, world_costs(lineage.tuples), states).sample(worlds, seed):
+        if not own_worlds(compiled(lineage), states).sample(worlds, seed):
             raise ImpossibleError("the evidence is impossible: it has probability 0")
         drawn = np.flatnonzero(worlds).reshape(count, len(graph.sizes)).T % states
     headings = as_text(graph.variable_column).tolist()

@@ -18,7 +18,7 @@ from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import FIRST_LEAF, Bools, Ints, as_ints
 from lineagec.compiler.model.tuples import Tuples
 from lineagec.compiler.model.unfolding import as_lineage
-from lineagec.compiler.worlds import Costs, likeliest_worlds, world_costs, worlds_of
+from lineagec.compiler.worlds import Costs, likeliest_worlds, own_worlds, world_costs, worlds_of
 from lineagec.kernels.analyse.polarity import literals_reached, substitute
 from lineagec.kernels.base.graph import Graph
 
@@ -181,11 +181,9 @@ def _many_components(lineage: Lineage) -> Components | None:
 
 
 def _on_circuit(circuit: Circuit, costs: Costs, minimal: bool) -> Iterator[Bools]:
-    circuit = circuit if minimal else circuit.with_own_probabilities()
-    worlds = worlds_of(circuit, costs)
     if not minimal:
-        return (world for _, world in likeliest_worlds(worlds))
-    return _by_diagram_after_first(circuit, costs, max_product.minimal_sets(worlds))
+        return (world for _, world in likeliest_worlds(own_worlds(circuit)))
+    return _by_diagram_after_first(circuit, costs, max_product.minimal_sets(worlds_of(circuit, costs)))
 
 
 def _by_diagram_after_first(source: Source, costs: Costs, sets: Iterator[Bools]) -> Iterator[Bools]:
