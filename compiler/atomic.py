@@ -18,7 +18,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     target = Path(os.path.realpath(path))
     draft = target.with_name(f".{secrets.token_hex(8)}{''.join(target.suffixes[-2:])}")
     try:
-        if Path(path).is_char_device() or Path(path).is_fifo():  # such as /dev/stdout, which must not be replaced
+        if Path(path).is_char_device() or Path(path).is_fifo():  # /dev/stdout and its like must not be replaced.
             yield Path(path)
             return
         draft.touch(exist_ok=False)

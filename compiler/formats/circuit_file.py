@@ -44,8 +44,8 @@ _ARRAYS = {
 _FIXED_WIDTH = re.compile(r"bool|u?int(8|16|32|64)|float(32|64)|datetime64\[(D|s|ms|us|ns)\]")
 _ARRAYS_OF_VERSION_1 = 8
 _FACTORS_OF_VERSION_1 = "world_weight(", "\\+world_weight(", "none of the table of world_weight("
-_NAMES_A_LINE = 1 << 16
-_MAX_NODES, _MAX_CELLS, _MAX_AXES = 1 << 30, 1 << 29, 64
+_NAMES_A_LINE = 1 << 16  # Names become Python strings this many at a time, which bounds their memory.
+_MAX_NODES, _MAX_CELLS, _MAX_AXES = 1 << 30, 1 << 29, 64  # The kernels can index no more.
 _NO_OPERAND, _BYTES_PER_CELL = -1, 16
 
 
@@ -163,7 +163,7 @@ def _contractions(literals: int, steps: Column, axes: Column, entries: Column) -
 
 
 def _names(path: str | os.PathLike[str], layout: Any, sections: list[Column], count: int) -> Names:
-    """Takes its sections off the list. Text is decoded when it is first needed, as many uses need none."""
+    """Read names, and remove their sections from the list. Text is decoded on first use, as many uses need none."""
     stored = {str(heading): (kind, sections.pop(0)) for heading, kind in layout}
     _require(all(kind == "text" or _FIXED_WIDTH.fullmatch(kind) for kind, _ in stored.values()), "types of names")
 

@@ -15,7 +15,7 @@ from lineagec.compiler.atomic import replacing
 from lineagec.compiler.errors import Error
 from lineagec.compiler.model.literals import Column
 
-MAGIC = b"\x89LCC\r\n\x1a\n"  # as in PNG, a transfer in text mode spoils it
+MAGIC = b"\x89LCC\r\n\x1a\n"  # As with PNG, a transfer in text mode changes these bytes and is thus detected.
 VERSION = 2
 _PREFIX = struct.Struct("<8sII")  # magic, version, number of sections
 _CHECKSUM = struct.Struct("<I")

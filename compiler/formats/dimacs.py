@@ -17,7 +17,7 @@ from lineagec.compiler.model.scaled import Scaled
 from lineagec.compiler.sat.solver import Clauses, clauses_of
 from lineagec.kernels.text.number_lines import format_lines
 
-_LINES_AT_ONCE = 1 << 16
+_LINES_AT_ONCE = 1 << 16  # Lines are formatted in blocks, which bounds their memory.
 
 
 def write_dimacs(lineage: Lineage, path: str | os.PathLike[str], answers: Iterable[object] | None = None) -> None:
@@ -39,7 +39,7 @@ def write_dimacs(lineage: Lineage, path: str | os.PathLike[str], answers: Iterab
 
 
 def _comments(clauses: Clauses) -> Iterable[str]:
-    """Both weights of every variable, as counters differ over what a missing one means.
+    """Write both weights of every variable, since counters disagree on what a missing weight means.
 
     An absent tuple of a group weighs 1, and the variable that says whether any is present carries the rest.
     """

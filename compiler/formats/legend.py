@@ -86,7 +86,7 @@ def _optional(values: ArrayLike | None, dtype: DTypeLike, count: int) -> Column 
 
 
 def _with_groups(coins: Tuples, group: ArrayLike, probability: ArrayLike, **optional: ArrayLike | None) -> Tuples:
-    """The exclusive tuples that the file's independent variables, its coins, stand for."""
+    """Recover the exclusive tuples, which the file encodes by independent variables (coins)."""
     count = len(coins)
     groups, present = as_ints(group).reshape(count), np.array(probability, float).reshape(count)
     numbers = np.unique(groups[groups != INDEPENDENT])
@@ -106,7 +106,7 @@ def _with_groups(coins: Tuples, group: ArrayLike, probability: ArrayLike, **opti
 
 
 def _coins(tuples: Tuples) -> tuple[Floats, Floats]:
-    """Both weights of each variable. That of a tuple in a group has its chance if none before it is present."""
+    """Both weights of each variable. A tuple of a group gets its probability given that no earlier one is present."""
     present, absent, none = weights_of(tuples, None)[0]
     positive, negative = present[0].copy(), 1 - present[0] if absent is None else absent[0].copy()
     if none is None:

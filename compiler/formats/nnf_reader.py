@@ -1,4 +1,4 @@
-"""Reads d-DNNF as a circuit. Any other NNF would give wrong values without a sign, so it is refused."""
+"""Reads d-DNNF as a circuit. Any other NNF would silently give wrong values, so it is refused."""
 
 from __future__ import annotations
 
@@ -144,7 +144,7 @@ def _as_partial(graph: Graph, roots: Ints, tuples: Tuples, file: str) -> tuple[G
 def _overlap(circuit: Circuit, sums: Ints, budget: Budget) -> tuple[int, Names] | None:
     """The first of these gates that has two true inputs in some world, and that world.
 
-    The places of two inputs differ in some bit, so it is enough to compare the two halves that each bit makes.
+    Any two inputs differ in some bit of their positions, so it is enough to split the inputs in two by each bit.
     """
     _, offsets, inputs = circuit.graph.arrays()
     arities = np.diff(offsets)[sums]

@@ -19,7 +19,7 @@ _FORMATS = "c2d's lines are `nnf`, `L`, `A` or `O`, and d4's are `o`, `a`, `t`, 
 
 @dataclass(frozen=True)
 class Gates:
-    """In any order. Gate i is node i of the file and stands on `lines[i]`.
+    """The gates of a file, in any order. Gate i is node i of the file and stands on `lines[i]`.
 
     d4's format has no header, so `variables` is only the greatest that it uses, and `has_header` is false.
     """

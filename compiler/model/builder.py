@@ -66,13 +66,13 @@ class Builder:
         return self.graph.copy_from(lineage.graph, literals, as_ints(np.concatenate([[0, 2], leaves])))
 
     def final(self, literals: ArrayLike) -> Ints:
-        """What these literals will be in the finished lineage, if no tuple is added before."""
+        """What these literals will be in the finished lineage, provided that no further tuple is added."""
         return self._final(literals, ())[0]
 
     def finish(
         self, answers: Names, roots: ArrayLike, conditions: ArrayLike = (), helper: ArrayLike | None = None
     ) -> Lineage:
-        """Make the lineage. The builder is spent."""
+        """Make the lineage. The builder cannot be used afterwards."""
         roots, conditions = self._final(roots, conditions)
         if len(roots) != len(answers):
             raise Error(f"{len(answers)} answers need as many roots, not {len(roots)}")

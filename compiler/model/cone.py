@@ -42,7 +42,7 @@ def cone_of(tuples: Tuples, graph: Graph, literals: ArrayLike) -> Cone:
 
     group = tuples.group
     if len(group):
-        touched = np.zeros(tuples.group_count + 1, bool)  # the last place stands for INDEPENDENT
+        touched = np.zeros(tuples.group_count + 1, bool)  # The last entry stands for INDEPENDENT.
         touched[: len(used_nones)] = used_nones
         touched[group[used_tuples]] = True
         touched[INDEPENDENT] = False

@@ -10,8 +10,8 @@ from lineagec.compiler.errors import Error
 from .names import Names
 from .scaled import Scaled
 
-_SHOWN = 20
-_NODES_INLINE, _SECONDS_INLINE = 40, 1
+_SHOWN = 20  # This many rows fit on a screen.
+_NODES_INLINE, _SECONDS_INLINE = 40, 1  # A notebook's picture must stay legible and appear at once.
 
 
 class Drawn:
@@ -22,7 +22,7 @@ class Drawn:
 
         try:
             return picture_of(self, None, _NODES_INLINE, _SECONDS_INLINE)._repr_svg_()
-        except Error:  # such as impossible conditions; the notebook then shows the text
+        except Error:  # The conditions may be impossible. The notebook then shows the text.
             return None
 
 

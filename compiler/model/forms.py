@@ -48,7 +48,7 @@ class Zeros(NamedTuple):
 
     @classmethod
     def of(cls, tuples: Tuples) -> Zeros | None:
-        """Those of the tuples' own probabilities, apart from complete groups; None if there is none."""
+        """The zeros of the tuples' own probabilities, apart from complete groups, or None if there are none."""
         try:
             weights = own_weights(tuples)
         except Error:  # Probabilities may be missing until the circuit is evaluated.
@@ -122,7 +122,7 @@ class Form:
 
     @cached_property
     def for_flows(self) -> Evaluator:
-        """One with gates for the conditions, as exact posteriors need."""
+        """An evaluator whose conditions are plain gates, which exact posteriors need."""
         return self.evaluator if self.contractions is None else self.take(as_ints([])).as_gates().evaluator
 
     @cached_property

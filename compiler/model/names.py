@@ -18,10 +18,10 @@ from lineagec.compiler.errors import Error
 from .literals import Column, Ints, as_ints
 
 Columns = Mapping[str, Column]
-_SHOWN = 6
-_SEARCHED_FOR_SUGGESTIONS = 10_000
-_MOST_IN_A_DICTIONARY = 50_000
-_RUN = 1 << 14
+_SHOWN = 6  # This many names fit on a line of a message.
+_SEARCHED_FOR_SUGGESTIONS = 10_000  # Looking for a misspelt name is slow, and an error should come at once.
+_MOST_IN_A_DICTIONARY = 50_000  # A dictionary finds names faster than sorted keys do, but takes ten times the memory.
+_RUN = 1 << 14  # Iterating makes this many Python strings at a time.
 _INTEGER = re.compile(r"-?[0-9]{1,19}")
 
 
@@ -118,7 +118,7 @@ class Names(Sequence[str]):
         else:
             keys = wanted._hashes() if self._integers is None else wanted._keys()
         known, order = self._index
-        asked = np.argsort(keys)  # a search in order stays in the cache
+        asked = np.argsort(keys)  # Searching in sorted order makes better use of the cache.
         found = np.empty(len(keys), np.int32)
         found[asked] = order[np.searchsorted(known, keys[asked]).clip(max=len(self) - 1)]
         if self._integers is not None and wanted._integers is not None:
@@ -129,7 +129,7 @@ class Names(Sequence[str]):
         """Where each name stands. One that is absent is an error, which calls it a `kind`."""
         wanted = names if isinstance(names, Names) else list(names)
         found = self.find(wanted)
-        if found.min(initial=0) < 0 and len(self.columns) > 1:  # People leave the quotes out where nothing is in doubt.
+        if found.min(initial=0) < 0 and len(self.columns) > 1:  # A name may have been typed without its quotes.
             unquoted = self._joined(as_text)
             for at in np.flatnonzero(found < 0).tolist():
                 if len(matches := np.flatnonzero(unquoted == str(wanted[at]))) > 1:
@@ -150,13 +150,13 @@ class Names(Sequence[str]):
 
     @cached_property
     def _integers(self) -> Column | None:
-        """The one column, if that is all and it holds integers."""
+        """The key column, if there is only one and it holds integers."""
         columns = list(self.columns.values())
         return columns[0] if len(columns) == 1 and columns[0].dtype.kind == "i" else None
 
     @cached_property
     def _index(self) -> tuple[Column, Ints]:
-        """Sorted keys, and whose they are: a tenth of the memory of a dictionary."""
+        """The sorted keys and their positions, which take a tenth of the memory of a dictionary."""
         keys = self._keys()
         order = np.argsort(keys)
         return keys[order], as_ints(order)

@@ -11,7 +11,7 @@ import numpy as np
 from .literals import Bools, Column, Floats
 from .names import as_text
 
-_BEYOND_ANY_DOUBLE = 4096
+_BEYOND_ANY_DOUBLE = 4096  # Exponents are clipped to this, which already overflows or underflows a double.
 _WORKING = Context(prec=30, Emin=MIN_EMIN, Emax=MAX_EMAX, traps=[])
 _PRINTED = Context(prec=15, Emin=MIN_EMIN, Emax=MAX_EMAX, traps=[])
 
@@ -48,7 +48,7 @@ class Scaled:
 
     @property
     def beyond_double(self) -> Bools:
-        """Where `value` loses digits."""
+        """A mask of the numbers that `value` cannot hold at full precision."""
         size = np.abs(self.value)
         return np.asarray((self.mantissa != 0) & ((size < np.finfo(float).tiny) | np.isinf(size)))
 

@@ -64,12 +64,12 @@ class Building:
         """Neighbours in the order are joined first, and then their results, which keeps the operands small."""
         self._budget.check()
         parts = self._parts
-        if 0 < len(functions) <= _FEW:  # most gates; if they are stopped, little is lost
+        if 0 < len(functions) <= _FEW:  # Most gates are this small, and need no state for resuming.
             self.steps += len(functions) - 1
             return reduce(self._conjoin, functions)
         if not parts:
             parts.extend(sorted(functions, key=self._level, reverse=True) or [self.manager.true])
-            parts.append(None)  # ends a round
+            parts.append(None)  # None marks the end of a round.
         while len(parts) > 2:
             if parts[0] is None or parts[1] is None:
                 parts.rotate(-1)

@@ -60,7 +60,7 @@ class _Race:
                 winner.encoding.start_sifting()
                 winner.advance(NO_LIMIT, self.budget.memory)
                 winner.encoding.sift()
-                with suppress(TimeoutError, MemoryError):  # sifting that is cut short leaves a sound diagram
+                with suppress(TimeoutError, MemoryError):  # Sifting that is cut short leaves a valid diagram.
                     winner.building.guard.raise_failure()
             return winner.circuit()
         except (TimeoutError, MemoryError) as error:

@@ -61,13 +61,13 @@ class Encoding:
             backend().reorder(self.manager)
 
     def gates(self, functions: Sequence[Function], conjoined: int = 0) -> tuple[Graph, Ints, int]:
-        """As `to_gates` gives them. The functions are converted even if time has run out."""
+        """Convert the functions with the kernel `to_gates`, even if time has run out."""
         self.manager.configure(reordering=False)
         at_level = self._at_level()
         top = np.zeros(len(self._width), np.int32)
         top[self.owners[at_level]] = np.arange(len(at_level))
         together = at_level[np.argsort(top[self.owners[at_level]], kind="stable")]
-        if not np.array_equal(together, at_level):  # dd.autoref sifts the bits of a group apart
+        if not np.array_equal(together, at_level):  # Sifting in dd.autoref separates the bits of a group.
             backend().reorder(self.manager, {str(name): level for level, name in enumerate(together.tolist())})
         untimed = Budget(memory=self._budget.memory)
         diagram = read_diagram(self.manager, functions, untimed)

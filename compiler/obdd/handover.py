@@ -1,4 +1,4 @@
-"""To and from a manager that the user keeps. Its variables are named by tuple ids."""
+"""Moves functions to and from the user's own dd manager. Its variables are named by tuple ids."""
 
 from __future__ import annotations
 

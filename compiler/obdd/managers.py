@@ -59,7 +59,7 @@ def new_manager(names: Sequence[str], budget: Budget) -> Manager:
         raise MemoryError
     if backend().__name__ == "dd.cudd":
         manager = backend().BDD(min(budget.memory, 1 << 29), 1 << 14)
-        if names:  # else CUDD copies its tables for every ten variables
+        if names:  # Without room for all, CUDD copies its tables for every ten variables.
             manager.add_var(names[-1], len(names) - 1)
         for index, name in enumerate(names[:-1]):
             manager.add_var(name, index)
@@ -133,7 +133,7 @@ def conjoin(guard: cudd.Guard | PythonGuard, left: Function, right: Function) ->
     """`left & right`, unless the guard stops it. The outcome does not depend on when CUDD looks at the guard."""
     try:
         both = guard.conjoin(left, right) if isinstance(guard, PythonGuard) else left & right
-    except ValueError:  # dd's word for an operation that CUDD gave up
+    except ValueError:  # dd raises this when CUDD gives up an operation.
         guard.raise_failure()
         raise (MemoryError if guard.limit == NO_LIMIT else OutgrownError) from None
     if guard.outgrown():
@@ -146,7 +146,7 @@ def with_stack_for(levels: int, work: Callable[[], Result], budget: Budget) -> R
     try:
         return work() if levels <= _LEVELS_ON_ANY_STACK else _in_deep_thread(levels, work, budget)
     except BaseException as error:
-        traceback.clear_frames(error.__traceback__)  # or the error would keep whole managers alive
+        traceback.clear_frames(error.__traceback__)  # The frames would keep whole managers alive.
         raise
 
 
@@ -203,6 +203,6 @@ def _walk(manager: Manager, functions: Sequence[Function], budget: Budget) -> tu
         return literals[int(edge)]
 
     roots = as_ints([literal(function) for function in functions])
-    rows = [(node.level, literal(node.low), literal(node.high)) for node in nodes]  # the list grows meanwhile
+    rows = [(node.level, literal(node.low), literal(node.high)) for node in nodes]  # The list grows here.
     levels, lows, highs = as_ints(as_ints(rows).reshape(-1, 3).T)
     return levels, lows, highs, roots

@@ -18,12 +18,13 @@ from lineagec.compiler.model.literals import FIRST_LEAF, Ints, as_ints
 from lineagec.compiler.model.names import Names
 from lineagec.kernels.exchange.obdd import leaves_by_first_use
 
-_SMOOTHING_ROUNDS = 30
-_WIDE_GATE = 16
+# Both values are estimates.
+_SMOOTHING_ROUNDS = 30  # Each round of FORCE costs a pass over the edges, and gains less than the last.
+_WIDE_GATE = 16  # A gate with this many inputs says little about which tuples are close.
 
 
 def automatic_orders(cone: Cone) -> Iterator[Ints]:
-    """As written; with the large inputs first; and along the length of the graph. The later ones cost more."""
+    """Yield three orders, cheapest first: as written, with large inputs first, and along the length of the graph."""
     nodes = np.arange(cone.graph.first_gate + len(cone.graph))
     yield _walked(cone, _as_written(cone))
     yield _walked(cone, -nodes)
@@ -42,7 +43,7 @@ def given_order(cone: Cone, names: Names, order: Iterable[object]) -> Ints:
 
 
 def firsts(values: ArrayLike) -> Ints:
-    """Each value once, where it first stands."""
+    """The distinct values, in order of first appearance."""
     return as_ints(values)[np.sort(np.unique(values, return_index=True)[1])]
 
 
@@ -89,7 +90,7 @@ def _along_the_graph(cone: Cone) -> Ints:
     parts = connected_components(links, directed=False)[1]
     order = np.argsort(parts, kind="stable")
     ends = np.cumsum(np.bincount(parts)) - 1
-    for _ in range(2):  # the first sweep finds a far end
+    for _ in range(2):  # The first sweep finds a far end of the graph.
         distances = dijkstra(links, indices=order[ends], unweighted=True, min_only=True)
         order = np.lexsort((distances, parts))
     places = as_ints(np.argsort(order))

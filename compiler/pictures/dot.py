@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from .sketch import Sketch
 
-_LINE, _MOST_LINES = 30, 3
+_LINE, _MOST_LINES = 30, 3  # A label has at most three lines of 30 characters, so that nodes stay compact.
 _NODES = {
     "answer": 'shape=box style="filled,rounded" fillcolor="#0072B2" color="#0072B2" fontcolor=white',
     "given": 'shape=box style="filled,rounded" fillcolor="#555555" color="#555555" fontcolor=white',
@@ -22,7 +22,7 @@ _EDGES = {"input": "", "then": "", "else": "style=dashed", "if": 'style=dotted l
 
 
 def _quoted(*lines: str) -> str:
-    """Graphviz reads backslashes and HTML entities even within quotes."""
+    """Escape the text, since Graphviz reads backslashes and HTML entities even within quotes."""
     escapes = {ord("\\"): "\\\\", ord('"'): '\\"', ord("&"): "&amp;"}
     printable = ("".join(letter if letter.isprintable() else " " for letter in line) for line in lines if line)
     return '"' + "\\n".join(line.translate(escapes) for line in printable) + '"'

@@ -22,7 +22,7 @@ from lineagec.compiler.model.scaled import Scaled
 from .dot import to_dot
 from .sketch import Sketch, sketch_of
 
-MAX_NODES = 2000  # Graphviz needs minutes beyond it
+MAX_NODES = 2000  # Graphviz needs minutes for more.
 DOT_SUFFIXES, IMAGE_SUFFIXES = (".dot", ".gv"), (".svg", ".png", ".pdf")
 
 
@@ -57,7 +57,7 @@ class Picture:
             raise Error(f"Graphviz failed: {error.stderr.decode(errors='replace').strip()}") from None
 
     def _repr_svg_(self) -> str | None:
-        with suppress(Error):  # the notebook then shows the source
+        with suppress(Error):  # Without Graphviz, the notebook shows the source.
             return self.svg()
         return None
 
@@ -79,9 +79,9 @@ def picture_of(
 
 
 def _numerals(source: Lineage | Circuit, sketch: Sketch, timeout: float) -> dict[int, str]:
-    """By place in the sketch. Each node is made an answer, named by its place."""
+    """The probability of each node of the sketch, as text. To find them, each node is made an answer."""
     literals = {place: node.literal for place, node in enumerate(sketch.nodes) if node.literal is not None}
-    places = as_ints(sorted(literals, key=literals.__getitem__))  # small gates first, in case time runs out
+    places = as_ints(sorted(literals, key=literals.__getitem__))  # Small gates go first, as time may run out.
     inner, roots = Names({"answer": places}), as_ints([literals[place] for place in places.tolist()])
     outer, unscaled = Names({"answer": np.arange(len(sketch.positions))}), replace(source.tuples, scale=None)
     circuits: list[Circuit | None] = []

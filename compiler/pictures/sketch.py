@@ -12,7 +12,7 @@ from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import AND, DECISION, FALSE, FIRST_LEAF, SUM, TRUE, Ints, as_ints
 from lineagec.kernels.base.overlap import Overlap
 
-_WIDE = 8  # when the whole does not fit, a gate with more inputs than this shows half as many
+_WIDE = 8  # If the picture must be cut, a gate with more inputs than this shows only half this many.
 
 
 @dataclass
@@ -53,7 +53,7 @@ def sketch_of(source: Lineage | Circuit, positions: Ints, limit: int) -> Sketch:
 
 
 def _nearest_conditions_first(lineage: Lineage, roots: Ints) -> Lineage:
-    """Only the first few are shown, so they should be those that bear on the answers."""
+    """Sort the conditions that bear on the answers to the front, since only the first few are shown."""
     labels = Overlap(lineage.graph, as_ints(lineage.tuples.group), as_ints(np.append(roots, lineage.conditions))).labels
     far = ~np.isin(labels[len(roots) :], labels[: len(roots)])
     return replace(lineage, conditions=lineage.conditions[np.argsort(far, kind="stable")])
@@ -95,7 +95,7 @@ class _Sketcher:
 
     def _link(self, upper: int, literal: int, role: str = "input") -> None:
         literal = self._plainly(literal)
-        if literal >> 1 < FIRST_LEAF:  # a copy for each use keeps long edges out of the picture
+        if literal >> 1 < FIRST_LEAF:  # A constant is drawn once for each use, which avoids long edges.
             lower = self._add(Node("constant", {FALSE: "0", TRUE: "1"}.get(literal, "∅")))
             self.sketch.edges.append(Edge(upper, lower, role))
             return
@@ -136,7 +136,7 @@ class _Sketcher:
         return Node("and", "\N{MULTIPLICATION SIGN}", literal if is_guarded else 2 * node)
 
     def _is_guard(self, literal: int) -> bool:
-        """Alternatives of a group, which are never false: a negation passes them by, and negated they add nothing."""
+        """Whether it only picks alternatives of a group. That is never false, so it is drawn without negation."""
         if isinstance(self._source, Lineage) or literal & 1 or literal >> 1 < FIRST_LEAF:
             return False
         tuples, node = self._source.tuples, literal >> 1

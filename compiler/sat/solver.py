@@ -20,8 +20,8 @@ from lineagec.kernels.base.budget import Budget
 from lineagec.kernels.base.graph import Graph
 
 SOLVER = "minisat22"  # It looks at its budget at each decision. Glucose waits for a restart, which can take seconds.
-_PROPAGATIONS_BETWEEN_CHECKS = 1_000_000
-_CLAUSES_AT_ONCE = 1 << 16
+_PROPAGATIONS_BETWEEN_CHECKS = 1_000_000  # Fewer would stop sooner, and restart the solver's search more often.
+_CLAUSES_AT_ONCE = 1 << 16  # Clauses become Python lists this many at a time, which bounds their memory.
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,7 +150,7 @@ class Solver:
 
 def first_possible(lineage: Lineage, literals: Ints, budget: Budget) -> tuple[int, Names] | None:
     """The first literal that holds in some world, and the tuples present there."""
-    # A solver pays for all its clauses on every question, so it gets a few questions that may share theirs.
+    # Each call costs time for all of a solver's clauses, so each solver gets only a few related literals.
     open_questions = np.flatnonzero(literals)
     for batch in np.array_split(open_questions, 1 + int(np.sqrt(len(open_questions))) // 16):
         with Solver(clauses_of(lineage, literals[batch]), budget) as solver:

@@ -41,7 +41,7 @@ class Verdict:
 def compare(circuit: Circuit, lineage: Lineage) -> Verdict:
     """Look for a possible world in which the circuit and the lineage differ."""
     budget = current().budget()
-    is_single = len(circuit.answers) == len(lineage.answers) == 1  # then its name may be that of any file
+    is_single = len(circuit.answers) == len(lineage.answers) == 1  # A lone answer is named after its file.
     answers = lineage.roots if is_single else lineage.roots[_matched(circuit.answers, lineage.answers, "answer")]
     count = len(answers)
     builder = Builder()

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 # Okabe and Ito's palette, which readers with colour blindness can tell apart.
 COLOURS = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999"
+# These keep the labels legible in a figure of the default size.
 _LONGEST_LABEL = 40
 _MOST_TICKS = 12
 _CHARACTERS_ACROSS = 50

@@ -18,14 +18,14 @@ from lineagec.kernels.base.budget import Budget
 
 
 @dataclass(frozen=True)
-class Batch:
+class GroundRules:
     """Ground rules of one length: atom `heads[r]` holds if the signed atom `column[r]` does in each column."""
 
     heads: Ints
     body: Sequence[Ints]
 
-    def where(self, mask: Bools) -> Batch:
-        return self if mask.all() else Batch(self.heads[mask], [column[mask] for column in self.body])
+    def where(self, mask: Bools) -> GroundRules:
+        return self if mask.all() else GroundRules(self.heads[mask], [column[mask] for column in self.body])
 
     def literals(self, solved: Slice, builder: Builder) -> Ints:
         """The lineage of each rule's body."""
@@ -46,11 +46,11 @@ class GroundProgram:
     """Rules come in units, such as the rules of one predicate. All the rules for an atom are in one unit."""
 
     def __init__(self) -> None:
-        self._batches: dict[Predicate, list[Batch]] = defaultdict(list)
+        self._batches: dict[Predicate, list[GroundRules]] = defaultdict(list)
         self._units: dict[Predicate, Unit] = {}
         self._uses: dict[Predicate, dict[Predicate, None]] = defaultdict(dict)
 
-    def add(self, unit: Predicate, batches: Iterable[Batch], uses: Iterable[Predicate]) -> None:
+    def add(self, unit: Predicate, batches: Iterable[GroundRules], uses: Iterable[Predicate]) -> None:
         self._batches[unit] += batches
         self._uses[unit] |= dict.fromkeys(uses)
 
@@ -63,7 +63,7 @@ class GroundProgram:
         needed = np.zeros(atom_count, bool)
         for signed in roots:
             needed[signed >> 1] = True
-        strata: list[tuple[list[Batch], Ints | None] | Solver] = []
+        strata: list[tuple[list[GroundRules], Ints | None] | Solver] = []
         for units in reversed(list(components(self._uses))):
             if units[0] in self._units:
                 strata += filter(None, [self._units[units[0]].narrow(needed)])
@@ -90,7 +90,7 @@ class Slice:
     with no rule is false.
     """
 
-    def __init__(self, needed: Bools, strata: list[tuple[list[Batch], Ints | None] | Solver]) -> None:
+    def __init__(self, needed: Bools, strata: list[tuple[list[GroundRules], Ints | None] | Solver]) -> None:
         self.needed = needed
         self.literals = np.zeros(len(needed), np.int32)
         self._strata = strata
@@ -129,7 +129,7 @@ class Slice:
         self.literals[first:end] |= builder.any_by(heads - first, bodies, end - first)
 
     def _solve_recursion(
-        self, builder: Builder, batches: list[Batch], heads: Ints, wanted: Ints, budget: Budget
+        self, builder: Builder, batches: list[GroundRules], heads: Ints, wanted: Ints, budget: Budget
     ) -> None:
         from lineagec.compiler.recursion import NegativeCycle, least_model
 

@@ -33,7 +33,7 @@ _FEW_COMBINATIONS = 2500
 _FILLERS = {"BIGINT": "0", "DOUBLE": "0e0", "VARCHAR": "''"}
 
 
-class Request(NamedTuple):
+class Fetch(NamedTuple):
     """Asks for some `values` and some `numbers` of atoms in each row of a join that grounds the rule."""
 
     rule: Rule
@@ -45,13 +45,13 @@ class Request(NamedTuple):
 Fetched = tuple[list[Column], list[Ints]]
 
 
-def fetch_all(space: Workspace, requests: Sequence[Request]) -> Iterator[Fetched]:
+def fetch_all(space: Workspace, requests: Sequence[Fetch]) -> Iterator[Fetched]:
     """The results in order. A large one is fetched only when its turn comes, to save memory."""
     for request, found in zip(requests, fetch_small(space, requests), strict=True):
         yield found or fetch_one(space, request)
 
 
-def fetch_small(space: Workspace, requests: Sequence[Request]) -> list[Fetched | None]:
+def fetch_small(space: Workspace, requests: Sequence[Fetch]) -> list[Fetched | None]:
     """The results that are in memory or have few rows, and None for the others."""
     results = [in_memory(space, request) for request in requests]
     small = [at for at, request in enumerate(requests) if not results[at] and is_small(space, request)]
@@ -63,14 +63,14 @@ def fetch_small(space: Workspace, requests: Sequence[Request]) -> list[Fetched |
     return results
 
 
-def is_small(space: Workspace, request: Request) -> bool:
+def is_small(space: Workspace, request: Fetch) -> bool:
     """Whether the request reads few rows, and gives only numbers and text."""
     extents = (space.extents.get(atom.predicate) for atom in request.rule.atoms)
     plain = all(SQL_TYPES[value.kind] in _FILLERS for value in request.values)
     return plain and sum(extent.count for extent in extents if extent) <= FEW_ROWS
 
 
-def in_memory(space: Workspace, request: Request) -> Fetched | None:
+def in_memory(space: Workspace, request: Fetch) -> Fetched | None:
     """The result, if it consists of whole columns of one extent whose arrays the workspace has kept."""
     rule, select, values, numbers = request
     if len(rule.body) != 1 or not rule.positives or select.conditions:
@@ -100,7 +100,7 @@ def union_all(branches: list[str]) -> str:
     return f"({union_all(branches[:half])}) UNION ALL ({union_all(branches[half:])})"
 
 
-def _branch(space: Workspace, request: Request, columns: Iterable[str]) -> str:
+def _branch(space: Workspace, request: Fetch, columns: Iterable[str]) -> str:
     """Even small inputs can have a large join, so a branch stops once it has more than FEW_ROWS rows."""
     rule, select = request.rule, request.select
     atoms = [*rule.positives, rule.head] if rule.head.predicate in space.extents else rule.positives
@@ -113,14 +113,14 @@ def _branch(space: Workspace, request: Request, columns: Iterable[str]) -> str:
     return select.sql(columns) + ("" if plain and few else f" LIMIT {FEW_ROWS + 1}")
 
 
-def fetch_one(space: Workspace, request: Request) -> Fetched:
+def fetch_one(space: Workspace, request: Fetch) -> Fetched:
     rule, select, values, numbers = request
     cells = [*(value.sql for value in values), *(f"CAST({sql} AS INTEGER)" for sql in numbers)]
     columns = space.columns(select.sql(f"{cell} AS c{i}" for i, cell in enumerate(cells)), rule.head.place)
     return columns[: len(values)], [*map(as_ints, columns[len(values) :])]
 
 
-def _fetch_union(space: Workspace, requests: list[Request]) -> Iterator[Fetched | None]:
+def _fetch_union(space: Workspace, requests: list[Fetch]) -> Iterator[Fetched | None]:
     own = [slots_for([*(SQL_TYPES[v.kind] for v in each.values), *["BIGINT"] * len(each.numbers)]) for each in requests]
     slots = list(dict.fromkeys(slot for each in own for slot in each))
     branches = []

@@ -19,9 +19,9 @@ from lineagec.frontends.language.syntax import Builtin, variables_in
 from lineagec.frontends.rewrite.ruleset import RuleSet
 
 from .arithmetic import as_float, evaluate, may_lack_value
-from .assembly import Batch, GroundProgram
+from .assembly import GroundProgram, GroundRules
 from .discovery import can_fire, discover, discover_recursion, head_sorts, levels, union_of_sorts
-from .fetching import Fetched, Request, fetch_all, fetch_one, fetch_small, is_small
+from .fetching import Fetch, Fetched, fetch_all, fetch_one, fetch_small, is_small
 from .ladders import Ladders
 from .numbering import joined_column, number_rows
 from .reductions import Reducer
@@ -79,7 +79,7 @@ class Instantiator:
             uncertain = [listing.probabilities[rule] is not None for rule in rules]
             coins = as_ints(np.where(uncertain, 2 * (self.coins + as_ints(rules)), int(HOLDS)))
             heads = self.listed + as_ints([listing.heads[rule] for rule in rules])
-            batch = Batch(heads, [coins, *self.called(signed).reshape(len(rules), length).T])
+            batch = GroundRules(heads, [coins, *self.called(signed).reshape(len(rules), length).T])
             self.program.add(_GROUND_RULES if ruled else _FACTS, [batch], [])
         self.program.add(_GROUND_RULES, [], [_FACTS, _GROUND_RULES, *called])
         for key, atoms in ruleset.listed.items():
@@ -94,7 +94,7 @@ class Instantiator:
             report("grounding", len(rules) - len(unknown), len(rules))
             self._add_level([{key: rules[key] for key in group} for group in level], certain, unknown)
             unknown.difference_update(*level)
-        requests: list[Request] = []
+        requests: list[Fetch] = []
         for predicate, each in rules.items():
             if each and each[0].head.spread and not predicate.is_demand:
                 check_pieces(each[0], extents.get(predicate), predicate in self._done)
@@ -106,7 +106,7 @@ class Instantiator:
         for lookup in self.ruleset.lookups:
             if can_fire(lookup, extents):
                 select = Select(lookup.body, extents)
-                requests.append(Request(lookup, select, (), [f"t0.id + {self.asked}", select.signed[1]]))
+                requests.append(Fetch(lookup, select, (), [f"t0.id + {self.asked}", select.signed[1]]))
         for request, (_, (heads, *body)) in zip(requests, fetch_all(self.space, requests), strict=True):
             self._add_batch(request.rule, heads, body)
 
@@ -114,7 +114,7 @@ class Instantiator:
         self, groups: list[dict[Predicate, list[Rule]]], certain: Set[Predicate], unknown: Set[Predicate]
     ) -> None:
         """Where possible, ground the rules and number their heads in one pass, which saves repeating each join."""
-        space, plans = self.space, dict[Predicate, list[Request]]()
+        space, plans = self.space, dict[Predicate, list[Fetch]]()
         for group in groups:
             rules = [rule for each in group.values() for rule in each]
             if reducing := next((rule for rule in rules if rule.reduction), None):
@@ -147,7 +147,7 @@ class Instantiator:
     def _discover(self, predicate: Predicate, rules: list[Rule], certain: bool) -> None:
         discover(self.space, predicate, [(rule, self.ladders.possible(rule)) for rule in rules], certain)
 
-    def _with_head_values(self, rules: list[Rule], certain: bool, unknown: Set[Predicate]) -> list[Request]:
+    def _with_head_values(self, rules: list[Rule], certain: bool, unknown: Set[Predicate]) -> list[Fetch]:
         """Requests for the groundings with the arguments of their heads, or none if NumPy cannot number those well."""
         waits = not certain and any(atom.predicate in unknown for rule in rules for atom in rule.atoms)
         if waits or not rules or any(rule.head.spread or self.ladders.crowd_in(rule) for rule in rules):
@@ -158,14 +158,14 @@ class Instantiator:
             terms = zip(rule.head.arguments, sorts, strict=True)
             values = [Value(select.value(term).widened(sort), sort) for term, sort in terms]
             numbers = [] if certain else select.uncertain
-            requests.append(Request(rule, select, values, numbers if numbers or values else [HOLDS]))
+            requests.append(Fetch(rule, select, values, numbers if numbers or values else [HOLDS]))
         return (
             requests
             if _suits_many_rows(requests, certain) or all(is_small(self.space, request) for request in requests)
             else []
         )
 
-    def _number_heads(self, requests: list[Request], fetched: list[Fetched], certain: bool) -> bool:
+    def _number_heads(self, requests: list[Fetch], fetched: list[Fetched], certain: bool) -> bool:
         """Add the extent and the ground rules of one predicate, unless NumPy cannot number its atoms after all."""
         keys = list(zip(*(values for values, _ in fetched), strict=True))
         lengths = [len((values or body)[0]) for values, body in fetched]
@@ -181,14 +181,14 @@ class Instantiator:
         self._done.add(predicate)
         return True
 
-    def _with_heads(self, rule: Rule) -> Iterator[Request]:
+    def _with_heads(self, rule: Rule) -> Iterator[Fetch]:
         """Requests for the groundings of a rule with the numbers of their heads, which have an extent already."""
         extent = self.space.extents[rule.head.predicate]
         for select, signed in self.ladders.groundings(rule):
             select.add_source(f"{extent.sql} head")
             for term, cell in zip(rule.head.arguments, extent.values("head"), strict=True):
                 select.conditions.append(f"{cell.sql} IS NOT DISTINCT FROM {select.value(term).widened(cell.sort)}")
-            yield Request(rule, select, (), [f"head.id + {extent.first}", *signed])
+            yield Fetch(rule, select, (), [f"head.id + {extent.first}", *signed])
 
     def _add_batch(self, rule: Rule, heads: Ints, body: list[Ints]) -> None:
         if rule.head.predicate in self.ruleset.possible:
@@ -201,7 +201,7 @@ class Instantiator:
             grounding = (body[0] >> 1) - groundings.first
             body.append(as_ints(2 * (self.first_coin[coins] + grounding * width + alternative)))
         uses = rule.atoms[1:] if rule.head.predicate.role == "asked" else rule.atoms  # A lookup starts with its head.
-        self.program.add(rule.head.predicate, [Batch(heads, body)], [atom.predicate for atom in uses])
+        self.program.add(rule.head.predicate, [GroundRules(heads, body)], [atom.predicate for atom in uses])
 
     def check_arithmetic(self, rule: Rule) -> None:
         """Refuse an expression that has no value in a grounding for which the rest of the body may hold."""
@@ -230,6 +230,6 @@ class Instantiator:
                 )
 
 
-def _suits_many_rows(requests: list[Request], certain: bool) -> bool:
+def _suits_many_rows(requests: list[Fetch], certain: bool) -> bool:
     """NumPy numbers only integers quickly, and the groundings of a certain predicate need not leave DuckDB at all."""
     return not certain and {value.kind for value in requests[0].values} == {"integer"}

@@ -20,7 +20,7 @@ from lineagec.frontends.language.syntax import Atom, Expression, Variable, varia
 from lineagec.frontends.rewrite import rivals
 
 from .arithmetic import evaluate
-from .assembly import Batch, GroundProgram
+from .assembly import GroundProgram, GroundRules
 from .select import Extent, Select
 from .values import NUMBERS, Value
 from .workspace import Workspace
@@ -106,7 +106,9 @@ class Ladders:
         own, causes = map(as_ints, space.columns(f"FROM (SELECT rowid, unnest(causes) FROM {name}) ORDER BY ALL"))
         (run,) = space.columns(f"SELECT run FROM {name}")
         lower = as_ints(first + np.flatnonzero(run[1:] == run[:-1]))
-        self._program.add(unit, [Batch(first + own, [causes]), Batch(lower, [2 * lower + 2])], [atom.predicate, unit])
+        self._program.add(
+            unit, [GroundRules(first + own, [causes]), GroundRules(lower, [2 * lower + 2])], [atom.predicate, unit]
+        )
         self._program.add(rule.head.predicate, [], [unit])
         return name, first
 

@@ -19,7 +19,7 @@ from lineagec.frontends.language.constants import LongProbability, read_probabil
 from lineagec.frontends.language.flat import Coins
 from lineagec.frontends.language.listing import ALONE, Listing
 from lineagec.frontends.language.marks import Parameter, name_for_keys
-from lineagec.frontends.language.shapes import LINE, MEMBER, is_parameter, table_of
+from lineagec.frontends.language.shapes import LINE, MEMBER, table_of
 from lineagec.frontends.language.substitution import substituted
 from lineagec.frontends.language.syntax import Constant, Expression, Head, Place, Variable, variables_in
 from lineagec.frontends.store import Store
@@ -123,7 +123,7 @@ def coin_leaves(space: Workspace, coins: Coins, needed: Ints, start: float | Non
 
     def name(head: Head) -> str:
         atom = spelt_atom("\\+" * head.negated + head.atom.predicate.name, [*map(select.value, head.atom.arguments)])
-        others = [v for v in variables_in(coins.groundings) if v not in head.atom.arguments and not is_parameter(v)]
+        others = [v for v in variables_in(coins.groundings) if v not in head.atom.arguments and not v.parameter]
         bindings = "".join(f" || {string(f', {v}=')} || {select.values[v].spelling}" for v in others)
         line = select.values[LINE].sql if LINE in select.values else place.line
         return f"{atom} || ' [line ' || {line}{bindings} || ']'"

@@ -17,7 +17,7 @@ from lineagec.frontends.store.relation import decimal_width
 from .assembly import Slice
 from .clocks import ticks, time_column
 from .discovery import can_fire
-from .fetching import Fetched, Request, fetch_one, in_memory
+from .fetching import Fetch, Fetched, fetch_one, in_memory
 from .instances import Instantiator
 from .select import HOLDS, Select, in_order
 from .values import Value, spelt_atom
@@ -36,12 +36,10 @@ class GoalAnswers:
             select = Select(rule.body, instances.space.extents)
             values = [select.value(term) for term in rule.head.arguments]
             if target.bag:
-                rows = Request(
-                    rule, select, [Value(output_cell(v), v.sort) for v in values], select.uncertain or [HOLDS]
-                )
+                rows = Fetch(rule, select, [Value(output_cell(v), v.sort) for v in values], select.uncertain or [HOLDS])
                 columns, signed = fetch_one(instances.space, rows)
             else:
-                columns, signed = _in_order(instances, Request(rule, select, values, select.signed[-1:]))
+                columns, signed = _in_order(instances, Fetch(rule, select, values, select.signed[-1:]))
             self._columns = dict(zip(headings, map(output_column, columns, values), strict=True))
             self.signed = signed
 
@@ -83,7 +81,7 @@ class AtomAnswers:
         return Names(columns), roots[kept], columns
 
 
-def _in_order(instances: Instantiator, request: Request) -> Fetched:
+def _in_order(instances: Instantiator, request: Fetch) -> Fetched:
     space, (rule, select, values, (signed,)) = instances.space, request
     # A derived extent in memory has been sorted by its arguments, which is the order of the answers.
     is_sorted = rule.head.arguments == rule.atoms[0].arguments and rule.atoms[0].predicate in instances.ruleset.rules

@@ -15,8 +15,8 @@ from .syntax import And, Atom, Clause, Constant, Head, Statement, Term, Variable
 # Clauses are merged if they would become this many flat rules. Fewer are cheap to ground, and their constants help
 # lifting and pruning. The value is an estimate.
 MIN_ALIKE = 12
-MEMBER = Variable("_#clause")  # in a merged clause, the position of the member that a grounding comes from
-LINE = Variable("_#line")  # in a merged clause, the line of that member
+# In a merged clause, these are the position and the line of the member that a grounding comes from.
+MEMBER, LINE = Variable("_#clause", parameter=True), Variable("_#line", parameter=True)
 _HOLE = Variable("_#")
 _Change = Callable[[Constant], Term]
 
@@ -41,10 +41,6 @@ def merge_alike(statements: list[Statement], listing: Listing) -> list[Statement
     return merged
 
 
-def is_parameter(variable: Variable) -> bool:
-    return variable == LINE or variable.name.startswith("_#c")
-
-
 def table_of(clause: Clause) -> Atom | None:
     """The atom that gives a merged clause the constants of its members."""
     first = clause.body.goals[0] if clause.members and isinstance(clause.body, And) else None
@@ -67,7 +63,9 @@ def _shape(clause: Clause) -> tuple[object, list[Constant]]:
 def _merged(group: list[tuple[Clause, list[Constant]]], listing: Listing) -> Clause:
     first = group[0][0]
     columns = list(zip(*(constants for _, constants in group), strict=True))
-    terms: list[Term] = [Variable(f"_#c{i}") if len(set(column)) > 1 else column[0] for i, column in enumerate(columns)]
+    terms: list[Term] = [
+        Variable(f"_#c{i}", parameter=True) if len(set(column)) > 1 else column[0] for i, column in enumerate(columns)
+    ]
     varying = [index for index, term in enumerate(terms) if isinstance(term, Variable)]
     arguments = MEMBER, LINE, *(terms[index] for index in varying)
     table = Predicate("", len(arguments)).helper("alike", len(listing.heads))

@@ -52,12 +52,14 @@ class Place:
 class Variable:
     """Each `_` becomes a variable of its own, named `_#` and a number. `!Y` is `existential`.
 
+    Text after `#` only keeps a name unique. A `parameter` stands for a constant that differs among merged clauses.
     A variable of SQL has a DuckDB `type`. It sees a table's cells as they are stored, and its NULL matches NULL.
     """
 
     name: str
     existential: bool = field(default=False, compare=False)
     type: str | None = field(default=None, compare=False)
+    parameter: bool = field(default=False, compare=False)
 
     def __str__(self) -> str:
         return self.name.partition("#")[0]

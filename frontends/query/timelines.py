@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MARGIN = 0.08  # of the time that is shown, beyond which open ends run
-_MOST_STEPS = 4000
+_MOST_STEPS = 4000  # A plot is no more pixels wide than this, and more steps only slow it.
 # Each line is thinner than the one before it, so that where they coincide all can be seen. The widths are in points.
 _THINNEST, _STEP_IN_WIDTH, _WIDEST = 1.4, 1.5, 8
 

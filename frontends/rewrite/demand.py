@@ -54,7 +54,7 @@ class _Prefix:
 
 def restrict(ruleset: RuleSet) -> dict[Predicate, list[Rule]]:
     """The guarded rules that the bodies of the roots need, and the rules of their demand relations."""
-    return _Planner(ruleset).restrict(ruleset.roots)
+    return _DemandAnalysis(ruleset).restrict(ruleset.roots)
 
 
 def _guard(atom: Atom, pattern: Pattern) -> tuple[Atom, ...]:
@@ -84,7 +84,7 @@ def _connected(head: Atom, literals: Iterable[Literal]) -> tuple[Literal, ...]:
     return tuple(literal for literal, each in variables.items() if each & linked)
 
 
-class _Planner:
+class _DemandAnalysis:
     def __init__(self, ruleset: RuleSet) -> None:
         self.ruleset, self.rules, self.sizes = ruleset, ruleset.rules, ruleset.sizes()
         self.stratum = {key: stratum for stratum in map(frozenset, ruleset.strata()) for key in stratum}

@@ -8,7 +8,7 @@ from itertools import count
 from lineagec.frontends.language.definitions import Definitions
 from lineagec.frontends.language.flat import INVENT, Coins, Literal, Rule, helper_atom
 from lineagec.frontends.language.predicates import Predicate
-from lineagec.frontends.language.shapes import LINE, MEMBER, is_parameter, table_of
+from lineagec.frontends.language.shapes import LINE, MEMBER, table_of
 from lineagec.frontends.language.syntax import (
     ANY,
     And,
@@ -53,7 +53,7 @@ class Flattener:
         variables = variables_in(*parts, *bound_by(clause.body))
         if table_of(clause):  # The member tells its probabilities, which would be a column each in every grounding.
             in_heads = {MEMBER, LINE, *variables_in(*(head.atom for head in clause.heads))}
-            variables = [variable for variable in variables if variable in in_heads or not is_parameter(variable)]
+            variables = [variable for variable in variables if variable in in_heads or not variable.parameter]
         groundings = self.helper(first.atom, variables, clause.body)
         coins = Coins(clause, groundings)
         return [[Rule(head.atom, (groundings,), (coins, index))] for index, head in enumerate(clause.heads)]

@@ -20,7 +20,7 @@ from .sql import connect, identifier, is_interrupt, scannable, string
 
 FORMATS = ".csv", ".tsv", ".parquet", ".json", ".jsonl"
 
-_ROWS_AT_ONCE = 1 << 16
+_ROWS_AT_ONCE = 1 << 16  # Rows become text in blocks, which bounds their memory.
 
 
 def check_format(path: str | os.PathLike[str]) -> str:

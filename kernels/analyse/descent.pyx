@@ -244,5 +244,5 @@ cdef class Descent:
                         losses[part], settled = loss, promise <= enough
                         converged[part] = loss <= tolerance * masses[part] or (whole and settled)
         except TimeoutError:
-            pass  # every step so far was for the better
+            pass  # Every step so far lowered the loss, so the values can be kept.
         return np.array(gains)

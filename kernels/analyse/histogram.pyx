@@ -79,7 +79,7 @@ cdef class _Medians:
         return 0
 
     cdef void add(self, Py_ssize_t item, Py_ssize_t size) noexcept nogil:
-        """`size` counts the items with this one."""
+        """Add an item, after which there are `size` items."""
         cdef const int32_t* ranks = &self.ranks[item, 0]
         cdef const double* cells = &self.cells[item, 0]
         cdef Py_ssize_t start, stop, value, half
@@ -153,7 +153,7 @@ cdef class _Transport:
         self.below.resize(self.width ** 3)
 
     cdef void add(self, const double* cells, Py_ssize_t size) noexcept nogil:
-        """`size` counts the items with this one."""
+        """Add an item, after which there are `size` items."""
         cdef Py_ssize_t value, place
         cdef double cumulative = 0
         cdef double* ordered
@@ -323,7 +323,7 @@ def best_terms(cells, gaps, str cost, Py_ssize_t terms, Budget budget):
                 costs = bucket.solve()
                 for used in range(min(bucket.most_terms, left), 0, -1):
                     total = bucket.combine(least[start * stride + left - used], costs[used])
-                    if total <= best:  # among equals, the widest bucket and the fewest terms
+                    if total <= best:  # Ties go to the widest bucket and the fewest terms.
                         best, cut, share = total, start, used
                 spend(budget, &since_poll, work)
             bucket.clear()

@@ -111,7 +111,7 @@ cdef class Influence:
                 budget.afford(4 * (self.gates.capacity() + self.labels.capacity()))
                 spend(budget, &work, steps)
             self.complete = limit >= 0
-            for f in range(families):  # a family points to a lesser one of its part, which is numbered already
+            for f in range(families):  # Each family points to an earlier one of its part, which has its number already.
                 if part[f] == f:
                     part[f] = self.parts
                     self.parts += 1

@@ -24,9 +24,9 @@ ctypedef pair[int64_t, double] Term
 ctypedef vector[Term] Terms
 
 cdef enum:
-    TOP = 510
-    SPARSE = 8  # a polynomial with fewer terms than one in this many places is not worth laying out in full
-    BLOCK = 2048  # weights that stay in the fastest cache while every term of the other factor passes over them
+    TOP = 510  # Two totals of this binary exponent can be multiplied without overflow.
+    SPARSE = 8  # A polynomial with a term for fewer than one in this many powers is not laid out as a dense array.
+    BLOCK = 2048  # This many weights stay in the fastest cache while each term of the other factor passes over them.
 
 cdef double NEGLIGIBLE = ldexp(1, -TOP)
 

@@ -16,8 +16,8 @@ import numpy as np
 from .interrupts import allow_interrupts, on_growth
 
 cdef enum:
-    BATCH = 64  # gates whose table slots are fetched together
-    SIGNAL_MASK = (1 << 18) - 1
+    BATCH = 64  # The table slots of this many gates are fetched together, which hides cache misses.
+    SIGNAL_MASK = (1 << 18) - 1  # Ctrl-C is looked for once in this many steps, since that takes the GIL.
     LARGE_GROWTH = 1 << 24  # Growing by fewer bytes cannot overrun a budget by much, and so does not take the GIL.
 
 
@@ -183,7 +183,7 @@ cdef class Graph:
         self.interned = 0
 
     cdef void drop_last(self, int32_t count) noexcept nogil:
-        """For gates that were not interned."""
+        """Remove the last gates, which must not have been interned."""
         self.kinds.resize(self.kinds.size() - count)
         self.offsets.resize(self.offsets.size() - count)
         self.inputs.resize(self.offsets.back())
@@ -247,7 +247,7 @@ cdef class Graph:
     ) except -1 nogil:
         cdef size_t mask = self.slots.size() - 1, slot = code & mask
         cdef int32_t node, literal
-        while self.slots[slot]:  # a slot holds the hash above the node
+        while self.slots[slot]:  # A slot holds the hash in its high half, and the node in its low half.
             if self.slots[slot] >> 32 == code:
                 node = <int32_t>self.slots[slot]
                 if (
@@ -306,7 +306,7 @@ cdef class Graph:
         cdef size_t gates = 0, edges = 0
         cdef Py_ssize_t i
         fill(store, size + 1, 0)
-        cdef int32_t* copies = store.data() + 1  # leaves are marked just before it
+        cdef int32_t* copies = store.data() + 1  # Index -1 takes the marks of all leaves.
         cdef const int32_t* offsets = source.offsets.data()
         cdef const int32_t* inputs = source.inputs.data()
         for i in range(count):
@@ -376,7 +376,7 @@ def group_by(const int32_t[::1] keys, const int32_t[::1] values, Py_ssize_t coun
 cdef void group_by_key(
     const int32_t* keys, const int32_t* values, Py_ssize_t size, Py_ssize_t count, int32_t* offsets, int32_t* grouped
 ) noexcept nogil:
-    """`offsets` comes as count + 2 zeros."""
+    """The sort behind `group_by`. `offsets` must hold count + 2 zeros."""
     cdef Py_ssize_t i
     for i in range(size):
         offsets[keys[i] + 2] += 1

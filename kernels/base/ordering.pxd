@@ -11,7 +11,7 @@ cdef class MinFill:
     cdef Ints parent  # in the elimination tree, or -1; valid once all are eliminated
     cdef int32_t width
     cdef int64_t work
-    cdef int32_t patience  # fill edges that each vertex still above a vertex adds to its score
+    cdef int32_t patience  # Each vertex still above a vertex adds this many fill edges to its score.
     cdef bint sweeping  # grow one eliminated region, which suits grids and other lattices
     cdef Ints weight  # by vertex; it may be changed between `start` and the first edge
 

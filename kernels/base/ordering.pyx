@@ -11,8 +11,9 @@ from libcpp.algorithm cimport pop_heap, push_heap
 from .common cimport fill
 
 cdef enum:
-    ELIMINATED = -1  # as a degree
-    EASY = 2  # neighbours; a vertex with no more is eliminated wherever it is
+    ELIMINATED = -1  # This is the degree of a vertex that is gone.
+    EASY = 2  # A vertex with at most this many neighbours may go next, even outside the region of a sweep.
+    # A key of the heap packs a score, a tie-breaker and a vertex into 64 bits.
     VERTEX_BITS = 30
     TIE_BITS = 12
     SCORE_BITS = 22
@@ -106,7 +107,7 @@ cdef class MinFill:
             vertex = ~key & ((1 << VERTEX_BITS) - 1)
             if key == self.keys[vertex] and self.degree[vertex] != ELIMINATED:
                 self.eliminate(vertex)
-        self.touched.resize(count)  # now the position of each vertex
+        self.touched.resize(count)  # From here on it holds the position of each vertex.
         self.parent.assign(count, -1)
         for i in range(count):
             self.touched[self.order[i]] = i

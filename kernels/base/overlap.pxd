@@ -8,7 +8,7 @@ from .graph cimport Graph
 @cython.final
 cdef class Overlap:
     cdef readonly object labels
-    cdef Ints sizes  # by part, its nodes
+    cdef Ints sizes  # The number of nodes in each part.
 
     cdef Graph graph
     cdef Ints part  # by node, the part that it meets: one, NO_PART or SEVERAL

@@ -1,7 +1,7 @@
 # A probability together with its complement, so that neither is ever found by subtraction.
 #
-# Bounds are kept as a *floor* for each literal: a chance that the literal has at least. The floor of the negation,
-# flipped, is then the ceiling.
+# Bounds are kept as a *floor* for each literal, which is a lower bound on its chance. The floor of the negation,
+# flipped, is then its upper bound, or *ceiling*.
 
 cdef struct Chance:
     double yes, no

@@ -9,7 +9,7 @@ from .residual cimport Residual
 
 
 cdef struct Clause:
-    Chance coin  # its atoms that occur nowhere else
+    Chance coin  # The probability of the clause's atoms that occur nowhere else.
     const int32_t* variables
     int32_t size
     bint active
@@ -17,14 +17,14 @@ cdef struct Clause:
 
 cdef struct Variable:  # a literal that shares its tuple or group with another occurrence
     Chance chance
-    Chance ceiling  # on its chance, whatever else is pinned and whichever clauses must not fire
+    Chance ceiling  # An upper bound on its chance, whatever else is pinned and whichever clauses must not fire.
     int32_t start, stop  # its clauses
     int32_t rival  # the next in a ring of the literals that exclude each other
     int32_t cost  # the clauses of the whole ring
     int32_t state
     double rest  # the chance that no literal of the ring holds
     double least  # its weight is never less
-    Chance raised  # a chance at which it may pass for independent of its rivals, in a ceiling
+    Chance raised  # With this chance, an upper bound may treat it as independent of its rivals.
 
 
 @cython.final

@@ -23,8 +23,8 @@ cdef enum:
     FREE = 0
     HOLDS = 1
     FAILS = 2
-    DEEPEST = 24
-    OVERRUN = 4  # how many times its share of work a pass may take before it stops looking further
+    DEEPEST = 24  # The recursion runs on the C stack, and the effect of a neighbour fades with each level.
+    OVERRUN = 4  # A pass stops looking further once it has taken this many times its share of work.
 
 cdef Chance NEVER, ALWAYS
 NEVER.no = ALWAYS.yes = 1
@@ -39,7 +39,7 @@ cdef bint precedes(const Clause& a, const Clause& b) noexcept nogil:
 
 
 cdef Chance raised(const Node* nodes, int32_t literal) noexcept nogil:
-    """At these chances, any set of the alternatives of a group is at least as likely if they are independent."""
+    """Raise an alternative's chance so far that treating its group as independent gives an upper bound."""
     cdef const Node* node = &nodes[literal >> 1]
     if not (node.grouped and node.chance.yes):
         return signed_by(node.chance, literal)
@@ -58,7 +58,7 @@ cdef class Decay:
         self.residual, self.source = residual, Clauses()
 
     cdef int bound(self, int32_t root, double work, Chance* floors) except -1 nogil:
-        """Raise the floors of a literal and of its negation, in about this much work. False if too large."""
+        """Raise the lower bounds of a literal and of its negation. Return False if it is too large for this work."""
         if not self.source.load(self.residual, root, work / 4):
             return False
         cdef bint faithful = self.orient()
@@ -139,7 +139,7 @@ cdef class Decay:
         cdef size_t start
         self.clauses.clear()
         self.members.clear()
-        self.members.reserve(self.source.literals.size() + self.source.count())  # clauses point into it
+        self.members.reserve(self.source.literals.size() + self.source.count())  # It must never move.
         for i in range(<int32_t>self.variables.size()):
             self.variables[i].stop, self.variables[i].state = 0, FREE
         self.mass = 0
@@ -159,7 +159,7 @@ cdef class Decay:
                 sort(self.members.begin() + start, self.members.end())
                 clause.variables, clause.size = self.members.data() + start, self.members.size() - start
                 self.clauses.push_back(clause)
-                self.members.push_back(-1)  # so that even empty clauses differ in address, which breaks ties
+                self.members.push_back(-1)  # Even empty clauses then differ in address, which breaks ties.
                 self.mass += mass * clause.coin.yes
                 for j in range(clause.size):
                     self.variables[clause.variables[j]].stop += 1
@@ -199,7 +199,7 @@ cdef class Decay:
             variable.ceiling = share_of(variable.chance.yes, least, True)
 
     cdef int dissociate(self, Chance* some) except -1 nogil:
-        """A ceiling: the trie of the clauses, as if its branches shared no variable."""
+        """Find an upper bound by evaluating the trie of the clauses as if its branches shared no variable."""
         cdef vector[Chance] below  # for each variable on the path, the disjunction under it so far
         cdef const Clause* clause
         cdef const int32_t* path = NULL
@@ -251,7 +251,7 @@ cdef class Decay:
             if variable.state == FREE:
                 ceiling, plain = both(ceiling, variable.ceiling), plain * variable.chance.yes
                 cost += variable.cost
-        # A floor gains at once from looking at the neighbours. Without rivals, a ceiling needs theirs too.
+        # A lower bound gains from one level of neighbours. Without rivals, an upper bound needs two.
         cdef double gain = ceiling.yes - plain + plain / self.mean_cost if upper else plain
         if weight * gain <= self.threshold * cost or depth == DEEPEST or self.residual.work > self.last_work:
             chance[0] = NEVER if cost and not upper else ceiling

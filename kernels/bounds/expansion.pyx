@@ -28,10 +28,10 @@ cdef enum:
     CASES = 4
     EXACT = 5
 
-cdef double FIRST_EFFORT = 128  # work on a leaf's bounds, for each of its edges
-cdef double GROWTH = 5
-cdef double WORTHWHILE = 0.9  # the share of its gap that a leaf may keep, and still be deepened again
-cdef double SMALLEST_DEEPENED = 1000  # edges; smaller leaves gain more from being split
+cdef double FIRST_EFFORT = 128  # The first bounds of a leaf get this much work for each edge. It is an estimate.
+cdef double GROWTH = 5  # Each deepening gets this many times the work. Less repeats more work, and more overshoots.
+cdef double WORTHWHILE = 0.9  # A leaf is deepened again only if its gap has shrunk to this share. It is an estimate.
+cdef double SMALLEST_DEEPENED = 1000  # A leaf with fewer edges gains more from being split.
 
 
 cdef struct Part:
@@ -174,7 +174,7 @@ cdef class Expansion:
             part.floors[0], part.floors[1] = higher(part.floors[0], floors[0]), higher(part.floors[1], floors[1])
 
     cdef int improve_leaves(self, int64_t stop, bint only_fresh) except -1 nogil:
-        """False if there are none."""
+        """Work on the leaves whose gaps matter most. Return False if no leaf is unfinished."""
         cdef vector[pair[double, int32_t]] leaves
         cdef Part* part
         cdef int32_t i, edge

@@ -1,7 +1,8 @@
 """Bounds on the probability of every node of lineage, from those of tuples that may be correlated in any way.
 
-Tuples with different homes are independent. A conjunction whose inputs each keep to a home of their own is a product;
-any other lies within Fréchet's bounds.
+A tuple's *home* is the component of the conditions that it lies in, so tuples with different homes are independent.
+A conjunction whose inputs each keep to a home of their own is a product. Any other lies within
+Fréchet's bounds.
 """
 
 from libc.stdint cimport int32_t

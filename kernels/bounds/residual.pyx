@@ -14,7 +14,7 @@ from .chance cimport both, signed_by
 import numpy as np
 
 cdef enum:
-    BYTES_FOR_A_NODE = 256  # here, and in the passes over a residual
+    BYTES_FOR_A_NODE = 256  # An estimate of its memory here and in the passes over a residual.
 
 
 @cython.final
@@ -48,7 +48,7 @@ cdef class Residual:
         return spend_of(self.budget, &self.since_poll, work)
 
     cdef int load(self, int32_t origin) except -1 nogil:
-        """Become the formula of a tuple or a gate. Loads share `places`: one at a time, and none after a failure."""
+        """Copy in the formula of a tuple or gate. Loads share `places`, so none may overlap or follow a failure."""
         self.formulas.places.resize(self.formulas.graph.end())
         self.copy(origin)
         return self.classify()

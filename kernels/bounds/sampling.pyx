@@ -30,10 +30,10 @@ cdef enum:
     SHARED = 2
 
 cdef enum:
-    LANES = 8  # worlds whose circuit is evaluated together
-    SHARED_COST = 16  # compared with WORLDS
-    PICKING_COST = 1024  # of picking and forcing 64 clauses
-    CLAUSE_STEPS = 64  # for each edge, to multiply the formula out
+    LANES = 8  # This many worlds are evaluated together, in vector registers.
+    SHARED_COST = 16  # A sample by SHARED is estimated to cost this many by WORLDS.
+    PICKING_COST = 1024  # This is the estimated work of picking and forcing 64 clauses.
+    CLAUSE_STEPS = 64  # Multiplying the formula out into clauses may take this many steps for each edge.
 
 METHODS = "worlds", "clauses", "shared"
 
@@ -132,7 +132,7 @@ cdef class Sampler:
         return 0
 
     cdef inline bint forced(self, int32_t literal) noexcept nogil:
-        """That an alternative is absent is left to chance: forcing it would mean drawing its group again."""
+        """Whether sampling forces this literal. An absent alternative is not, as its group would need a new draw."""
         return not (literal & 1 and self.residual.nodes[literal >> 1].grouped)
 
     cdef int weigh_clauses(self, Clauses clauses, Floats& running) except -1:

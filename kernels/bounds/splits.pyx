@@ -143,8 +143,11 @@ cdef int branch(Residual residual, Ints& cases, Floats& weights) except -1 nogil
 
 
 cdef int32_t most_entangled(Residual residual) except -1 nogil:
-    """To second order, treating a variable's occurrences as independent errs by its variance times the products of
-    their derivatives, two at a time: the square of the sum over paths, less the sum of the squares."""
+    """The variable to branch on: the one for which treating its occurrences as independent errs most.
+
+    To second order, that error is its variance times the products of their derivatives, two at a time: the square of
+    the sum over paths, less the sum of the squares.
+    """
     cdef vector[Chance] chances
     cdef Floats sums, squares, later
     cdef const Node* node

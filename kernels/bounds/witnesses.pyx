@@ -19,10 +19,10 @@ from .chance cimport both, either, signed_by
 from .residual cimport ATOM, GATE, Node
 
 cdef enum:
-    MOST_WORDS = 16
-    ALL_WORDS = 1 << 20  # in the signatures of all nodes
+    MOST_WORDS = 16  # A signature has at most this many words. More give tighter bounds, and a slower pass.
+    ALL_WORDS = 1 << 20  # The signatures of all nodes together have at most this many, which is 8 MB.
 
-cdef double CAUTION = 1 - 1e-12  # rounding must not turn a difference of 0 into a positive floor
+cdef double CAUTION = 1 - 1e-12  # Rounding must not turn a difference of 0 into a positive lower bound.
 
 
 cdef inline Chance at_least_both(Chance a, Chance b) noexcept nogil:

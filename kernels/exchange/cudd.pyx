@@ -79,7 +79,7 @@ cdef int should_stop(const void* argument) noexcept:
     cdef Guard guard = <Guard>argument
     if guard.failure is None:
         try:
-            with nogil:  # dd holds the GIL, and the thread that gets Ctrl-C may be waiting for it
+            with nogil:  # Release the GIL for a moment, since the thread that gets Ctrl-C may be waiting for it.
                 guard.budget.poll()
             if <int64_t>guard.memory_in_use(guard.manager) > guard.memory:
                 raise MemoryError

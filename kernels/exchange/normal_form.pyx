@@ -12,9 +12,9 @@ import numpy as np
 cdef enum:
     UNSEEN = -1
     OPEN = -2
-    WORDS = 8
-    BLOCK = 64 * WORDS  # variables that one pass follows
-    LOOK_AHEAD = 512  # edges searched for the literals that a branch implies
+    WORDS = 8  # A node's bit set then fills one cache line.
+    BLOCK = 64 * WORDS  # One pass follows this many variables.
+    LOOK_AHEAD = 512  # A branch is searched this far for literals that it implies. A miss leaves the proof to SAT.
 
 
 def sort_gates(
@@ -158,7 +158,7 @@ def decided_leaves(Graph graph):
         for node in range(graph.first_gate, graph.end()):
             if graph.kinds[node - graph.first_gate] != SUM or graph.arity(node) != 2:
                 continue
-            for turn in range(4):  # a glance at each side nearly always settles it
+            for turn in range(4):  # A short search of each side nearly always suffices, so it comes first.
                 side, limit, done = turn & 1, 4 if turn < 2 else LOOK_AHEAD, 0
                 implied.assign(1, graph.inputs_of(node)[side])
                 while done < implied.size() and not out[node - graph.first_gate]:

@@ -66,7 +66,7 @@ def to_gates(
     cdef int64_t work = 0
     cdef Ints gates, parts, alike
     cdef Longs outcomes
-    cdef Bytes entered  # from another variable, so that a decision on the node's group starts here
+    cdef Bytes entered  # Whether an edge from another variable leads here, so that a decision on a group starts.
     result = np.empty(roots.shape[0], np.int32)
     cdef int32_t[::1] out = result
     with nogil:

@@ -1,6 +1,6 @@
 """Checks delimited text against the rules of CSV and against its header, and writes it again in a tidy form.
 
-DuckDB's strict reader refuses files as people save them, and its lenient one changes cells without a sign. So this
+DuckDB's strict reader refuses files as people save them, and its lenient one changes cells silently. So this
 kernel decides what a file means, and DuckDB reads only tidy text: every row is as wide as the header, no cell is
 padded, quotes enclose whole cells, and all lines end alike. Spaces belong to a cell only inside its quotes.
 """

@@ -16,7 +16,7 @@ cdef enum:
     AHEAD = 16  # Memory is fetched this many rows early, which hides the wait for a cache miss.
     BLOCK = 1024  # This many rows are sorted together, so that they stay in the fastest cache.
     WIDEST_NETWORK = 12  # The cost of a sorting network is quadratic, so wider rows get an ordinary sort.
-    SIGNAL_MASK = (1 << 18) - 1
+    SIGNAL_MASK = (1 << 18) - 1  # Ctrl-C is looked for once in this many steps, since that takes the GIL.
 
 
 cdef inline void order(int32_t* low, int32_t* high, Py_ssize_t count) noexcept nogil:

@@ -1,4 +1,4 @@
-"""Parses formulas into a network (see network.pxd), in one pass and with an explicit stack.
+"""Parses formulas into expressions (see expressions.pxd), in one pass and with an explicit stack.
 
 Operands wait on one stack. Each open parenthesis knows where its current disjunction, parity and conjunction start
 there, and an operator closes those that bind more tightly. The i-th name that is met has the literal of tuple i.
@@ -10,7 +10,7 @@ from libc.string cimport memcmp
 from libcpp.vector cimport vector
 
 from ..base.common cimport FALSE, FIRST_LEAF, TRUE, Bytes, Ints, Longs, to_array
-from .network cimport ALL, FIRST_NODE, PARITY
+from .expressions cimport ALL, FIRST_NODE, PARITY
 
 from ..base.interrupts import allow_interrupts
 
@@ -18,7 +18,7 @@ cdef enum Token:
     NAME, SPACE, NOT, AND, XOR, OR, OPEN, CLOSE, COMMA, QUOTE, END
 
 cdef enum:
-    SIGNAL_MASK = (1 << 20) - 1
+    SIGNAL_MASK = (1 << 20) - 1  # Ctrl-C is looked for once in this many steps, since that takes the GIL.
 
 cdef struct Level:
     int64_t opened_at
@@ -61,7 +61,7 @@ cdef class Parser:
                 self.roots.push_back(self.formula())
                 self.row_ends.push_back(self.name_offsets.size() - 1)
 
-    def network(self):
+    def expressions(self):
         """The kinds, offsets, operands and roots of all that was parsed."""
         return to_array(self.kinds), to_array(self.offsets), to_array(self.operands), to_array(self.roots)
 

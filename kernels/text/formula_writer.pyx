@@ -11,7 +11,7 @@ from ..base.graph cimport Graph
 from ..base.interrupts import allow_interrupts
 
 cdef enum:
-    SIGNAL_MASK = (1 << 16) - 1
+    SIGNAL_MASK = (1 << 16) - 1  # Ctrl-C is looked for once in this many steps, since that takes the GIL.
 
 
 @cython.final

@@ -15,7 +15,7 @@ from ..base.common cimport Bytes, Ints, Longs, fill, make_room, prefetch, to_arr
 import numpy as np
 
 cdef enum:
-    WAYS = 8
+    WAYS = 8  # This many tags and positions fill one cache line.
     IDS_A_BUCKET = 5  # The table grows past this average, since fuller buckets often overflow into the next.
     AHEAD = 16  # Memory is fetched this many ids early, which hides the wait for a cache miss.
     RING = 63  # This masks a position in the ring of ids that are in the pipeline.

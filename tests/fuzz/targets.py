@@ -11,7 +11,7 @@ import numpy as np
 
 import lineagec as lc
 from lineagec.compiler.formats.container import MAGIC, VERSION, read_container
-from lineagec.compiler.model.network import Network
+from lineagec.compiler.model.expressions import Expressions
 from lineagec.frontends.language.program import Program
 from lineagec.kernels.text.formula_parser import ParseError, Parser
 
@@ -33,8 +33,8 @@ def parse_formulas(data):
     rows, parser = data.decode(errors="replace").encode().split(b"\n"), Parser()
     with suppress(ParseError):
         parser.parse(np.frombuffer(bytearray().join(rows), np.uint8), np.cumsum([0, *map(len, rows)]))
-        *network, roots = parser.network()
-        Network(*network).build(len(parser.mentions()[1]) - 1, roots)
+        *expressions, roots = parser.expressions()
+        Expressions(*expressions).build(len(parser.mentions()[1]) - 1, roots)
 
 
 def rules(data, folder):

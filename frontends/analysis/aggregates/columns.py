@@ -11,8 +11,8 @@ from lineagec.compiler.errors import Error
 from lineagec.compiler.model.literals import Column, Ints, as_ints
 from lineagec.compiler.model.names import Names, as_text
 
-_LARGEST_TOTAL = 2.0**61
-_MOST_DECIMALS = 6
+_LARGEST_TOTAL = 2.0**61  # Sums are held in 64-bit integers.
+_MOST_DECIMALS = 6  # Each further decimal can make a distribution ten times as long.
 
 
 def column_of(answers: Names, heading: str) -> Column:

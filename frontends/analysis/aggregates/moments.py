@@ -61,7 +61,7 @@ class _Sums:
 def mean_and_variance(
     lineage: Lineage, group: Ints, groups: int, function: str, values: Column
 ) -> tuple[Floats, Floats]:
-    """Of "sum", "avg", "min" or "max", where each answer is a row with a group and a value, or NaN for none.
+    """The moments of "sum", "avg", "min" or "max". Each answer is a row with a group and a value, or NaN for none.
 
     An empty sum is 0. The others are given that some row holds, and NaN where none can.
     """

@@ -66,7 +66,7 @@ def outcomes(
     work: int | None = None,
     known: Known | None = None,
 ) -> Outcomes:
-    """Of "sum", "avg", "min" or "max", where each answer is a row with a group and a value."""
+    """The distribution of "sum", "avg", "min" or "max". Each answer is a row with a group and a value."""
     values = values if known is None else np.append(values, known.outcomes.values)
     if by_maximum := function in ("min", "max"):  # The greatest rank wins, and 0 is left for no row at all.
         levels, rank = np.unique(values, return_inverse=True)

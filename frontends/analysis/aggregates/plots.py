@@ -17,9 +17,9 @@ if TYPE_CHECKING:
 
     from .distributions import Distributions
 
-_MOST_CURVES = 6
-_MOST_STEMS = 60
-_VISIBLE = 1e-4  # of the tallest probability
+_MOST_CURVES = 6  # More distributions than this would hide each other, so they are drawn as ranges.
+_MOST_STEMS = 60  # More values than this would touch, so they get no stem each.
+_VISIBLE = 1e-4  # A probability below this share of the greatest would not be seen.
 
 
 def plot_distributions(result: Distributions, path: str | os.PathLike[str] | None, ax: Axes | None) -> Axes:

@@ -45,7 +45,7 @@ class Diagrams:
     def whole(self, source: Source) -> MinimalSets:
         """The minimal sets that satisfy the source's one answer and its conditions.
 
-        Lineage of any width may have few sets, and a small circuit may make light of many, so the two take turns.
+        Building from the lineage wins where sets are few, and from the circuit where that is small, so both take turns.
         """
         source, form = source if isinstance(source, Circuit) else for_sets(conjoined(source)), None
         if isinstance(source, Circuit) or not is_unate(source):

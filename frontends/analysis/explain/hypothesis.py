@@ -51,7 +51,7 @@ class Hypothesis:
 
 
 def likeliest_hypothesis(source: Source, search: Search) -> Hypothesis | None:
-    """For a source with one answer."""
+    """The likeliest hypothesis for a source that has one answer."""
     hard = unweighted(source)
     lineage = source if isinstance(source, Lineage) else as_lineage(source, current().budget())
     masses = _Masses(lineage, hard.positions)
@@ -94,7 +94,7 @@ def _solve(game: _Game, search: Search, circuit: Circuit | None) -> Hypothesis |
 
 
 class _Masses:
-    """Of claims on the tuples at `positions`, under all the conditions and factors. Masses are logarithms."""
+    """Finds the logarithm of the mass of claims on the tuples at `positions`, under all conditions and factors."""
 
     def __init__(self, lineage: Lineage, positions: Ints) -> None:
         conditions = replace(lineage.take([]), tuples=replace(numbered(lineage.tuples), scale=None))
@@ -118,7 +118,7 @@ class _Masses:
 
 
 class _Game:
-    """Adversaries decide the `contested` tuples."""
+    """Candidates against adversary worlds, which differ only in the `contested` tuples."""
 
     def __init__(self, lineage: Lineage, masses: _Masses) -> None:
         self.lineage, self.masses, self.budget, self.tuples = lineage, masses, current().budget(), lineage.tuples
@@ -270,14 +270,14 @@ class _Game:
         return builder.any_of(np.column_stack([claims.ravel(), kept.ravel()])).reshape(2, -1)
 
     def log_bound(self, present: Bools, absent: Bools) -> float:
-        """At least the mass of this candidate and of all that follow."""
+        """An upper bound on the logarithm of the mass of this candidate, and of each later one."""
         product = float(np.log(self.p[present]).sum() + np.log(self.not_p[absent]).sum())
         if self.is_one_sided and not len(self.members) and not self.masses.has_factors:
-            return product + self.masses.total  # claims can only make the conditions less likely (Harris)
+            return product + self.masses.total  # By Harris's inequality, claims make the conditions no likelier.
         return min(product, self.masses.total)
 
     def simplified(self, present: Bools, absent: Bools) -> tuple[Bools, Bools]:
-        """All but one of a complete group absent is that one present, which says the rest."""
+        """Where all but one tuple of a complete group are claimed absent, claim that one present instead."""
         left = np.bincount(self.groups, ~absent[self.members], len(self.none))
         settled = self.complete & (left == 1) & self._any_in_group(absent)
         present, absent = present.copy(), absent.copy()

@@ -18,7 +18,7 @@ from lineagec.frontends.tables import ResultTable
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_LARGEST_LOG_OF_A_DOUBLE = 700
+_LARGEST_LOG_OF_A_DOUBLE = 700  # The exponential overflows a little above this.
 _TITLES = {
     "influence": "Influence on",
     "banzhaf": "Banzhaf values for",

@@ -19,18 +19,18 @@ from lineagec.kernels.analyse.histogram import best_terms
 
 from .summary import Histogram
 
-_ROUNDING = 1e-6
+_ROUNDING = 1e-6  # A row may sum to this much over 1, as numbers printed to six digits do.
 
 
 class _Metric(NamedTuple):
     cost: str
-    height: Callable[[Floats], Any]  # the best one for a rectangle
-    error: Callable[[Floats, Floats], Any]  # in all, or for each unit of distance after each value
+    height: Callable[[Floats], Any]  # It gives the best height for a rectangle.
+    error: Callable[[Floats, Floats], Any]  # It gives the total, or the error per unit of distance after each value.
     prepare: Callable[[Floats], Floats] = np.ascontiguousarray
 
 
 def _divergence(p: Floats, q: Floats) -> float:
-    positive = (p > 0) & (q > 0)  # a mean of positive cells is 0 only by underflow
+    positive = (p > 0) & (q > 0)  # A mean of positive cells is 0 only by underflow.
     return max(0.0, float(p[positive] @ np.log2(p[positive] / q[positive])))
 
 

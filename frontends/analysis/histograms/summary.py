@@ -24,8 +24,8 @@ if TYPE_CHECKING:
 
 Range = tuple[Any, Any]
 
-_COMPARABLE = "biuf", "TUO", "M"  # kinds of arrays
-_VISIBLE = 0.02  # of the greatest height
+_COMPARABLE = "biuf", "TUO", "M"  # These are NumPy's kinds for numbers, for text and for times.
+_VISIBLE = 0.02  # A term below this share of the greatest height would not be seen.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -135,7 +135,7 @@ class Histogram:
 
     def _scaled(self) -> Floats:
         heights = self._heights()
-        heights[~heights.any(axis=1)] = 1  # medians may all be 0, which says nothing of the shape
+        heights[~heights.any(axis=1)] = 1  # If all medians are 0, the shape is unknown and taken to be flat.
         return np.asarray(heights / heights.sum(axis=1, keepdims=True) * self.presence[:, None])
 
     def _headline(self) -> str:

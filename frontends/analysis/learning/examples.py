@@ -54,7 +54,7 @@ class Examples:
         return builder.finish(Names({"example": self.first}), roots, conditions)
 
     def with_indicators(self, lineage: Lineage) -> tuple[Lineage, Floats]:
-        """The lineage and the rows that `objectives.Batch` takes."""
+        """The lineage and the rows that `objectives.Likelihood` takes."""
         builder, roots, conditions = copied(lineage)
         seen = builder.add_tuples(Tuples(self.observables, np.full(len(roots), 0.5)))
         differences = builder.all_of(np.column_stack([np.append(roots, roots ^ 1), np.append(seen ^ 1, seen)]))

@@ -24,7 +24,7 @@ from lineagec.frontends.tables import ResultTable
 from .examples import Examples, copied, read_examples
 from .labels import Labels, read_labels
 from .networks import network_likelihood
-from .objectives import Batch, Fit
+from .objectives import Fit, Likelihood
 from .parameters import Parameters, chosen_parameters
 from .problem import Problem
 from .result import Learned
@@ -143,16 +143,16 @@ def _logical(source: Lineage | Circuit, labels: Labels, parameters: Parameters) 
 
 
 def _likelihood(lineage: Lineage, examples: Examples, parameters: Parameters, settings: Settings) -> Problem:
-    term: Fit | Batch
+    term: Fit | Likelihood
     if examples.dense and settings.method != "descent":
         indicated, rows = examples.with_indicators(lineage)
-        term = Batch(_compiled(indicated), rows, examples.counts)
+        term = Likelihood(_compiled(indicated), rows, examples.counts)
     else:
         circuit = _compiled(examples.conjunctions(lineage))
         term = Fit(circuit, np.ones(len(examples.counts)), examples.counts, True)
 
     def describe(p: Floats) -> ResultTable:
-        logs = term.log_likelihoods(p) if isinstance(term, Batch) else term.circuit.evaluate(p).log_probability
+        logs = term.log_likelihoods(p) if isinstance(term, Likelihood) else term.circuit.evaluate(p).log_probability
         return ResultTable({"example": examples.first, "count": examples.counts.astype(int), "log_likelihood": logs})
 
     return Problem(term, parameters, lineage.tuples, describe, "likelihood")

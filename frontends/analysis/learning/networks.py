@@ -17,7 +17,7 @@ from lineagec.frontends.inputs.networks import Network
 from lineagec.frontends.tables import ResultTable, Table, connect, open_table
 
 from .examples import copied
-from .objectives import Batch
+from .objectives import Likelihood
 from .parameters import Parameters
 from .problem import Problem
 
@@ -37,7 +37,7 @@ def network_likelihood(network: Network, examples: Any, parameters: Parameters) 
     lineage = builder.finish(
         Names.of("answer", ["examples"]), builder.all_of([conditions[:states]]), conditions[states:]
     )
-    term = Batch(compile_lineage(lineage), indicators, counts[order].astype(float))
+    term = Likelihood(compile_lineage(lineage), indicators, counts[order].astype(float))
 
     def describe(p: Floats) -> ResultTable:
         return ResultTable(

@@ -71,7 +71,7 @@ def prior_fit(tuples: Tuples, chosen: Ints, priors: Floats, weight: float, entro
 
 
 @dataclass(frozen=True, eq=False)
-class Batch:
+class Likelihood:
     """The negative weighted log-likelihood of examples, each of which is one row of a batch.
 
     The circuit's one answer says that each observable equals its *indicator*, an extra tuple after the others. A row of

@@ -16,7 +16,7 @@ from lineagec.compiler.options import option
 from lineagec.frontends.tables import ResultTable
 from lineagec.kernels.base.budget import Budget
 
-from .objectives import Batch, Fit, prior_fit
+from .objectives import Fit, Likelihood, prior_fit
 from .optimisers import CoordinateDescent, Lbfgs, Run
 from .parameters import Parameters
 from .result import Learned
@@ -36,7 +36,7 @@ _SHIFTS = 0, *range(-16, 0, 2), *range(2, 18, 2)
 class Problem:
     """`describe(p)` is the table of labels for the result."""
 
-    term: Fit | Batch
+    term: Fit | Likelihood
     parameters: Parameters
     tuples: Tuples
     describe: Callable[[Floats], ResultTable]
@@ -69,14 +69,14 @@ class Problem:
         outcome = np.array(history), converged, method, self.objective, touched
         return Learned(everything.names, values, found, *outcome, lambda: self.describe(found))
 
-    def _prepared(self, p: Floats, share: float) -> tuple[Fit | Batch, bool, Ints]:
+    def _prepared(self, p: Floats, share: float) -> tuple[Fit | Likelihood, bool, Ints]:
         """Return the term with weights that sum to `share`, whether it needs numbers too small for doubles, and the
         labels that are so wrong that their loss has almost no slope.
 
         No parameter is 0 or 1 in `p`, so a label that is impossible there is impossible always. It gets the weight 0.
         """
         term, tiny, flat = self.term, False, np.zeros(0, bool)
-        if isinstance(term, Batch):
+        if isinstance(term, Likelihood):
             possible = np.isfinite(term.log_likelihoods(p))
         else:
             result = term.circuit.evaluate(p)
@@ -96,7 +96,7 @@ class Problem:
             as_ints(np.flatnonzero(flat)),
         )
 
-    def _with_priors(self, term: Fit | Batch, touched: Bools, settings: Settings) -> list[Fit | Batch]:
+    def _with_priors(self, term: Fit | Likelihood, touched: Bools, settings: Settings) -> list[Fit | Likelihood]:
         if not settings.prior_weight:
             return [term]
         parameters = self.parameters
@@ -104,7 +104,7 @@ class Problem:
         example = np.full(len(parameters), -1, np.int32)
         example[parameters.owners] = parameters.tuples
         held = touched & ~np.isnan(priors) & (example >= 0)
-        entropy = isinstance(term, Batch) or term.entropy
+        entropy = isinstance(term, Likelihood) or term.entropy
         prior = prior_fit(self.tuples, example[held], priors[held], settings.prior_weight, entropy)
         return [term.plus(prior)] if isinstance(term, Fit) else [term, prior]
 
@@ -128,7 +128,7 @@ def _off_the_plateau(fit: Fit, flat: Ints, parameters: Parameters, start: Floats
 
 
 def _optimised(
-    terms: list[Fit | Batch],
+    terms: list[Fit | Likelihood],
     parameters: Parameters,
     start: Floats,
     p: Floats,
@@ -153,7 +153,7 @@ def _optimised(
 
 
 def _optimiser(
-    terms: list[Fit | Batch], parameters: Parameters, p: Floats, settings: Settings, budget: Budget, tiny: bool
+    terms: list[Fit | Likelihood], parameters: Parameters, p: Floats, settings: Settings, budget: Budget, tiny: bool
 ) -> CoordinateDescent | Lbfgs:
     fit = terms[0]
     if settings.method == "descent" and (tiny or not isinstance(fit, Fit)):

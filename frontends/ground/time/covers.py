@@ -10,7 +10,7 @@ from lineagec.compiler.model.builder import Builder
 from lineagec.compiler.model.literals import TRUE, Bools, Ints, as_ints
 from lineagec.frontends.language.flat import Rule
 
-from ..assembly import Batch, GroundProgram, Slice
+from ..assembly import GroundProgram, GroundRules, Slice
 from ..clocks import from_ticks
 from ..select import HOLDS, Extent, Select
 from ..values import INTEGER
@@ -25,14 +25,14 @@ _CROWDED = 500
 
 
 @dataclass(frozen=True)
-class _Cover(Batch):
+class _Cover(GroundRules):
     """Atom `heads[r]` says that some interval covers `pieces[r]`, or that none does. `body` has the intervals."""
 
     pieces: Ints
     cuts: Cuts
     negated: bool
 
-    def where(self, mask: Bools) -> Batch:
+    def where(self, mask: Bools) -> GroundRules:
         pieces = self.pieces[mask]
         cuts = replace(self.cuts, order=as_ints(np.arange(len(self.body[0])))).covering(pieces)
         return replace(self, heads=self.heads[mask], body=[self.body[0][cuts.order]], pieces=pieces, cuts=cuts)

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from lineagec.compiler.errors import Error
+from lineagec.compiler.model.expressions import ALL, Expressions, node_literals
 from lineagec.compiler.model.lineage import HELPER_PREFIX, Lineage
 from lineagec.compiler.model.literals import FIRST_LEAF, TRUE, Bools, Ints, as_ints
-from lineagec.compiler.model.network import ALL, Network, node_literals
 from lineagec.compiler.model.tuples import Tuples, join_tuples
 from lineagec.compiler.options import phrase
 from lineagec.compiler.progress import report
@@ -97,8 +97,8 @@ def lineage_of_rows(
         uses = " OR ".join(f"ltrim({cell}, '~ ') = {string(name)}" for cell in cells)
         return int((dump.first(uses) or [0])[0])
 
-    network, roots = _network(rows)
-    graph, roots = link_answers(dump, probabilities, len(tuples), helpers, network, names, roots, first_use)
+    expressions, roots = _expressions_of(rows)
+    graph, roots = link_answers(dump, probabilities, len(tuples), helpers, expressions, names, roots, first_use)
     helper[positions_among(names, helpers)] = True
     return Lineage(tuples, graph, names, roots, helper)
 
@@ -159,13 +159,13 @@ def write_literals(
         out[positions < 0] = TRUE
 
 
-def _network(rows: Rows) -> tuple[Network, Ints]:
+def _expressions_of(rows: Rows) -> tuple[Expressions, Ints]:
     """The rows in a form where answers can use each other, and the literal of each answer."""
     offsets, matrix = rows.grouped()
     count, width = matrix.shape
-    network = Network(np.full(count, ALL, np.int32), np.arange(count + 1) * width, matrix.ravel())
+    expressions = Expressions(np.full(count, ALL, np.int32), np.arange(count + 1) * width, matrix.ravel())
     owners = as_ints(np.repeat(np.arange(len(offsets) - 1), np.diff(offsets)))
-    return network.with_disjunctions(owners, node_literals(np.arange(count)), len(offsets) - 1)
+    return expressions.with_disjunctions(owners, node_literals(np.arange(count)), len(offsets) - 1)
 
 
 def missing_id(name: str, column: str, probabilities: Table, row: int) -> str:

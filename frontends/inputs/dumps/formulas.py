@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
+from lineagec.compiler.model.expressions import NODE_BASE, Expressions
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import FIRST_LEAF, as_ints, tuple_literals
-from lineagec.compiler.model.network import NODE_BASE, Network
 from lineagec.compiler.progress import report
 from lineagec.frontends.tables import Table
 from lineagec.kernels.text.formula_parser import ParseError, Parser
@@ -42,11 +42,11 @@ def read_formulas(dump: Table, keys: list[str], column: str, probabilities: Tabl
     report("building lineage")
     names, helper = answers.finish()
     helper[np.concatenate(shown)] = False
-    kinds, ends, operands, rows = parser.network()
-    network, roots = Network(kinds, ends, operands).with_disjunctions(np.concatenate(owners), rows, len(names))
+    kinds, ends, operands, rows = parser.expressions()
+    expressions, roots = Expressions(kinds, ends, operands).with_disjunctions(np.concatenate(owners), rows, len(names))
     mentioned = Cells(*parser.mentions()).numbered(source.ids)
     source.ids.freeze()
-    operands = network.operands
+    operands = expressions.operands
     uses = (operands >= 2 * FIRST_LEAF) & (operands < 2 * NODE_BASE)
     mentions = operands[uses]
     operands[uses] = tuple_literals(mentioned)[(mentions >> 1) - FIRST_LEAF] | (mentions & 1)
@@ -55,7 +55,7 @@ def read_formulas(dump: Table, keys: list[str], column: str, probabilities: Tabl
         return parser.row_of(int(np.argmax(mentioned == position)))
 
     unknown = source.ids.texts(len(source.tuples), len(source.ids))
-    graph, roots = link_answers(dump, probabilities, len(source.tuples), unknown, network, names, roots, first_use)
+    graph, roots = link_answers(dump, probabilities, len(source.tuples), unknown, expressions, names, roots, first_use)
     return Lineage(source.tuples, graph, names, roots, helper)
 
 

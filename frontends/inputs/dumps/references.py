@@ -7,12 +7,12 @@ from collections.abc import Callable
 import numpy as np
 
 from lineagec.compiler.errors import Error
+from lineagec.compiler.model.expressions import NODE_BASE, Expressions
 from lineagec.compiler.model.literals import FIRST_LEAF, Ints
 from lineagec.compiler.model.names import Names
-from lineagec.compiler.model.network import NODE_BASE, Network
 from lineagec.frontends.tables import Table
 from lineagec.kernels.base.graph import Graph
-from lineagec.kernels.text.network import CycleError
+from lineagec.kernels.text.expressions import CycleError
 
 from .answers import positions_among
 
@@ -24,12 +24,12 @@ def link_answers(
     probabilities: Table,
     count: int,
     unknown: list[str],
-    network: Network,
+    expressions: Expressions,
     answers: Names,
     roots: Ints,
     first_use: Callable[[int, str], int],
 ) -> tuple[Graph, Ints]:
-    """Build a network whose leaves are `count` tuples and then the `unknown` ids, which must be answers.
+    """Build expressions whose leaves are `count` tuples and then the `unknown` ids, which must be answers.
 
     `first_use(position, id)` finds the row to blame for one that is not.
     """
@@ -38,11 +38,12 @@ def link_answers(
         if positions[at := int(np.argmax(positions < 0))] < 0:
             problem = f"{unknown[at]!r} is neither an id in {probabilities.label} nor an answer; add it to one"
             dump.refuse(first_use(count + at, unknown[at]), problem)
-        nodes = network.operands >> 1
+        nodes = expressions.operands >> 1
         uses = np.flatnonzero((nodes >= FIRST_LEAF + count) & (nodes < NODE_BASE))
-        network.operands[uses] = roots[positions[nodes[uses] - FIRST_LEAF - count]] ^ (network.operands[uses] & 1)
+        negated = expressions.operands[uses] & 1
+        expressions.operands[uses] = roots[positions[nodes[uses] - FIRST_LEAF - count]] ^ negated
     try:
-        return network.build(count, roots)
+        return expressions.build(count, roots)
     except CycleError as error:
         on_cycle = np.array(error.args[0]) + NODE_BASE - (roots[0] >> 1)  # the answers' nodes come last, in order
         names = answers.take(on_cycle[on_cycle >= 0])

@@ -12,10 +12,10 @@ import numpy as np
 
 from lineagec.compiler.errors import Error
 from lineagec.compiler.evaluate.weights import GROUP_TOLERANCE
-from lineagec.compiler.model.network import ALL, PARITY
+from lineagec.compiler.model.expressions import ALL, PARITY
 from lineagec.compiler.model.precision import closed, precision_of
 
-NOT, OR, VARIABLE = -3, -4, -5  # the other kinds are those of a network
+NOT, OR, VARIABLE = -3, -4, -5  # The other kinds are those of `Expressions`.
 _SYMBOLS = {ALL: " & ", PARITY: " ^ ", OR: " | "}
 _LONGEST_REPR = 300
 _serial = count()

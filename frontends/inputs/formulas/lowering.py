@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from lineagec.compiler.errors import Error
+from lineagec.compiler.model.expressions import ALL, NODE_BASE, Expressions
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import as_ints, tuple_literals
 from lineagec.compiler.model.names import Names
-from lineagec.compiler.model.network import ALL, NODE_BASE, Network
 from lineagec.compiler.model.tuples import INDEPENDENT, Tuples
 from lineagec.frontends.tables.probabilities import Written
 
@@ -59,7 +59,7 @@ def to_lineage(
     every[leaves] = tuple_literals(positions)[every[leaves] >> 1] | (every[leaves] & 1)
     kinds = as_ints([ALL if gate.kind == OR else gate.kind for gate in gates])
     offsets = np.cumsum([0, *(len(gate.parts) for gate in gates)], dtype=np.int64)
-    graph, roots = Network(kinds, offsets, every[len(wanted) :]).build(len(tuples), every[: len(wanted)])
+    graph, roots = Expressions(kinds, offsets, every[len(wanted) :]).build(len(tuples), every[: len(wanted)])
     helper = np.array([name.startswith("_") for name in names], bool)
     return Lineage(tuples, graph, Names.of("answer", names), roots[: len(names)], helper, roots[len(names) :])
 

@@ -68,7 +68,7 @@ def plan_parts(conjunctions: list[list[Subgoal]]) -> Step | None:
     symbols = [subgoal.symbol for each in conjunctions for subgoal in each if subgoal.uncertain]
     if len(set(symbols)) == len(symbols):
         return None
-    planner = _Planner()
+    planner = _StepFinder()
     if planner.is_easy(components_of(planner.as_written.union(conjunctions))):
         return None
     return planner.step(planner.logic.union(conjunctions))
@@ -82,7 +82,7 @@ def splits_of(step: Step) -> Iterator[Split]:
             yield from splits_of(inside)
 
 
-class _Planner:
+class _StepFinder:
     def __init__(self) -> None:
         self.logic, self.as_written = Logic(_STEPS), Logic(_STEPS, minimising=False)
         self.is_easy = cache(self._is_easy)

@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from lineagec.compiler.errors import Error
 from lineagec.kernels.base.graph import Graph, group_by
-from lineagec.kernels.text.network import ALL_KIND, NODE_BASE, PARITY_KIND, build_gates
+from lineagec.kernels.text.expressions import ALL_KIND, NODE_BASE, PARITY_KIND, build_gates
 
 from .literals import FIRST_LEAF, Ints, as_ints
 
-__all__ = ["ALL", "ANY", "NODE_BASE", "PARITY", "Network", "node_literals"]
+__all__ = ["ALL", "ANY", "NODE_BASE", "PARITY", "Expressions", "node_literals"]
 
 ALL, PARITY, ANY = ALL_KIND, PARITY_KIND, 1
 MOST_COUNTING_STEPS = 50_000_000
@@ -23,17 +23,17 @@ def node_literals(nodes: ArrayLike) -> Ints:
     return as_ints(2 * (as_ints(nodes) + NODE_BASE))
 
 
-class Network(NamedTuple):
+class Expressions(NamedTuple):
     """Nodes in any order. A kind is ALL, PARITY, or k for "at least k". Operands are tuples' or nodes' literals."""
 
     kinds: Ints
     offsets: NDArray[np.int64]
     operands: Ints
 
-    def with_disjunctions(self, keys: Ints, literals: Ints, count: int) -> tuple[Network, Ints]:
+    def with_disjunctions(self, keys: Ints, literals: Ints, count: int) -> tuple[Expressions, Ints]:
         """Add, for each key in range(count), the disjunction of the literals that have it. Return their literals."""
         offsets, operands = group_by(keys, literals, count)
-        larger = Network(
+        larger = Expressions(
             np.concatenate([self.kinds, np.full(count, ANY, np.int32)]),
             np.concatenate([self.offsets, self.offsets[-1] + offsets[1:]]),
             np.concatenate([self.operands, operands]),

@@ -1,4 +1,4 @@
-"""Turns formulas as they were written into lineage gates. network.pxd has the encoding.
+"""Turns formulas as they were written into lineage gates. expressions.pxd has the encoding.
 
 A conjunction that only one other conjunction uses is merged into it, so a chain of n binary operators becomes one gate
 in linear time, and nothing shared is copied. "At least k of n" is a counter of about 2k(n - k) gates.
@@ -16,7 +16,7 @@ from ..base.interrupts import allow_interrupts
 cdef enum:
     UNSEEN = -1
     OPEN = -2
-    SIGNAL_MASK = (1 << 18) - 1
+    SIGNAL_MASK = (1 << 18) - 1  # Ctrl-C is looked for once in this many steps, since that takes the GIL.
 
 NODE_BASE, ALL_KIND, PARITY_KIND = FIRST_NODE, ALL, PARITY
 
