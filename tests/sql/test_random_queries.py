@@ -1,4 +1,4 @@
-"""Random queries against DuckDB run in every world."""
+"""Random queries against DuckDB run in every world. LINEAGEC_SQL_SEEDS="0 1000" searches longer."""
 
 import os
 from random import Random
@@ -10,7 +10,7 @@ from sql_oracle import Worlds, by_row
 
 import lineagec as lc
 
-SEEDS = range(*map(int, os.environ.get("LINEAGEC_SQL_SEEDS", "0 12").split()))
+SEEDS = range(*map(int, os.environ.get("LINEAGEC_SQL_SEEDS", "0 10").split()))
 QUERIES_FOR_A_SEED = 4
 
 

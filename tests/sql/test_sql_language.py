@@ -161,6 +161,7 @@ def test_parameters_stay_values(db):
         ("SELECT 1; DROP TABLE emp", "DROP is not supported"),
         ("SELECT 1; SELECT 2", "2 statements"),
         ("", "0 statements"),
+        pytest.param(f"SELECT 0{' + id' * 600} FROM emp", "levels of nesting", id="deep"),
         ("SELECT uuid() FROM emp", r"uuid\(\) is not deterministic"),
         ("SELECT id FROM emp WHERE hired < current_date", "current_date is not deterministic"),
         ("SELECT id FROM emp USING SAMPLE 1", "SAMPLE"),

@@ -33,6 +33,7 @@ from .parts import (
     binds,
     inputs_of,
     needs,
+    parts_in,
 )
 
 _Goal = TypeVar("_Goal", bound=Goal)
@@ -124,7 +125,7 @@ class Clauses:
         return self._add(self._atom(variables, place), pieces, reduction)
 
     def _either(self, part: Either, read: set[Variable]) -> list[Atom]:
-        recurs = any(isinstance(each, Recur) and each.of is part.outputs for each in _steps(part))
+        recurs = any(isinstance(each, Recur) and each.of is part.outputs for each in parts_in([part]))
         # A recursion keeps all its columns. Its last output is the identity of a row.
         kept = [at for at, v in enumerate(part.outputs) if v in read or (recurs and at < len(part.outputs) - 1)]
         if part.total and not kept:
@@ -209,11 +210,6 @@ class Clauses:
 
         pieces = self._pieces(part.rows, [*variables, *ranks.ties, *(variable for variable, _ in ranks.order)])
         return [self._reduced([*variables, *[part.rank] * ranks.numbered], pieces, part.place, reduction)]
-
-
-def _steps(part: Either) -> Iterable[Part]:
-    for inside in (each for branch in part.branches for each in branch):
-        yield from _steps(inside) if isinstance(inside, Either) else [inside]
 
 
 def _lists(part: Compare, group: Group) -> bool:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 Node = dict[str, Any]
 Parameters = Sequence[object] | Mapping[str, object] | None
 
+MAX_DEPTH = 150  # The translation takes a few frames of Python's stack for each level.
 _HOLE = f"hole_{os.urandom(8).hex()}"  # No text of a user's can be mistaken for this name.
 _COMMENTS = r"(?:\s|--[^\n]*+|/\*.*?\*/)*+"
 _CLOCKS = ("current_date", "current_time", "current_timestamp", "localtime", "localtimestamp")
@@ -107,8 +108,13 @@ class Parsed:
         return str(node["template"])
 
     def text(self, query: Node) -> str:
+        import duckdb
+
         statement = json.dumps({"error": False, "statements": [{"node": query, "named_param_map": []}]})
-        return str(self._cursor.execute(f"SELECT json_deserialize_sql({string(statement)})").fetchall()[0][0])
+        try:
+            return str(self._cursor.execute(f"SELECT json_deserialize_sql({string(statement)})").fetchall()[0][0])
+        except duckdb.SerializationException:
+            raise self.error(query, "this passes DuckDB's limit on nesting; split it, or name it with AS") from None
 
     def heading(self, item: Node) -> str:
         """The name that DuckDB gives to an item of a SELECT list."""
@@ -129,7 +135,13 @@ class Parsed:
 
         if "\0" in text or re.search("[\ud800-\udfff]", text):
             raise Error(f"{self.source.origin} is not plain text; save it as UTF-8")
-        result = json.loads(self._cursor.execute(f"SELECT json_serialize_sql({string(text)})").fetchall()[0][0])
+        serialized = self._cursor.execute(f"SELECT json_serialize_sql({string(text)})").fetchall()[0][0]
+        try:
+            result = json.loads(serialized)
+        except RecursionError:
+            result = None
+        if result is None or _depth(result) > MAX_DEPTH:
+            raise self.place().error(f"this query passes the limit of {MAX_DEPTH} levels of nesting; split it")
         if result["error"] and result["error_type"] == "parser":
             position = int(result.get("position", 0))
             raise self.error({"query_location": min(position, len(text.encode()) - 1)}, result["error_message"])
@@ -184,6 +196,17 @@ class Parsed:
             """
             _changing_functions.update(name for (name,) in self._cursor.execute(sql).fetchall())
         return _changing_functions
+
+
+def _depth(tree: Any) -> int:
+    """Of expressions and of tables inside each other."""
+    deepest, waiting = 0, [(tree, 0)]
+    while waiting:
+        part, depth = waiting.pop()
+        depth += isinstance(part, dict) and "type" in part
+        deepest, inside = max(deepest, depth), part.values() if isinstance(part, dict) else part
+        waiting += [(each, depth) for each in inside if each and isinstance(each, dict | list)]
+    return deepest
 
 
 def _hollow(node: Node) -> Node:

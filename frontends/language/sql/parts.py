@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ..reductions import Function, Ranks
-from ..syntax import Atom, Place, Sql, Variable, variables_in
+from ..syntax import Atom, Expression, Place, Sql, Variable, variables_in
 
 Scalar = Variable | Sql
 
@@ -159,24 +159,32 @@ def binds(part: Part) -> Sequence[Variable]:
     return []
 
 
-def needs(part: Part) -> Sequence[Variable]:
+def needs(part: Part, known: dict[int, list[Variable]] | None = None) -> Sequence[Variable]:
+    """`known` saves work where a subquery stands in several places, which would multiply at each level."""
+    known = {} if known is None else known
+    if id(part) not in known:
+        known[id(part)] = variables_in(*_needs(part, known))
+    return known[id(part)]
+
+
+def _needs(part: Part, known: dict[int, list[Variable]]) -> Sequence[Expression]:
     match part:
         case Atom():
-            return variables_in(*part.interval or ())
+            return part.interval or ()
         case Test(value) | Define(_, value) | Certain(value):
-            return variables_in(value)
+            return [value]
         case Same(left, right):
             return [left, right]
         case Either(branches):
-            return variables_in(*(variable for branch in branches for variable in inputs_of(branch)), *part.shared)
+            return [*(variable for branch in branches for variable in inputs_of(branch, known)), *part.shared]
         case Absent(body):
-            return variables_in(*inputs_of(body), *part.shared)
+            return [*inputs_of(body, known), *part.shared]
         case Group(rows):
-            return inputs_of(rows)
+            return inputs_of(rows, known)
         case Compare(amounts, _, bound):
-            return variables_in(*(variable for each in amounts for variable in each.group.scope), bound)
+            return [*(v for each in amounts for v in (*needs(each.group, known), *each.group.keys)), bound]
         case Ranked(rows):
-            return [*inputs_of(rows), *(part.ranks.ties if part.second else ())]
+            return [*inputs_of(rows, known), *(part.ranks.ties if part.second else ())]
     return []
 
 
@@ -184,18 +192,21 @@ def bound_in(parts: Iterable[Part]) -> list[Variable]:
     return [variable for part in parts for variable in binds(part)]
 
 
-def inputs_of(parts: Sequence[Part]) -> list[Variable]:
+def inputs_of(parts: Sequence[Part], known: dict[int, list[Variable]] | None = None) -> list[Variable]:
     """The variables that these parts take from their surroundings."""
-    bound = set(bound_in(parts))
-    return list(dict.fromkeys(variable for part in parts for variable in needs(part) if variable not in bound))
+    bound, known = set(bound_in(parts)), {} if known is None else known
+    return list(dict.fromkeys(variable for part in parts for variable in needs(part, known) if variable not in bound))
 
 
-def parts_in(parts: Iterable[Part]) -> Iterator[Part]:
-    """These parts, and all inside them."""
-    for part in parts:
-        yield part
-        match part:
-            case Either(branches):
-                yield from parts_in(inside for branch in branches for inside in branch)
-            case Absent(body) | Group(body) | Ranked(body):
-                yield from parts_in(body)
+def parts_in(parts: Iterable[Part]) -> list[Part]:
+    """These parts, and all inside them, each once."""
+    found, waiting = dict[int, Part](), list(parts)
+    while waiting:
+        if id(part := waiting.pop()) not in found:
+            found[id(part)] = part
+            match part:
+                case Either(branches):
+                    waiting += [inside for branch in branches for inside in branch]
+                case Absent(body) | Group(body) | Ranked(body):
+                    waiting += body
+    return list(found.values())
