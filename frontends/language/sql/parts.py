@@ -6,7 +6,7 @@ surroundings only the variables that it `needs` and `binds`, so the same inner p
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
