@@ -94,6 +94,7 @@ cdef class MinFill:
     cdef int run(self, int64_t limit) except -1 nogil:
         """Eliminate until `work` passes the limit, and return whether the order is complete."""
         cdef int32_t count = self.degree.size(), vertex, other, i
+        cdef int64_t degree
         cdef uint64_t key
         if self.order.empty() and self.heap.empty():
             for vertex in range(count):
@@ -105,8 +106,15 @@ cdef class MinFill:
             key = self.heap.back()
             self.heap.pop_back()
             vertex = ~key & ((1 << VERTEX_BITS) - 1)
-            if key == self.keys[vertex] and self.degree[vertex] != ELIMINATED:
-                self.eliminate(vertex)
+            if key != self.keys[vertex] or self.degree[vertex] == ELIMINATED:
+                continue
+            degree = self.degree[vertex]
+            if degree > self.width and self.missing[vertex] and self.work + degree * degree > limit:
+                # One such step can take seconds, so the caller sees the new width first, and may give up.
+                self.width, self.keys[vertex] = degree, 0
+                self.rank(vertex)
+                return False
+            self.eliminate(vertex)
         self.touched.resize(count)  # From here on it holds the position of each vertex.
         self.parent.assign(count, -1)
         for i in range(count):
