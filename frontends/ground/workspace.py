@@ -12,7 +12,7 @@ import numpy as np
 from lineagec.compiler.errors import Error
 from lineagec.compiler.limits import interrupting
 from lineagec.compiler.model.literals import Column, Ints, as_ints
-from lineagec.frontends.language.constants import Kind, kind_of, split_atom, text_of
+from lineagec.frontends.language.constants import Kind, argument_columns, kind_of, text_of
 from lineagec.frontends.language.errors import GrowsTooLarge
 from lineagec.frontends.language.predicates import Predicate
 from lineagec.frontends.language.syntax import Place, Sql
@@ -101,7 +101,7 @@ class Workspace:
 
     def add_atoms(self, predicate: Predicate, atoms: list[str], ids: list[int], first: int, certain: bool) -> None:
         """Make an extent of ground atoms, which are given as text."""
-        encoded = [_encode(column) for column in list(zip(*map(split_atom, atoms), strict=True))[1:]]
+        encoded = [_encode(column) for column in argument_columns(atoms)]
         sql = _literal_rows(ids, encoded)
         sql = sql if len(ids) <= _INLINE_ROWS else self.create(f"FROM {sql}", None)[0]
         self.extents[predicate] = Extent(sql, tuple(Sort(kind) for _, kind in encoded), first, len(ids), certain)
@@ -166,6 +166,8 @@ class Workspace:
 
 
 def _encode(spellings: Sequence[str]) -> tuple[Sequence[str], Kind]:
+    if "".join(spellings).isdecimal():
+        return spellings, "integer"
     kinds = set(map(kind_of, set(spellings)))
     if len(kinds) > 1:
         return [s if kind_of(s) in ("integer", "float") else "'" + text_of(s) for s in spellings], MIXED.kind

@@ -107,3 +107,13 @@ def spell_atom(name: str, arguments: Iterable[str]) -> str:
 def split_atom(atom: str) -> list[str]:
     """The name of a ground atom, then its arguments and its times."""
     return _PART.findall(atom)
+
+
+def argument_columns(atoms: Sequence[str]) -> Sequence[Sequence[str]]:
+    """The arguments and times of some atoms of one predicate, by position. Without quotes, all are split at once."""
+    joined = ",".join(atoms)
+    if any(special in joined for special in "'\"@"):
+        return list(zip(*map(split_atom, atoms), strict=True))[1:]
+    parts = joined.replace("(", ",").replace(")", "").split(",")
+    width = len(parts) // max(len(atoms), 1)
+    return [parts[position::width] for position in range(1, width)]

@@ -58,6 +58,11 @@ class Listing:
                 self.add_atom(atom, _predicate(name, arity), place)
         return number
 
+    def number_as_spelt(self, atom: str, predicate: Predicate, place: tuple[Source, int]) -> int:
+        """`number` for an atom that already has its one spelling."""
+        number = self._numbers.setdefault(atom, len(self.atoms))
+        return self.add_atom(atom, predicate, place) if number == len(self.atoms) else number
+
     def atom(self, number: int, place: Place | None = None) -> Atom:
         arguments = tuple(map(Constant, split_atom(self.atoms[number])[1:]))
         return Atom(self.predicates[number], arguments, place or Place(*self.first_seen[number]))

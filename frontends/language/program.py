@@ -18,6 +18,7 @@ from .dated import Dated
 from .errors import MayNeedProlog
 from .files import IDLE_DIRECTIVE
 from .listing import ALONE, Listing
+from .predicates import Predicate
 from .shapes import merge_alike
 from .statements import BUILT_IN, RESERVED, TRUE, read_goal, read_statement
 from .syntax import (
@@ -59,6 +60,8 @@ _TIME = r"\s*+(\d{4}-\d\d-\d\d|-?\d{1,18}+|tmin|tmax)\s*+"
 _DATED_FACT = re.compile(rf"(?:({_NUMBER})\s*+::\s*+)?+({_ATOM})\s*+@\[{_TIME},{_TIME}\){_END}", re.ASCII)
 _SIGNED_ATOMS = re.compile(rf"(;\s*+)?+((?:\\\+|not\b)[\s(]*+)?+({_ATOM})", re.ASCII)
 _PLAIN_ATOM = re.compile(_ATOM, re.ASCII)
+_SIMPLE = r"(?:[a-z]\w*+|0|-?[1-9]\d{0,17}+)"
+_SIMPLE_ATOM = re.compile(rf"([a-z]\w*+)\({_SIMPLE}(?:,{_SIMPLE})*+\)", re.ASCII)
 _CHOICES = re.compile(rf"({_NUMBER})\s*+::\s*+({_ATOM})", re.ASCII)
 _INITIALS = re.compile(rf"{QUOTED}|\b([^\0-\x7f])")
 _SPACE = re.compile(r"(?:\s++|%[^\n]*+|/\*.*?\*/)++", re.DOTALL)
@@ -148,7 +151,20 @@ class Program:
             return None
         return match.end()
 
-    def signed_atom(self, text: str) -> int:
+    def signed_atoms(self, texts: Iterable[str]) -> list[int]:
+        """Labels may name millions of atoms, so those that are spelt as we would, like one before, are not parsed."""
+        signed, kinds, listing = [], dict[tuple[str, int], tuple[Predicate, tuple[Source, int]]](), self.listing
+        for text in texts:
+            kind = (match[1], text.count(",")) if (match := _SIMPLE_ATOM.fullmatch(text)) else None
+            if kind in kinds:
+                signed.append(2 * listing.number_as_spelt(text, *kinds[kind]))
+                continue
+            signed.append(number := self._signed_atom(text))
+            if kind and listing.atoms[number >> 1] == text:
+                kinds[kind] = listing.predicates[number >> 1], (Source(f"an atom like {text!r}", text), 0)
+        return signed
+
+    def _signed_atom(self, text: str) -> int:
         """The signed atom of the listing for a ground atom or its negation. The atom is added if it is new."""
         place = Source(f"the atom {text!r}", text), 0
         if _PLAIN_ATOM.fullmatch(text) and not _has_variable(text):

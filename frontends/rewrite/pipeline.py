@@ -36,7 +36,7 @@ def rewrite(
     atoms: list[int] = []
     if goal and not isinstance(goal, Target):
         program = program.copy()
-        atoms = [*map(program.signed_atom, goal)]
+        atoms = program.signed_atoms(goal)
     definitions, numbered = lift_temporal_clauses(Definitions(program, relations, goal), atoms)
     ruleset = RuleSet(definitions, timing or Timing())
     ruleset.numbered = numbered

@@ -151,8 +151,17 @@ def names(connection: DuckDBPyConnection, relation: Relation, ids: ArrayLike) ->
     """The rows as facts. Of equal ones, the second ends in #2, and so on."""
     cells = [f"a{i}" for i in range(relation.arity)] + ["valid_from", "valid_to"] * bool(relation.time)
     rank = f"row_number() OVER (PARTITION BY {', '.join(cells) or 'true'} ORDER BY id)"
-    cell = f"concat({row_text(relation)}, '#' || nullif({rank}, 1))"
+    cell = row_text(relation)
+    if relation.row_count <= _SMALL or _may_repeat(connection, relation, cells):
+        cell = f"concat({cell}, '#' || nullif({rank}, 1))"
     return as_text(fetch(connection, relation, ids, cell, cheap=False))
+
+
+def _may_repeat(connection: DuckDBPyConnection, relation: Relation, cells: list[str]) -> bool:
+    """Sorting the hashes of the rows takes a tenth of the time of ranking them."""
+    query = f"SELECT hash({', '.join(cells) or 0}) AS hash FROM {relation.stored}"
+    hashes = np.sort(connection.execute(query).fetchnumpy()["hash"])
+    return bool((hashes[1:] == hashes[:-1]).any())
 
 
 def own_columns(connection: DuckDBPyConnection, relation: Relation, ids: ArrayLike) -> Columns:
