@@ -1,5 +1,11 @@
 """Learning, whole jobs from tables, at the sizes in Dylla 2014, chapter 5."""
 
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import duckdb
 import numpy as np
 
 import lineagec as lc
@@ -79,6 +85,30 @@ class FromTables:
 
     def peakmem_learn(self, labels):
         whole_job(*self.job)
+
+
+class FromFiles:
+    """The job with disjoint labels from the command line, with CSV files and labels as atoms."""
+
+    number, repeat, timeout = 1, 1, 120
+
+    def setup(self):
+        self.folder = tempfile.TemporaryDirectory()
+        folder, (rules, tables, labels) = Path(self.folder.name), disjoint()
+        (folder / "data").mkdir()
+        (folder / "rules.pl").write_text(rules)
+        with duckdb.connect() as connection:
+            connection.register("occurs", tables["occurs"])
+            connection.register("labels", labels)
+            connection.execute(f"COPY (SELECT fact, place, NULL AS p FROM occurs) TO '{folder}/data/occurs.csv'")
+            connection.execute(f"COPY (SELECT 'fact(' || F || ')' AS answer, label FROM labels) TO '{folder}/l.csv'")
+
+    def teardown(self):
+        self.folder.cleanup()
+
+    def time_learn(self):
+        command = [Path(sys.executable).with_name("lineagec"), "learn", "rules.pl", "--data", "data"]
+        subprocess.run([*command, "--labels", "l.csv", "-o", "learned.csv"], cwd=self.folder.name, check=True)
 
 
 class Optimisers:
