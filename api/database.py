@@ -46,7 +46,9 @@ class Database(QueryingInSql, Explaining):
         self._rules = Rules(self, allow_python)
         self._planner = Planner(self)
 
-    def add_rules(self, text: str | os.PathLike[str], origin: str = "the rules") -> None:
+    def add_rules(
+        self, text: str | os.PathLike[str], origin: str = "the rules", **limits: Unpack[LimitOptions]
+    ) -> None:
         """Add the statements of a program, given as text or as a `Path`, and of the files that it consults.
 
         Errors call the text `origin`.
@@ -57,7 +59,8 @@ class Database(QueryingInSql, Explaining):
             raise Error(f"rules are text or a pathlib.Path, not a {type(text).__name__}")
         if text.endswith(".pl") and "\n" not in text and "%" not in text:
             raise Error(f"{text} looks like the name of a file; pass pathlib.Path({text!r})")
-        self._rules.add(text, origin)
+        with self._limited_transaction(f"reading {origin}", limits):
+            self._rules.add(text, origin)
 
     @property
     def program(self) -> Program:
@@ -119,17 +122,32 @@ class Database(QueryingInSql, Explaining):
         add_answers(self, self.add_rules, name, answers)
 
     @overload
-    def plan(self, goal: str | Target, *, top: int | None = None, above: float | None = None) -> Plan: ...
-    @overload
-    def plan(self, goal: None = None, *, top: int | None = None, above: float | None = None) -> list[Plan]: ...
     def plan(
-        self, goal: str | Target | None = None, *, top: int | None = None, above: float | None = None
+        self,
+        goal: str | os.PathLike[str] | Target,
+        *,
+        top: int | None = None,
+        above: float | None = None,
+        **limits: Unpack[LimitOptions],
+    ) -> Plan: ...
+    @overload
+    def plan(
+        self, goal: None = None, *, top: int | None = None, above: float | None = None, **limits: Unpack[LimitOptions]
+    ) -> list[Plan]: ...
+    def plan(
+        self,
+        goal: str | os.PathLike[str] | Target | None = None,
+        *,
+        top: int | None = None,
+        above: float | None = None,
+        **limits: Unpack[LimitOptions],
     ) -> Plan | list[Plan]:
         """Whether a goal is safe, #P-hard or outside the decidable class, why, and how `query` will answer it.
 
         Without a goal, there is a plan for each query of the program.
         """
-        plans = self._planner.plans(self._request(goal), Selection(top, above=above))
+        with limited("planning", **limits):
+            plans = self._planner.plans(self._request(goal), Selection(top, above=above))
         return plans if goal is None else plans[0]
 
     def log_partition(self, **limits: Unpack[LimitOptions]) -> float:

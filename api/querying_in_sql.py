@@ -76,8 +76,10 @@ class QueryingInSql(Store, ABC):
 
     def _request(self, goal: str | os.PathLike[str] | Sequence[str] | Asked, timing: Timing | None = None) -> Request:
         """The goal is in either syntax, or is a file of SQL. The program gets the clauses of the views it needs."""
-        in_sql = isinstance(goal, os.PathLike) or (isinstance(goal, str) and is_sql(goal))
-        asked = self._sql.target(_text_of(goal)[0]) if in_sql else read_asked(goal)  # type: ignore[arg-type]
+        if isinstance(goal, os.PathLike):
+            asked: Asked = self._sql.target(read_text(goal))
+        else:
+            asked = self._sql.target(goal) if isinstance(goal, str) and is_sql(goal) else read_asked(goal)
         return Request(self._sql.with_views(asked) if self.views else self.program, asked, timing or Timing())
 
 

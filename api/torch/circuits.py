@@ -117,7 +117,7 @@ class _Evaluate(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, p: torch.Tensor, layer: CircuitLayer) -> torch.Tensor:
         ctx.layer, ctx.p, ctx.weights = layer, p, layer.leaves.weights(p)
-        ctx.result = Evaluation(layer.circuit, ctx.weights, True, None, layer.threads)
+        ctx.result = Evaluation(layer.circuit, ctx.weights, True, None, {"threads": layer.threads})
         found = ctx.result.log_probability if layer.log else ctx.result.probability
         return p.new_tensor(found.reshape(*p.shape[:-1], len(layer.circuit.answers)))
 

@@ -41,7 +41,6 @@ class Evaluation:
         weights: Weights,
         batched: bool = False,
         evidence: Mapping[Any, bool] | None = None,
-        threads: int | None = None,
         limits: LimitOptions | None = None,
     ) -> None:
         self.circuit, self._prior = circuit, weights
@@ -49,7 +48,7 @@ class Evaluation:
         self._evidence = None if evidence is None or not len(evidence) else Evidence(circuit.tuples, weights, evidence)
         self._weights = weights if self._evidence is None else self._evidence.weights
         self._form, weights, self._of_keys = circuit.form_for_values(self._weights)
-        self._passes = Passes(self._form.evaluator_for(weights), weights, limits or LimitOptions(threads=threads))
+        self._passes = Passes(self._form.evaluator_for(weights), weights, limits)
         if circuit.conditioned and not (possible := self._passes.outputs.mantissa[:, -1]).all():
             what = "the conditions" if self._evidence is None else "the conditions and the evidence together"
             where = f" in row {np.flatnonzero(possible == 0)[0]} of the batch" if batched else ""
@@ -188,9 +187,7 @@ class Evaluation:
             raise TypeError("only the evaluation of a batch has rows; the answers' probabilities are in `.probability`")
         row = range(len(self._prior.present))[row]
         observed = None if self._evidence is None else self._evidence.observed
-        return Evaluation(
-            self.circuit, self._prior.rows(slice(row, row + 1)), False, observed, limits=self._passes.limits
-        )
+        return Evaluation(self.circuit, self._prior.rows(slice(row, row + 1)), False, observed, self._passes.limits)
 
     def __repr__(self) -> str:
         if self._rows != 0:

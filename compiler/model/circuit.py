@@ -85,7 +85,7 @@ class Circuit(Drawn):
             weights, batched = (own_weights(self.tuples), False) if p is None else weights_of(self.tuples, p, copy=True)
             if evidence is not None and self._indicators:
                 weights, evidence = self._indicators.observe(weights, evidence), None
-            return Evaluation(self, weights, batched, evidence, limits=limits)
+            return Evaluation(self, weights, batched, evidence, limits)
 
     def depends_on(self, answers: Iterable[object] | str | None = None, *, conditions: bool = True) -> Ints:
         """The positions of the tuples that these answers (by default all) or the conditions depend on.

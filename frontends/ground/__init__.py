@@ -1,1 +1,1 @@
-"""From rules and tables to lineage, in SQL. grounder.py has the order of the steps."""
+"""From rules and tables to lineage, in SQL. pipeline.py has the order of the steps."""

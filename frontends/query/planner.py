@@ -1,7 +1,7 @@
 """Takes a goal to its answers by the cheapest plan that applies.
 
-    cached ─ else followed (after inserts and deletes) ─ else lifted ─ else pruned ─ else grounded whole
-    and then:  exact (compile and evaluate)  or  bounded (only what the selection needs)
+It tries, in order: the cache, updating earlier answers after inserts and deletes, a lifted plan, pruning, and grounding
+the whole goal. Lineage is then compiled exactly, or bounded only as far as the selection needs.
 
 Any syntax enters as a `Request`. Lineage from another grounder enters at `answer_grounding`.
 """
@@ -37,7 +37,7 @@ from .consistency import possible_grounding
 from .dependencies import Dependencies
 from .incremental import Follower
 from .lifted import Plan, ground_lifted, plans_of
-from .pruning import Search, prunes
+from .pruning import Pruner, prunes
 from .reports import probability_table
 from .salvage import salvaging
 from .summands import Summands
@@ -145,7 +145,7 @@ class Planner:
             if not request.timing and (lifted := ground_lifted(definitions, self._store, grounder, request.goal)):
                 return lifted
             if selection.selective:
-                return Search(definitions, self._store, grounder, selection).run(request.goal)
+                return Pruner(definitions, self._store, grounder, selection).run(request.goal)
         return None
 
     def ground(self, request: Request, grounder: Callable[..., Grounding] = prolog.ground, **options: Any) -> Grounding:

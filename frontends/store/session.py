@@ -235,8 +235,13 @@ class Session:
                 after = replace(after, format=FORMAT_VERSION)
             with shared.commits.writing():
                 self._read_in_time(after.relations)
-                connection.commit()
-                shared.catalog = after
+                try:
+                    connection.commit()
+                except (duckdb.Error, RuntimeError):
+                    after = before
+                    raise
+                finally:  # Ctrl-C or a timeout that came during a long commit is raised just after it has succeeded.
+                    shared.catalog = after
         except BaseException:
             with suppress(duckdb.Error):  # A commit that fails has rolled back already.
                 connection.rollback()

@@ -5,12 +5,14 @@ from __future__ import annotations
 import dataclasses
 import os
 from collections.abc import Collection, Container, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from typing import Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from lineagec.compiler.errors import Error
+from lineagec.compiler.limits import LimitOptions, limited
 from lineagec.compiler.model.literals import Bools, Floats
 from lineagec.compiler.model.tuples import Tuples
 from lineagec.compiler.progress import report
@@ -45,12 +47,13 @@ class Store(Session):
         drop_bad_rows: bool = False,
         table: str | None = None,
         replace: bool = False,
+        **limits: Unpack[LimitOptions],
     ) -> Relation:
         """Copy a file, a frame, or a `table` of a DuckDB file or a postgresql:// address, as the relation `name`."""
         if not isinstance(name, str) or not name:
             raise Error(f"the first argument is the table's name, such as 'sold', not a {type(name).__name__}")
         reading = Roles(date_format=date_format, inclusive=inclusive, periods=periods)
-        with self.transaction():
+        with self._limited_transaction(f"loading {name}", limits):
             if kept := catalog_in(source, self.connection).relations.get(table or name):
                 if reading != Roles() or any((probability, valid, one_of, types, columns)):
                     raise Error(f"{kept.name} of {source} is a relation already, and takes no options for its columns")
@@ -73,12 +76,13 @@ class Store(Session):
         drop_bad_rows: bool = False,
         only: Container[str] | None = None,
         replace: bool = False,
+        **limits: Unpack[LimitOptions],
     ) -> list[str]:
         """Add each table of a folder or a database, or `only` those named. Return the names of all that it holds.
 
         `probability` names that column in the tables that have it, and `text` and `types` name columns as TABLE.COLUMN.
         """
-        with self.transaction():
+        with self._limited_transaction("loading the tables", limits):
             tables = tables_in(folder, self.connection)
             kept = catalog_in(folder, self.connection).relations
             declared: dict[str, dict[str, str | type]] = {name.lower(): {} for name in tables}
@@ -119,9 +123,9 @@ class Store(Session):
         with self.transaction():
             self._forget(name)
 
-    def insert(self, name: str, rows: Source, *, drop_bad_rows: bool = False) -> int:
+    def insert(self, name: str, rows: Source, *, drop_bad_rows: bool = False, **limits: Unpack[LimitOptions]) -> int:
         """Add rows with the columns that the table was made from, and return how many."""
-        with self.transaction():
+        with self._limited_transaction(f"inserting into {name}", limits):
             before = self.relation(name)
             source = changes.as_source(rows, before)
             if drop_bad_rows or (after := insert_plain(self.connection, before, source)) is None:
@@ -131,20 +135,22 @@ class Store(Session):
                 after = history.with_new_history(after)
             return self._keep(after).row_count - before.row_count
 
-    def delete(self, name: str, rows: Source) -> int:
+    def delete(self, name: str, rows: Source, **limits: Unpack[LimitOptions]) -> int:
         """Remove the rows that match one of `rows` in the columns that it has, and return how many."""
-        with self._changing(name, rows) as (before, given):
+        with self._changing(name, rows, limits) as (before, given):
             return before.row_count - self._keep(changes.delete(given, before)).row_count
 
-    def set_probability(self, name: str, rows: Source, probability: float | str | None = None) -> int:
+    def set_probability(
+        self, name: str, rows: Source, probability: float | str | None = None, **limits: Unpack[LimitOptions]
+    ) -> int:
         """Give the rows that match one of `rows` its probability, or this one, and return how many there are."""
-        with self._changing(name, rows) as (before, given):
+        with self._changing(name, rows, limits) as (before, given):
             return self._update(before, changes.probability_changes(given, before, probability))
 
     def set_probabilities(self, name: str, ids: ArrayLike, probabilities: ArrayLike) -> int:
         """`set_probability` by id."""
         cells = {"id": np.asarray(ids, np.int64), "p": np.asarray(probabilities, np.float64)}
-        with self._changing(name, cells) as (before, given):
+        with self._changing(name, cells, {}) as (before, given):
             query = f"SELECT DISTINCT *, NULL::DOUBLE AS tail, NULL::DOUBLE AS epsilon FROM {given.sql}"
             return self._update(before, query)
 
@@ -178,8 +184,14 @@ class Store(Session):
         return rows.fetch(self.connection, self.relation(name), ids, "learn")
 
     @contextmanager
-    def _changing(self, name: str, rows: Source) -> Iterator[tuple[Relation, Table]]:
-        with self.transaction():
+    def _limited_transaction(self, doing: str, limits: LimitOptions) -> Iterator[None]:
+        """The commit is outside the limits, so a change that runs out of budget is never kept."""
+        with self.transaction(), limited(doing, **limits) if limits else nullcontext():
+            yield
+
+    @contextmanager
+    def _changing(self, name: str, rows: Source, limits: LimitOptions) -> Iterator[tuple[Relation, Table]]:
+        with self._limited_transaction(f"changing {name}", limits):
             relation = self.relation(name)
             with opened(changes.as_source(rows, relation), self.connection, name) as given:
                 yield relation, given

@@ -14,7 +14,7 @@ from oracle import Model, holds
 from strategies import lineage_of, models
 
 import lineagec as lc
-from lineagec.frontends.analysis.explain import diagram, explain, explanations, maxsat, sample, search
+from lineagec.frontends.analysis.explain import explain, explanations, maxsat, sample, search, set_diagrams
 
 ways = st.sampled_from(["auto", "circuit", "maxsat", "compiled", "obdd"])
 
@@ -144,7 +144,7 @@ def test_the_cut_sets_of_a_fault_tree_by_each_method(seed, monkeypatch):
     assert set(listed(lc.derivations(lineage, max_size=3))) == {world for world in minimal if len(world) <= 3}
     best = sorted(expected.values(), reverse=True)
     assert list(listed(lc.derivations(lineage, top=3)).values()) == pytest.approx(best[:3])
-    monkeypatch.setattr(diagram, "_FEW_STEPS", -(10**9))
+    monkeypatch.setattr(set_diagrams, "_FEW_STEPS", -(10**9))
     assert [each.probability for each in explanations(lineage, by="derivation")] == pytest.approx(best)
 
 

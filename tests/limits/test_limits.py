@@ -70,6 +70,35 @@ def test_calls_that_evaluate_or_write_take_limits(tmp_path):
         circuit.probability(np.broadcast_to(np.float32(0.5), (1 << 26, 2)), memory="1MB")
 
 
+def test_a_change_that_runs_out_of_budget_is_not_kept():
+    db, limits = lc.Database(), {"timeout": 50, "memory": "1GB"}
+    db.add_table("t", {"x": [1, 2], "p": [0.5, 0.5]}, **limits)
+    db.add_rules("q :- t(_).", **limits)
+    assert db.insert("t", {"x": [3], "p": [0.5]}, **limits) == db.delete("t", {"x": [1]}, **limits) == 1
+    assert db.set_probability("t", {"x": [2]}, 0.2, **limits) == 1 and db.plan("q", **limits).verdict == "safe"
+    with pytest.raises(lc.BudgetError, match="time ran out while loading endless; allow more with timeout="):
+        db.add_table("endless", db.connection.sql(ENDLESS_JOIN), timeout=0.05)
+    assert list(db.relations) == ["t"] and db.query("q").to_dict() == {"q": pytest.approx(0.6)}
+
+
+def test_an_interruption_just_after_a_commit_keeps_the_catalog_in_step():
+    class Interrupted:
+        def __getattr__(self, name):
+            return getattr(cursor, name)
+
+        def commit(self):
+            cursor.commit()
+            raise KeyboardInterrupt
+
+    db = lc.Database()
+    db.add_table("old", {"x": [1], "p": [0.5]})
+    cursor, db._thread.cursor = db.connection, Interrupted()
+    with pytest.raises(KeyboardInterrupt):
+        db.drop_table("old")
+    db._thread.cursor = cursor
+    assert not db.relations
+
+
 def test_a_join_is_stopped_by_the_deadline_and_by_ctrl_c():
     connection = duckdb.connect()
     with pytest.raises(lc.BudgetError, match="time"), lc.limited(timeout=0.05), interrupting(connection):

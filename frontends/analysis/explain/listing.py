@@ -19,11 +19,11 @@ from lineagec.frontends.inputs.sources import Given, source_of
 from lineagec.frontends.tables import ResultTable
 from lineagec.kernels.analyse.minimal_sets import MinimalSets
 
-from .diagram import Diagrams
 from .max_product import LEAST_COST
 from .question import asked, only_answer, unweighted
 from .results import ranked_facts
 from .search import Search
+from .set_diagrams import Diagrams
 from .tasks import without_far_conditions
 
 _BYTES_A_SET = 250  # for a set of three facts, so that far too many sets are refused before any is listed

@@ -24,9 +24,9 @@ from lineagec.kernels.base.graph import Graph
 
 from ..components import Components
 from . import max_product
-from .diagram import Diagrams
 from .maxsat import Allowance, OutOfWork, cheapest
 from .question import Source, as_conditions, ask, compiled, conjoined, for_sets
+from .set_diagrams import Diagrams
 
 METHODS = "auto", "circuit", "maxsat"
 # The work of the first turn: about 30 ms, and more for large lineage, since each turn starts from nothing.

@@ -8,18 +8,17 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from lineagec.compiler.compile.rearranging import cut_out, merged
 from lineagec.compiler.errors import Error, ImpossibleError
 from lineagec.compiler.limits import LimitOptions, Limits, current, limited
 from lineagec.compiler.model.circuit import Circuit
-from lineagec.compiler.model.cone import cone_of
 from lineagec.compiler.model.lineage import Lineage
-from lineagec.compiler.model.literals import FALSE, FIRST_LEAF, UNDEFINED, Bools, Floats, as_ints, tuple_literals
-from lineagec.compiler.model.tuples import Role, Tuples
+from lineagec.compiler.model.literals import Bools, Floats
+from lineagec.compiler.model.tuples import Role
 from lineagec.compiler.worlds import chances, world_costs, worlds_of
 from lineagec.frontends.inputs.networks import Network
 from lineagec.frontends.inputs.sources import Given, source_of
 from lineagec.frontends.tables import ResultTable
-from lineagec.kernels.base.graph import Graph
 
 from ..components import Components
 from . import attribution
@@ -137,7 +136,9 @@ def sample(
         question = ask(source, answer)
         narrowed = question.source if isinstance(question.source, Circuit) else as_conditions(question.source)
         current().reserve(count * len(source.tuples))
-        circuit = _over_all_tuples(compiled(narrowed).with_own_probabilities(), source.tuples, question)
+        circuit = merged(
+            [compiled(narrowed).with_own_probabilities()], [question.positions], source.tuples, question.source.answers
+        )
         worlds: Bools = np.zeros((count, len(source.tuples)), bool)
         if not worlds_of(circuit, world_costs(source.tuples)).sample(worlds.view(np.uint8), start):
             raise _impossible(answer)
@@ -156,16 +157,6 @@ def sample_table(source: Source, count: int, answer: object | None = None, **opt
     return ResultTable({"sample": numbers, "fact": np.tile(facts, count), "holds": worlds.ravel()}).about(
         source.variables
     )
-
-
-def _over_all_tuples(circuit: Circuit, tuples: Tuples, question: Question) -> Circuit:
-    """The circuit of a question over all the tuples of its source."""
-    offsets, members = circuit.tuples.members
-    groups = tuples.group[question.positions[members[offsets[:-1]]]]
-    leaves = as_ints(np.r_[FALSE, UNDEFINED, tuple_literals(np.append(question.positions, len(tuples) + groups))])
-    graph = Graph(FIRST_LEAF + len(tuples) + tuples.group_count)
-    roots = graph.copy_from(circuit.graph, [*circuit.roots, *circuit.divisors, circuit.condition], leaves)
-    return Circuit(tuples, graph, circuit.answers, roots[:1], roots[1:2], int(roots[2]))
 
 
 def _attribution(source: Source, answer: object | None, by: str) -> Attribution:
@@ -214,8 +205,7 @@ def without_far_conditions(question: Question, search: Search) -> Source | None:
         return None if len(far.conditions) and next(search.worlds(far), None) is None else near
     if source.condition != source.divisors[0] and next(search.worlds(source), None) is None:
         return None
-    cone = cone_of(source.tuples, source.graph, [source.roots[0], source.divisors[0]])
-    return Circuit(cone.tuples, cone.graph, source.answers, cone.roots[:1], cone.roots[1:], int(cone.roots[1]))
+    return cut_out(source, source.answers, source.roots[0], source.divisors[0], source.divisors[0])[0]
 
 
 def _ranked(source: Source, answer: object | None, by: str, search: Search) -> Iterator[Explanation]:

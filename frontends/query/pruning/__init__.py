@@ -1,5 +1,5 @@
 """The best answers of a goal, and those above a threshold, without grounding the rest."""
 
-from .search import Search, prunes
+from .search import Pruner, prunes
 
-__all__ = ["Search", "prunes"]
+__all__ = ["Pruner", "prunes"]

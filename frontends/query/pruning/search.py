@@ -49,7 +49,7 @@ _CERTAIN = 1 - 1e-14
 Bindings = Mapping[Variable, Column]
 
 
-class Search:
+class Pruner:
     """`grounder` grounds a goal, perhaps `among` some bindings of its variables."""
 
     def __init__(
