@@ -1,6 +1,7 @@
 """Dependencies point one way, and start-up imports nothing heavy."""
 
 import ast
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -39,6 +40,18 @@ def test_a_layer_imports_none_above_it(layer):
 def test_the_command_line_reaches_the_front_ends_only_through_public_names():
     inner = [each for each in import_rules.imports() if each.target.parts[0] in ("frontends", "kernels")]
     assert [str(each) for each in inner if each.source.is_relative_to("api/cli")] == []
+
+
+def test_only_the_compiler_makes_circuits():
+    above = [path for path in import_rules.source_files() if path.parts[0] in ("api", "frontends")]
+    assert [path for path in above if re.search(r"\bCircuit\(", (ROOT / path).read_text(encoding="utf-8"))] == []
+
+
+def test_the_architecture_page_names_files_that_exist():
+    sources = [f"/{path.as_posix()}" for path in import_rules.source_files()] + ["/tests/import_rules.py"]
+    text = (ROOT / "docs/architecture.md").read_text(encoding="utf-8").partition("## Contributing")[0]
+    named = re.findall(r"`([\w/]+(?:/|\.py[xi]?|\.pxd))`", text)
+    assert named and [name for name in named if not any(f"/{name}" in path for path in sources)] == []
 
 
 def modules_after(code):
