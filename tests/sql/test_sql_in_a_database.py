@@ -67,6 +67,8 @@ def test_whatever_takes_a_goal_takes_sql(db):
     assert "dept(lab,'Oslo',0.1)" in str(db.explain(in_oslo))
     assert db.ground(CITIES, among={"city": ["Oslo"]}).columns["city"].tolist() == ["Oslo"]
     assert db.sql(in_oslo).circuit.evaluate().gradient.max() == pytest.approx(0.625)
+    with pytest.raises(lc.Error, match="has no lineage"):
+        db.ground("SELECT expected(sum(pay)) FROM emp")
     db.learn({"city": ["Oslo"], "label": [0.4]}, goal=CITIES, tables=["emp"])
     assert db.sql(in_oslo).probability == pytest.approx([0.4], abs=1e-3)
 
