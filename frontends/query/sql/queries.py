@@ -66,7 +66,9 @@ class SqlQueries:
         """The goal of a query, for whatever takes a goal of the rules. ORDER BY and LIMIT have no part in it."""
         statement, _ = self._read(text, None, "the query", False, Timing())
         if statement.expectations is not None:
-            raise statement.target.place.error("expected() has no lineage; ask here for the rows or the groups themselves")
+            raise statement.target.place.error(
+                "expected() has no lineage; ask here for the rows or the groups themselves"
+            )
         return statement.target
 
     def check_view(self, name: str, text: str) -> None:
