@@ -1,14 +1,15 @@
 """Finds keys: sets of independent tuples of which the conditions allow at most one.
 
 A condition that forbids the conjunction of two tuples, or of two disjunctions of tuples, makes rivals of each pair.
-Tuples that are connected as rivals form a key if every pair among them is one.
+A key is a clique of rivals. Keys are chosen greedily and share no tuple; the conditions between two keys remain.
 """
 
 from libc.stdint cimport int32_t, int64_t
-from libcpp.algorithm cimport sort, unique
+from libcpp.algorithm cimport binary_search, sort, unique
+from libcpp.vector cimport vector
 
 from ..base.budget cimport Budget, spend
-from ..base.common cimport FIRST_LEAF, Bytes, Ints, Longs, fill, find_root, to_array, unite
+from ..base.common cimport FIRST_LEAF, Bytes, Ints, Longs, fill, to_array
 from ..base.graph cimport Graph
 
 cdef enum:
@@ -16,6 +17,7 @@ cdef enum:
     # search ends, as elimination takes its chain of conditions in linear time.
     LARGEST_KEY = 256
     MOST_PAIRS = 1 << 24
+    SEEDS = 4  # A tuple's key is grown from this many of its rivals, as some may lie in other keys. It is an estimate.
 
 
 cdef int list_tuples(Graph graph, const int32_t[::1] group, int32_t literal, Ints& stack, Ints& found) except -1 nogil:
@@ -39,29 +41,81 @@ cdef int list_tuples(Graph graph, const int32_t[::1] group, int32_t literal, Int
     return True
 
 
+cdef int list_rivals(
+    Graph graph, const int32_t[::1] group, int32_t condition, Ints& stack, Ints& left, Ints& right
+) except -1 nogil:
+    """Return whether the condition makes rivals of each tuple on the left and each on the right."""
+    left.clear()
+    right.clear()
+    if not (condition & 1 and graph.is_gate(condition) and graph.arity(condition >> 1) == 2):
+        return False
+    cdef const int32_t* sides = graph.inputs_of(condition >> 1)
+    if not (list_tuples(graph, group, sides[0], stack, left) and list_tuples(graph, group, sides[1], stack, right)):
+        return False
+    return not left.empty() and not right.empty()
+
+
+cdef int grow_clique(vector[Ints]& rivals, Ints& free, int32_t seed, Ints& clique) except -1 nogil:
+    """Add the seed, and then each of the free tuples that is a rival of all that were added before it."""
+    cdef int32_t candidate, member
+    clique.assign(1, seed)
+    for candidate in free:
+        for member in clique:
+            if not binary_search(rivals[member].begin(), rivals[member].end(), candidate):
+                break
+        else:
+            clique.push_back(candidate)
+    return 0
+
+
+cdef int32_t cover(vector[Ints]& rivals, size_t least_size, Ints& key, Budget budget) except -1 nogil:
+    """Give each key a number in `key`, and return how many there are. Each tuple's rivals are in rising order."""
+    cdef int32_t keys = 0, first, other
+    cdef Ints free, clique, largest
+    cdef int64_t work = 0
+    cdef size_t i, seeds
+    for first in range(<int32_t>rivals.size()):
+        if key[first] >= 0:
+            continue
+        free.clear()
+        largest.clear()
+        for other in rivals[first]:
+            if key[other] < 0:
+                free.push_back(other)
+        seeds = min(free.size(), <size_t>SEEDS)
+        for i in range(seeds):
+            grow_clique(rivals, free, free[i * free.size() // seeds], clique)
+            spend(budget, &work, free.size() + clique.size() * clique.size())
+            if clique.size() > largest.size():
+                largest.swap(clique)
+            if 2 * largest.size() > free.size():
+                break
+        largest.push_back(first)
+        if largest.size() >= least_size:
+            for other in largest:
+                key[other] = keys
+            keys += 1
+    return keys
+
+
 def find_keys(Graph graph, const int32_t[::1] group, const int32_t[::1] conditions, int32_t least_size, Budget budget):
     """(each tuple's key, or -1; for each condition whether the keys imply it), or None if there is no key."""
-    cdef int32_t count = graph.first_gate - FIRST_LEAF, literal, a, b, root, keys = 0
-    cdef Ints sets, sizes, key, witnesses, stack, left, right
-    cdef Longs pairs, pair_counts
+    cdef int32_t count = graph.first_gate - FIRST_LEAF, a, b, keys
+    cdef Ints key, stack, left, right
+    cdef Longs pairs
+    cdef vector[Ints] rivals
     cdef Bytes implied
-    cdef bint both
+    cdef bint found
     cdef int64_t pair, work = 0
     cdef Py_ssize_t i
     with nogil:
-        witnesses.assign(conditions.shape[0], -1)  # by condition: one of its rivals
         for i in range(conditions.shape[0]):
-            literal = conditions[i]
-            if not (literal & 1 and graph.is_gate(literal) and graph.arity(literal >> 1) == 2):
-                continue
+            found = list_rivals(graph, group, conditions[i], stack, left, right)
             spend(budget, &work, left.size() + right.size())
-            a, b = graph.inputs_of(literal >> 1)[0], graph.inputs_of(literal >> 1)[1]
-            both = list_tuples(graph, group, a, stack, left) and list_tuples(graph, group, b, stack, right)
             if max(left.size(), right.size()) > LARGEST_KEY or pairs.size() > MOST_PAIRS:
                 pairs.clear()
                 break
-            if both and left.size() * right.size():
-                witnesses[i] = left[0]
+            if found:
                 for a in left:
                     for b in right:
                         pairs.push_back(<int64_t>min(a, b) << 32 | max(a, b))
@@ -70,24 +124,20 @@ def find_keys(Graph graph, const int32_t[::1] group, const int32_t[::1] conditio
     with nogil:
         sort(pairs.begin(), pairs.end())
         pairs.erase(unique(pairs.begin(), pairs.end()), pairs.end())
-        fill(sets, count, 0)
-        fill(sizes, count, 0)
-        fill(pair_counts, count, 0)
-        fill(key, count, -1)
-        for a in range(count):
-            sets[a] = a
+        rivals.resize(count)
         for pair in pairs:
-            unite(sets.data(), pair >> 32, <int32_t>pair)
-        for pair in pairs:  # A tuple that is its own rival spoils the count for good.
-            pair_counts[find_root(sets.data(), pair >> 32)] += 1 if pair >> 32 != <int32_t>pair else -MOST_PAIRS
-        for a in range(count):
-            sizes[find_root(sets.data(), a)] += 1
-        for a in range(count):
-            root = find_root(sets.data(), a)
-            if root == a and sizes[a] >= least_size and 2 * pair_counts[a] == <int64_t>sizes[a] * (sizes[a] - 1):
-                key[a], keys = keys, keys + 1
-            key[a] = key[root]
-        for a in witnesses:
-            b = a >= 0 and key[a] >= 0
-            implied.push_back(b)
+            a, b = pair >> 32, <int32_t>pair
+            if a != b:
+                rivals[a].push_back(b)
+                rivals[b].push_back(a)
+        fill(key, count, -1)
+        keys = cover(rivals, least_size, key, budget)
+        for i in range(conditions.shape[0] if keys else 0):
+            found = list_rivals(graph, group, conditions[i], stack, left, right) and key[left[0]] >= 0
+            spend(budget, &work, left.size() + right.size())
+            if found:
+                for a in left:
+                    for b in right:
+                        found &= a != b and key[a] == key[b]
+            implied.push_back(found)
     return (to_array(key), to_array(implied).view(bool)) if keys else None
