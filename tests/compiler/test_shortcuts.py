@@ -93,3 +93,36 @@ def test_keys_become_groups(seed):
         found, expected = circuit.evaluate(changes, evidence=evidence), plain.evaluate(changes, evidence=evidence)
         for result in "probability", "posterior", "condition_probability", "log_condition_gradient":
             assert getattr(found, result) == pytest.approx(getattr(expected, result), rel=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_keys_with_rivals_in_other_keys(seed):
+    rng, names = random.Random(seed), [f"t{i}" for i in range(10)]
+    rng.shuffle(names)
+    pairs = [*combinations(names[:4], 2), *combinations(names[3:7], 2), *(rng.sample(names, 2) for _ in range(6))]
+    conditions = [("not", ("and", *pair)) for pair in pairs]
+    conditions.append(("not", ("and", ("or", *rng.sample(names, 2)), ("or", *rng.sample(names, 2)))))
+    model = Model({name: rng.randint(1, 7) / 8 for name in sorted(names)}, {n: n for n in names}, [], conditions)
+    circuit = with_shortcuts(lineage_of(model))
+    assert circuit.form.keys is not None
+    assert circuit.probability().tolist() == pytest.approx(model.probabilities(), rel=1e-12, abs=0)
+    assert circuit.evaluate().condition_probability == pytest.approx(float(model.weight()), rel=1e-12)
+
+
+def test_formulas_declare_a_group_complete():
+    (a, b), (c, _) = lc.one_of({"a": 0.25, "b": 0.75}, complete=True), lc.one_of({"c": 0.5, "d": 0.5})
+    circuit = lc.compile({"q": a & c | b})
+    assert circuit.probability({"a": 0.5, "b": 0.5, "c": 0.25}) == pytest.approx([0.625])
+    with pytest.raises(lc.Error, match="exactly one of the tuples"):
+        circuit.probability({"a": 0.125})
+    with pytest.raises(lc.Error, match=r"exactly one of \[a, b\] holds, but .* 0.75"):
+        lc.one_of({"a": 0.25, "b": 0.5}, complete=True)
+
+
+def test_a_full_table_of_rules_needs_little_memory():
+    """Ordering its gates once began with a step that took a gigabyte, which no budget could stop."""
+    parents = lc.variables({f"a{i}": 0.5 for i in range(10)})
+    rows = lc.variables({f"row {row}": row / 1024 for row in range(1024)})
+    bodies = (lc.all_of(a if row >> i & 1 else ~a for i, a in enumerate(parents)) for row in range(1024))
+    circuit = lc.compile(lc.any_of(map(lc.all_of, zip(rows, bodies, strict=True))), memory="200MB")
+    assert circuit.probability() == pytest.approx([1023 / 2048])

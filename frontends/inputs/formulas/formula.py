@@ -74,14 +74,17 @@ class Formula:
 
 
 class Variable(Formula):
-    """A tuple. `siblings` are all that were made with it, and `exclusive` tells whether they exclude each other."""
+    """A tuple. `siblings` are all that were made with it, and `exclusive` tells whether they exclude each other.
 
-    __slots__ = "exclusive", "name", "probability", "serial", "siblings"
+    `complete` tells whether one of them must be true.
+    """
+
+    __slots__ = "complete", "exclusive", "name", "probability", "serial", "siblings"
 
     def __init__(self, name: str, probability: float | Decimal, siblings: list[Variable], exclusive: bool) -> None:
         self.kind, self.parts = VARIABLE, ()
         self.name, self.probability, self.siblings, self.exclusive = name, probability, siblings, exclusive
-        self.serial = next(_serial)
+        self.serial, self.complete = next(_serial), False
 
     def _pieces(self) -> Iterator[str | Formula]:
         yield self.name
@@ -103,8 +106,11 @@ def variables(probabilities: Mapping[Any, float]) -> tuple[Formula, ...]:
     return _declare(probabilities, exclusive=False)
 
 
-def one_of(probabilities: Mapping[Any, float]) -> tuple[Formula, ...]:
-    """A variable for each name, of which at most one is true."""
+def one_of(probabilities: Mapping[Any, float], *, complete: bool = False) -> tuple[Formula, ...]:
+    """A variable for each name, of which at most one is true.
+
+    With `complete` exactly one is, so these probabilities and any later ones must sum to 1.
+    """
     choices = _declare(probabilities, exclusive=True)
     precision = max(map(precision_of, (probabilities, *(value for _, value in probabilities.items()))))
     given = np.array([choice.probability for choice in choices], float)
@@ -113,6 +119,10 @@ def one_of(probabilities: Mapping[Any, float]) -> tuple[Formula, ...]:
         choices[position].probability = float(scaled[position])
     if (total := scaled.sum()) > 1 + GROUP_TOLERANCE:
         raise Error(f"the probabilities of {choices[0]!r} and its alternatives sum to {total:.9g}, which is above 1")
+    if complete and total < 1 - GROUP_TOLERANCE:
+        raise Error(f"exactly one of {list(choices)!r} holds, but their probabilities sum to {total:.9g}, not to 1")
+    for choice in choices:
+        choice.complete = complete
     return choices
 
 

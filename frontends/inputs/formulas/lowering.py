@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -80,6 +81,8 @@ def _tuples(used: list[Variable]) -> tuple[Tuples, list[int]]:
     groups = {serial: group for group, serial in enumerate(serial for serial, each in families if each[0].exclusive)}
     group = as_ints([groups.get(variable.siblings[0].serial, INDEPENDENT) for variable in every] if groups else [])
     tuples = Written.of([variable.probability for variable in every]).tuples(Names.of("id", names), group, exact=True)
+    if any(complete := [each[0].complete for _, each in families if each[0].exclusive]):
+        tuples = replace(tuples, complete=np.array(complete, bool))
     position = {variable: at for at, variable in enumerate(every)}
     return tuples, [position[variable] for variable in used]
 
