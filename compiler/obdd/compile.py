@@ -44,6 +44,21 @@ def compile_obdd(lineage: Lineage, *, order: Iterable[object] | None = None, sif
     return with_stack_for(len(cone.tuples), lambda: _Race(lineage, cone, budget).run(orders, sift), budget)
 
 
+def never_hold(lineage: Lineage, order: Iterable[object], budget: Budget) -> bool:
+    """Whether small diagrams in this order show that no answer holds in any world. False also means not shown."""
+    cone = cone_of(lineage.tuples, lineage.graph, lineage.roots)
+
+    def attempted() -> bool:
+        attempt = _Attempt(_Race(lineage, cone, budget), given_order(cone, lineage.variables, order))
+        limit = _FIRST_LIMIT + _NODES_AN_EDGE * len(cone.graph.arrays()[2])
+        false = attempt.encoding.manager.false
+        return attempt.advance(limit, budget.memory) and all(root == false for root in attempt.roots)
+
+    with suppress(TimeoutError, MemoryError):
+        return with_stack_for(len(cone.tuples), attempted, budget)
+    return False
+
+
 class _Race:
     def __init__(self, lineage: Lineage, cone: Cone, budget: Budget) -> None:
         self.lineage, self.cone, self.budget = lineage, cone, budget

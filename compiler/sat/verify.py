@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from time import monotonic
 
 import numpy as np
 
@@ -19,6 +20,9 @@ from lineagec.compiler.model.unfolding import as_lineage
 from lineagec.kernels.base.budget import Budget
 
 from .solver import Solver, clauses_of, first_possible
+
+_LONG = 5_000  # Below this many edges for each answer, the solver was measured to need about 0.1 s on chains.
+_SECONDS_AN_EDGE = 2e-5  # OBDDs get about ten times what they took on chains, and then the solver takes over.
 
 
 @dataclass(frozen=True, repr=False)
@@ -60,7 +64,7 @@ def compare(circuit: Circuit, lineage: Lineage) -> Verdict:
     both = builder.finish(Names({"answer": np.arange(len(literals))}), literals)
 
     faults, roots, divisors, holds = np.split(both.roots, np.cumsum([len(faults), count, count]))
-    if found := first_possible(both, faults, budget):
+    if not _shown_by_diagrams(circuit, both, budget) and (found := first_possible(both, faults, budget)):
         kind, answer = divmod(found[0] - 2, count) if found[0] >= 2 else (found[0] - 2, None)
         name = None if answer is None else circuit.answers[answer]
         return Verdict(_FAULTS[kind].format(repr(name)), name, tuple(found[1]))
@@ -74,6 +78,17 @@ _FAULTS = {
     1: "{} holds in the lineage and not in the circuit",
     2: "{} is conditioned on more than the conditions, which hold",
 }
+
+
+def _shown_by_diagrams(circuit: Circuit, both: Lineage, budget: Budget) -> bool:
+    """A SAT solver takes quadratic time on long, narrow lineage. There OBDDs in the circuit's own order stay small."""
+    edges, count = len(both.graph.arrays()[2]), len(circuit.answers)
+    if edges < _LONG * count:
+        return False
+    from lineagec.compiler.obdd import never_hold, variable_order
+
+    brief = Budget(min(budget.deadline - monotonic(), _SECONDS_AN_EDGE * edges), budget.memory)
+    return never_hold(both.take(np.arange(2 + 3 * count)), variable_order(circuit), brief)
 
 
 def _unweighted(leaves: Ints, lineage: Lineage, circuit: Circuit) -> Ints:
