@@ -16,7 +16,7 @@ from lineagec.frontends.ground.grounding import Grounding
 from lineagec.frontends.language.files import read_text
 from lineagec.frontends.language.program import Program
 from lineagec.frontends.language.syntax import Variable
-from lineagec.frontends.language.targets import Asked, Target
+from lineagec.frontends.language.targets import Asked, Target, is_sql
 from lineagec.frontends.language.timing import Timing
 from lineagec.frontends.query.answers import Answers, Origin
 from lineagec.frontends.query.lifted import Plan
@@ -111,6 +111,8 @@ class Database(QueryingInSql, Explaining):
         selection = Selection(top, rank_only, above, epsilon, relative, delta, seed)
         timing = Timing.of(at, sometime, throughout, coalesce)
         with limited("answering the query", **limits):
+            if isinstance(goal, str) and is_sql(goal):
+                return self._sql.answer(goal, None, "the query", selection, timing)
             answers = self._planner.answer(lambda: self._request(goal, timing), selection)
         answers.origin = Origin(goal if isinstance(goal, str) else None, timing.suffix, selection.selective)
         return answers
