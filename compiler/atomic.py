@@ -6,10 +6,13 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from .errors import Error
+
+# The files and folders that must not outlive this process, since they hold users' rows.
+temporaries: set[Path] = set()
 
 
 @contextmanager
@@ -22,6 +25,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
             yield Path(path)
             return
         draft.touch(exist_ok=False)
+        temporaries.add(draft)
         try:
             if target.is_file():
                 shutil.copymode(target, draft)
@@ -31,5 +35,13 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
+            temporaries.discard(draft)
     except OSError as error:
         raise Error(f"cannot write {os.fspath(path)}: {error.strerror or error}") from None
+
+
+def remove_temporaries() -> None:
+    """Call this before the process ends abruptly, which skips the usual clean-up."""
+    for path in list(temporaries):
+        with suppress(OSError):
+            (shutil.rmtree if path.is_dir() else os.unlink)(path)

@@ -24,6 +24,7 @@ from lineagec.kernels.base.budget import Budget
 from lineagec.kernels.base.interrupts import on_growth
 
 from .allocator import release_freed_memory
+from .atomic import remove_temporaries
 from .errors import BudgetError, Error
 from .options import option
 from .progress import report
@@ -118,6 +119,10 @@ class Limits:
                     outer._inner_calls.discard(call)
         except (TimeoutError, MemoryError) as error:
             raise _budget_error(error, doing) from None
+        except Error as error:  # A TimeoutError is an OSError, so code that handles files may have blamed a file.
+            if type(error) is Error and isinstance(error.__context__, TimeoutError) and monotonic() > self.deadline:
+                raise _budget_error(error.__context__, doing) from None
+            raise
 
     def _guard(self, thread: int) -> Callable[[], None]:
         """What the watchdog does at each look. Where an inner call has its own limits, those decide."""
@@ -137,6 +142,7 @@ class Limits:
                 (late > _SECONDS_TO_GIVE_UP and overrun is TimeoutError)
                 or held_memory() > self.ceiling + 2 * grace + _BYTES_TO_GIVE_UP
             ):
+                remove_temporaries()
                 last_resort(context.run(_budget_error, overrun(), self._doing))
 
         return look

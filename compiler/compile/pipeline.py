@@ -11,7 +11,7 @@ from typing import Unpack
 import numpy as np
 
 from lineagec.compiler.errors import BudgetError, Error
-from lineagec.compiler.limits import LimitOptions, limited, overtime, resource
+from lineagec.compiler.limits import LimitOptions, limited, overtime, remedy, resource
 from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.deferred import DeferredCircuit
 from lineagec.compiler.model.forms import Form, Zeros
@@ -156,4 +156,5 @@ def unfinished_error(lineage: Lineage, lacking: str, positions: Ints, circuit: C
     """The error for the answers at these positions, when the `circuit` of the others is all that the budget allowed."""
     names = lineage.answers.take(positions)
     what = f"{len(names):,} of {len(lineage.answers):,} answers" if len(lineage.answers) else "the conditions"
-    return BudgetError(f"{lacking} ran out with {what} unfinished: {names!r}", names, circuit, lacking)
+    advice = "" if lacking == "work" else f"; {remedy(lacking)}"
+    return BudgetError(f"{lacking} ran out with {what} unfinished: {names!r}{advice}", names, circuit, lacking)

@@ -137,11 +137,13 @@ class Answers(ResultTable):
 
         return formula_of(self.lineage, answer, limit)
 
-    def write_lineage(self, dump: str | os.PathLike[str], probs: str | os.PathLike[str]) -> None:
+    def write_lineage(
+        self, dump: str | os.PathLike[str], probs: str | os.PathLike[str], **limits: Unpack[LimitOptions]
+    ) -> None:
         """Write the lineage, with its conditions, as a dump of formulas and a table of probabilities."""
         from lineagec.frontends.inputs.dumps import write
 
-        write(self.lineage, dump, probs)
+        write(self.lineage, dump, probs, **limits)
 
     def plot(
         self,

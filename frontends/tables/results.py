@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Self, overload
+from typing import TYPE_CHECKING, Any, Self, Unpack, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from lineagec.compiler.errors import Error
+from lineagec.compiler.limits import LimitOptions, limited
 from lineagec.compiler.model.literals import Column
 from lineagec.compiler.model.names import Names
 from lineagec.compiler.model.scaled import Scaled
@@ -105,9 +106,10 @@ class ResultTable:
 
         return pyarrow.table(self._portable())
 
-    def write(self, path: str | os.PathLike[str]) -> None:
+    def write(self, path: str | os.PathLike[str], **limits: Unpack[LimitOptions]) -> None:
         """Write CSV, TSV, Parquet, JSON or JSON Lines, by the extension. The file appears whole or not at all."""
-        writers.write_file(self.columns, path)
+        with limited(f"writing {os.fspath(path)}", **limits):
+            writers.write_file(self.columns, path)
 
     check_path = staticmethod(writers.check_format)
 

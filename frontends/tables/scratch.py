@@ -11,6 +11,8 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
+from lineagec.compiler.atomic import temporaries
+
 
 def scratch_folder() -> Path:
     """This process's own folder, which is removed when the process ends."""
@@ -20,6 +22,7 @@ def scratch_folder() -> Path:
 @cache
 def _folder_of(process: int) -> Path:
     folder = Path(tempfile.mkdtemp(prefix="lineagec-"))
+    temporaries.add(folder)
 
     @atexit.register
     def remove() -> None:

@@ -1,5 +1,6 @@
 """Budgets stop every kind of work. No test measures speed: the work here would never end by itself."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -12,6 +13,7 @@ import pytest
 
 import lineagec as lc
 from lineagec.compiler import resources
+from lineagec.compiler.atomic import replacing
 from lineagec.compiler.limits import current, interrupting, overtime, parallel_map
 from lineagec.compiler.options import spelling_flags
 
@@ -41,6 +43,19 @@ def test_an_allocation_is_refused_in_the_words_of_the_command_line():
     with pytest.raises(lc.BudgetError, match="--memory") as raised, spelling_flags(), lc.limited(memory="1MB"):
         current().reserve(1 << 30)
     assert raised.value.resource == "memory"
+
+
+def test_a_timeout_while_writing_is_not_blamed_on_the_file(tmp_path):
+    with pytest.raises(lc.BudgetError, match="time ran out"), lc.limited(timeout=0), replacing(tmp_path / "out.csv"):
+        current().check()
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_an_unfinished_explanation_names_the_remedy():
+    r, t = (lc.variables({f"{name}{i}": 0.1 for i in range(60)}) for name in "rt")
+    pairs = np.argwhere(np.random.default_rng(0).random((60, 60)) < 0.4)
+    with pytest.raises(lc.BudgetError, match="allow more with timeout="):
+        lc.explain({"q": lc.any_of([r[i] & t[j] for i, j in pairs])}, "q", by="shapley", timeout=0.3)
 
 
 def test_numpy_asks_before_it_allocates():
@@ -121,11 +136,17 @@ def test_every_call_takes_the_limit_that_its_error_advises(call):
 def test_a_command_that_cannot_be_stopped_gives_up(tmp_path):
     script = """if True:
         import sys, time, lineagec as lc, lineagec.cli
+        from lineagec.compiler.atomic import replacing
+        from lineagec.frontends.tables.scratch import ScratchFile
+        rows, draft = ScratchFile([b"rows"]), replacing("out.csv")
+        draft.__enter__()
         lc.evaluate = lambda *_, **__: time.sleep(100)
         sys.exit(lineagec.cli.main())"""
     command = [sys.executable, "-c", script, "eval", "any.cnf", "--timeout", "0"]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=60, cwd=tmp_path)
+    environment = os.environ | {"TMPDIR": str(tmp_path)}
+    done = subprocess.run(command, capture_output=True, text=True, timeout=60, cwd=tmp_path, env=environment)
     assert done.returncode == 3 and done.stderr.endswith("allow more with --timeout\n")
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_ctrl_c_during_the_first_imports_is_quiet():

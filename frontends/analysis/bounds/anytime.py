@@ -87,7 +87,7 @@ def with_bounds(error: BudgetError, lineage: Lineage) -> BudgetError:
         calls = phrase(python="lc.top or db.query", command_line="`lineagec eval` or `run`")
         epsilon, delta, top, rank_only, above = map(option, ("epsilon", "delta", "top", "rank_only", "above"))
         advice = (
-            f"Either {remedy(error.resource)}, or ask {calls} for less: guaranteed bounds with {epsilon} (add {delta} "
+            f"You can also ask {calls} for less: guaranteed bounds with {epsilon} (add {delta} "
             f"to allow sampling), or the best answers with {top} and {rank_only}, or {above}."
         )
         error.args = (f"{error}\n{_listing(error.bounds, len(error.unfinished))}\n{advice}",)

@@ -166,7 +166,8 @@ def _optimiser(
                 return descent
         except MemoryError:
             if settings.method == "descent":
-                raise BudgetError(f"descent needs more memory here; raise {option('memory')}, or use lbfgs") from None
+                message = f"descent needs more memory here; raise {option('memory')}, or use lbfgs"
+                raise BudgetError(message, resource="memory") from None
     return Lbfgs(terms, parameters, p, settings, budget)
 
 

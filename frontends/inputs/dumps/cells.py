@@ -161,7 +161,8 @@ def _check_memory(table: Table, rows: int, taken: int) -> None:
     if free_memory() < taken // 3:
         raise BudgetError(
             f"memory ran out after {rows:,} rows of {table.label}; take a share of the answers at a time, with"
-            f" {phrase(python='compile_batch or evaluate_batch', command_line='--partitions N')}"
+            f" {phrase(python='compile_batch or evaluate_batch', command_line='--partitions N')}",
+            resource="memory",
         )
 
 

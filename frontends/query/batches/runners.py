@@ -24,7 +24,6 @@ class Runner:
     """Runs tasks here. An error of one task is its result, so that the others go on."""
 
     workers = 1
-    threads_a_task: int | None = None
 
     def call(self, task: Callable[..., Result], *arguments: Any) -> Result:
         return task(*arguments)
@@ -37,8 +36,6 @@ class Runner:
 
 class DaskRunner(Runner):
     """Dask runs the tasks of a lost worker again on another."""
-
-    threads_a_task = 1
 
     def __init__(self, client: Any) -> None:
         self._client = client
