@@ -43,9 +43,12 @@ def cells_of(relation: Relation) -> dict[str, str]:
 def rows_where(connection: DuckDBPyConnection, relation: Relation, condition: str) -> list[Row] | None:
     """None if there are more than MOST_ROWS."""
     cells = ", ".join(f"{name}::VARCHAR" for name in cells_of(relation))
-    found = f"SELECT * FROM {relation.stored} WHERE {condition} LIMIT {MOST_ROWS + 1}"
-    rows = connection.execute(f"SELECT {cells} FROM ({found})").fetchall()
-    return rows if len(rows) <= MOST_ROWS else None
+    # The result is streamed, because DuckDB was measured to scan more slowly under a LIMIT.
+    rows = connection.execute(f"SELECT {cells} FROM {relation.stored} WHERE {condition}").fetchmany(MOST_ROWS + 1)
+    if len(rows) <= MOST_ROWS:
+        return rows
+    connection.execute("SELECT 1").fetchall()  # This ends the stream.
+    return None
 
 
 def with_new_history(relation: Relation) -> Relation:

@@ -2,6 +2,8 @@
 
 import pickle
 import random
+from datetime import date
+from decimal import Decimal
 
 import numpy as np
 import pytest
@@ -174,3 +176,22 @@ def test_other_changes_are_not_missed():
     db.insert("s", [(5, 5, 0.5)])
     db.add_rules("evidence(r(1, a), false).")
     assert np.allclose(db.query("any").probability, [0.24])
+
+
+def test_keys_of_other_types_keep_their_order(groundings):
+    def tables(count):
+        keys = [date(2020, 1, 9 - i) for i in range(count)], [Decimal(7 - 3 * i) / 4 for i in range(count)]
+        names = ["b", "a\\'\"", "é", "B", "10"][:count]
+        return {"day": keys[0], "price": keys[1], "name": names, "p": [0.5] * count}
+
+    db, fresh, others = lc.Database(), lc.Database(), tables(5)
+    for each, count in (db, 2), (fresh, 5):
+        each.add_table("sold", tables(count))
+        each.add_table("known", others)
+    goals = [f"SELECT s.{key} FROM sold s JOIN known k USING (day, name)" for key in ("day", "price", "name")]
+    expected = [(db.sql(goal), fresh.sql(goal))[1] for goal in goals]
+    db.insert("sold", {column: cells[2:] for column, cells in others.items()})
+    groundings.clear()
+    for goal, answers in zip(goals, expected, strict=True):
+        assert_same(db.sql(goal), answers)
+    assert not groundings
