@@ -90,6 +90,7 @@ class _Race:
             f"{remedy(spent)}, sift, or use the default target, whose circuits are often far smaller",
             unfinished,
             circuit,
+            spent,
         )
 
     def _winner(self, attempts: list[_Attempt], orders: Iterator[Ints], sift: bool) -> _Attempt:
