@@ -43,7 +43,7 @@ def is_interrupt(error: Exception) -> bool:
 def plain_message(error: Exception) -> str:
     """What DuckDB says went wrong, without the statement and its columns, which the user has not written."""
     message = str(error).partition("\n")[0].partition("Error: ")[2]
-    return re.sub(r" when casting from source column .*|_LITERAL", "", message)
+    return re.sub(r" when casting from source column .*|(?<=by zero) in expression .*|_LITERAL", "", message)
 
 
 def identifier(name: str) -> str:

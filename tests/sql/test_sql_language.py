@@ -3,6 +3,7 @@
 from datetime import date
 
 import numpy as np
+import pandas as pd
 import pytest
 from sql_oracle import by_row
 
@@ -14,6 +15,8 @@ QUERIES = [
     "SELECT COLUMNS('^(id|dept)$'), id AS a, a + 1 AS b, id, 'x', NULL FROM emp WHERE b > 2 -- a comment",
     "SELECT name.upper().lower(), hired + id, list_transform([id, 1], lambda x: x + id)[2], {'k': id}.k FROM emp",
     "SELECT name FROM emp WHERE remote AND name COLLATE nocase IN ('ann', 'DI') OR name LIKE '%{0}'",
+    "SELECT if(name COLLATE nocase LIKE 'a%', 'a', 'b'), name COLLATE nocase IN (SELECT upper(name) FROM emp) FROM emp",
+    "SELECT dept, count_if(remote), bool_or(remote), bool_and(pay > 1) FROM emp GROUP BY dept",
     "SELECT * FROM dept JOIN city USING (city)",
     "SELECT name, city FROM emp FULL JOIN dept USING (name)",
     "SELECT * FROM dept NATURAL RIGHT JOIN city",
@@ -113,6 +116,11 @@ def test_a_tie_at_the_limit_goes_by_the_other_terms(db):
     assert list(db.sql("SELECT city FROM city ORDER BY size DESC, probability LIMIT 2")["city"]) == ["Lima", "Oslo"]
 
 
+def test_the_outermost_order_may_have_a_collation(db):
+    query = "SELECT id FROM emp ORDER BY if(id = 1, lower(name), name) COLLATE nocase"
+    assert list(db.sql(query)["id"]) == [1, 2, 3, 4]
+
+
 def test_ties_in_a_subquery_go_by_the_order_of_the_rows(db):
     query = "SELECT id FROM (SELECT id FROM emp ORDER BY dept LIMIT 1)"
     assert by_row(db.sql(query)) == {(1,): 0.5, (2,): 0.125, (3,): 0.375}
@@ -136,6 +144,10 @@ def test_parameters_stay_values(db):
     assert by_row(db.sql("SELECT id FROM emp WHERE name = ? OR name = ?", ["Bé'{0}", "' OR 1=1 --\0"])) == {(2,): 0.25}
     named = {"day": date(2020, 1, 1), "ids": [1, 2], "n": np.int64(1)}
     assert list(db.sql("SELECT id FROM emp WHERE hired > $day AND id IN $ids LIMIT $n", named)) == [(2, 0.25)]
+    assert list(db.sql("SELECT id FROM emp WHERE hired > ?", [np.datetime64("2021-01-01", "ns")])) == [(2, 0.25)]
+    assert list(db.sql("SELECT id FROM emp WHERE pay IS NOT DISTINCT FROM ?", [pd.NA])) == [(3, 1)]
+    with pytest.raises(lc.Error, match="cannot be the value"):
+        db.sql("SELECT ?", [object()])
     for parameters, message in ([], r"column 8: no value .* \$1"), ([1, 2], r"\$2, which"), ("a", "a list"):
         with pytest.raises(lc.Error, match=message):
             db.sql("SELECT ?", parameters)
@@ -159,6 +171,13 @@ def test_parameters_stay_values(db):
         ("UPDATE emp SET id = 1", "UPDATE is not supported, as only a SELECT"),
         ("WITH t AS (SELECT 1) DELETE FROM emp", "DELETE is not supported"),
         ("SELECT 1; DROP TABLE emp", "DROP is not supported"),
+        ("SHOW TABLES", "SHOW, .* not supported"),
+        ("FROM emp, checkpoint()", r"column 11: checkpoint\(\) is not supported"),
+        ("FROM query('SELECT random()')", r"query\(\) is not supported"),
+        ("SELECT (FROM read_csv('emp.csv'))", "add a file as a table"),
+        ("SELECT count(DISTINCT name COLLATE nocase) FROM emp", "column 23: .* COLLATE"),
+        ("SELECT DISTINCT trim(name COLLATE nocase) FROM emp", "COLLATE"),
+        ("SELECT 1 // (id - 1) FROM emp", "Division by zero$"),
         ("SELECT 1; SELECT 2", "2 statements"),
         ("", "0 statements"),
         pytest.param(f"SELECT 0{' + id' * 600} FROM emp", "levels of nesting", id="deep"),

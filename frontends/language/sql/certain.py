@@ -6,7 +6,6 @@ import re
 from contextlib import suppress
 
 from lineagec.compiler.errors import Error
-from lineagec.frontends.store.relation import new_version
 from lineagec.frontends.tables import identifier
 
 from ..syntax import Sql
@@ -14,8 +13,6 @@ from .catalog import rows_in_sql
 from .parsing import Node, Parsed, nodes_in, select_node
 from .parts import Certain
 from .scopes import Column, Named, Scope, Table
-
-_SAME_EVERY_TIME = ("range", "generate_series", "unnest", "json_each", "json_tree")
 
 
 def certain_table(query: Node, scope: Scope) -> Table | None:
@@ -60,9 +57,6 @@ def _standing_alone(query: Node, scope: Scope) -> str | None:
                 return None
             definitions.append(f"{identifier(name)} AS NOT MATERIALIZED ({text})")
     text = scope.parsed.text(query)
-    for node in nodes:
-        if node.get("type") == "TABLE_FUNCTION" and node["function"]["function_name"].lower() not in _SAME_EVERY_TIME:
-            scope.context.reads_outside, text = True, f"{text} /* {new_version()} */"  # No cache knows this text.
     return f"WITH {', '.join(definitions)} SELECT * FROM ({text})" if definitions else text
 
 

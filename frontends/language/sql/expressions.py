@@ -18,7 +18,8 @@ from .parts import Call, Group, Part, Ranked, Scalar, bound_in, inputs_of
 from .scopes import Aggregated, Scope
 from .subqueries import COMPARISONS, subquery
 
-AGGREGATES: dict[str, Function] = {"count_star": "count", "mean": "avg"}
+_OF_BOOLEANS: dict[str, Function] = {"count_if": "sum", "countif": "sum", "bool_or": "max", "bool_and": "min"}
+AGGREGATES: dict[str, Function] = {"count_star": "count", "mean": "avg", **_OF_BOOLEANS}
 AGGREGATES.update({name: name for name in cast("list[Function]", ["count", "sum", "min", "max", "avg"])})
 EXPECTATIONS = ("expected", "expected_variance")
 _RANKS = ("row_number", "rank", "dense_rank")
@@ -31,6 +32,7 @@ _SYMBOLS = COMPARISONS | {
     "OPERATOR_IS_NOT_NULL": "IS NOT NULL",
     "OPERATOR_COALESCE": "COALESCE",
     "VALUE_CONSTANT": "constant",
+    "COLLATE": "COLLATE",
 }
 
 
@@ -67,6 +69,7 @@ class Block:
     keys: dict[Scalar, Scalar] = field(default_factory=dict)
     measures: dict[tuple[str, Scalar], Variable] | None = None
     may_rank: bool = False
+    may_collate: bool = False
     unranked: list[Part] = field(default_factory=list)
     known: dict[object, Scalar] = field(default_factory=dict)
 
@@ -75,6 +78,10 @@ class Block:
         if id(node) in self.known:
             return self.known[id(node)]
         value = self._checked(self._lower(node))
+        if not self.may_collate and self._is_collated(value):
+            raise self._error(
+                node, "on uncertain rows, COLLATE is supported only in comparisons and the outermost ORDER BY"
+            )
         if self.group is None:
             return value
         value, hidden = replaced(value, self.keys), set(bound_in(self.group.rows)) - set(self.group.keys)
@@ -82,6 +89,14 @@ class Block:
             if variable in hidden:
                 raise self._error(node, f"the column {variable} must be in GROUP BY, or inside an aggregate")
         return value
+
+    def _is_collated(self, value: Scalar) -> bool:
+        """Whether it is text with a collation, which a variable would lose."""
+        if isinstance(value, Variable) or not (
+            value.symbol == "COLLATE" or any(map(self._is_collated, operands_of(value)))
+        ):
+            return False
+        return "VARCHAR" in self.scope.context.catalog.types([value])[0]
 
     def _error(self, node: Node, message: str) -> Error:
         return self.scope.parsed.error(node, message)
@@ -163,7 +178,7 @@ class Block:
         return any(set(variables_in(value)) & set(variables_in(key)) for key in self.keys)
 
     def _subquery(self, node: Node) -> Scalar:
-        child = self.lower(node["child"]) if node.get("child") else None
+        child = replace(self, may_collate=True).lower(node["child"]) if node.get("child") else None
         columns = [each._replace(value=replaced(each.value, self.keys)) for each in self.scope.columns]
         return subquery(
             node, child, replace(self.scope, columns=columns, parts=[*self.scope.parts, *self.parts]), self.parts
@@ -179,6 +194,8 @@ class Block:
         if function != "count" and not written:
             raise place.error(f"{function}() needs an argument")
         argument = rows.lower(written[0]) if written else Sql("1", (), type="INTEGER")
+        if node["function_name"].lower() in _OF_BOOLEANS and argument.type != "BOOLEAN":
+            argument = Sql("CAST({0} AS BOOLEAN)", (argument,), type="BOOLEAN")
         if (used := set(variables_in(argument))) and used.isdisjoint(bound_in(group.rows)):
             raise place.error(
                 f"{function}() of columns of an outer query alone is not supported; move it to that query"

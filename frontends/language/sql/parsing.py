@@ -27,6 +27,8 @@ _COMMENTS = r"(?:\s|--[^\n]*+|/\*.*?\*/)*+"
 _CLOCKS = ("current_date", "current_time", "current_timestamp", "localtime", "localtimestamp")
 _KNOWN_FUNCTIONS = ("count", "count_star", "sum", "min", "max", "avg", "expected", "expected_variance")
 _NOT_PRINTED = ("COLUMN_REF", "STAR", "SUBQUERY", "WINDOW", "TYPE", "POSITIONAL_REFERENCE")
+# These read only their arguments. DuckDB's other table functions read or write files, change settings, or run more SQL.
+_TABLE_FUNCTIONS = ("unnest", "range", "generate_series", "repeat", "repeat_row", "json_each", "json_tree")
 _changing_functions: set[str] = set()
 
 
@@ -90,6 +92,7 @@ class Parsed:
         self.tree = self._parse(text)
         self._fill_in(parameters)
         nodes = list(nodes_in(self.tree))
+        self._refuse_outside(nodes)
         self._refuse_chance(nodes)
         self.prepare([node for node in nodes if node.get("class", "TYPE") not in _NOT_PRINTED])
 
@@ -177,6 +180,17 @@ class Parsed:
                 hole.clear()
                 hole.update(value | own)
 
+    def _refuse_outside(self, nodes: list[Node]) -> None:
+        """A query reads the tables of the database, and touches nothing else."""
+        for node in nodes:
+            if node.get("type") == "SHOW_REF":
+                raise self.error(node, "SHOW, DESCRIBE and SUMMARIZE are not supported, as only a SELECT can be asked")
+            if node.get("type") == "TABLE_FUNCTION":
+                if (name := node["function"]["function_name"].lower()) not in _TABLE_FUNCTIONS:
+                    remedy = "add a file as a table first" if name.startswith(("read_", "parquet_")) else ""
+                    remedy = remedy or f"the table functions are {', '.join(_TABLE_FUNCTIONS)}"
+                    raise self.error(node, f"{name}() is not supported in FROM; {remedy}")
+
     def _refuse_chance(self, nodes: list[Node]) -> None:
         """What changes from one run to the next has no probability."""
         for node in nodes:
@@ -224,7 +238,11 @@ def _literal(value: object) -> str:
 
     if isinstance(value, str):
         return string(value)
+    if type(value).__name__ in ("NAType", "NaTType"):  # These are the missing values of pandas.
+        return "NULL"
+    if isinstance(value, np.generic | np.ndarray):  # NumPy would turn a time in nanoseconds into an integer.
+        value = np.asarray(value).astype(str(value.dtype).replace("[ns]", "[us]")).tolist()
     try:
-        return str(duckdb.ConstantExpression(value.tolist() if isinstance(value, np.generic | np.ndarray) else value))
-    except duckdb.Error:
+        return str(duckdb.ConstantExpression(value))
+    except (duckdb.Error, TypeError):
         raise Error(f"a {type(value).__name__} cannot be the value of a parameter") from None

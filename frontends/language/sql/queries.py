@@ -179,6 +179,8 @@ def _order(node: Node, columns: list[Column], block: Block, outermost: Outermost
     if outermost and not outermost.measures:
         around = Scope(block.scope.context, block.scope.parsed, columns=[Column("probability", outermost.probability)])
         block = replace(block, scope=replace(block.scope, outer=around))
+    if outermost and not modifier(node, "DISTINCT").get("distinct_on_targets"):
+        block = replace(block, may_collate=True)
     order: list[tuple[Scalar, str]] = []
     for term in modifier(node, "ORDER").get("orders", ()):
         written = term["expression"]

@@ -71,7 +71,6 @@ class Context:
     instant: Term | None = None
     meanings: dict[Variable, Truth | Aggregated] = field(default_factory=dict)
     checks: list[tuple[list[Part], Error]] = field(default_factory=list)
-    reads_outside: bool = False  # whether a table function may read what the database does not hold
     _numbers: count[int] = field(default_factory=count)
 
     def variable(self, name: str, sql_type: str) -> Variable:

@@ -27,9 +27,7 @@ def source(node: Node, scope: Scope) -> Table:
     if kind == "SUBQUERY":
         return _aliased(scope.context.query(node["subquery"]["node"], scope), node, node["alias"], scope)
     if (table := certain_table(select_node(None, node), scope)) is None:
-        what = {"EXPRESSION_LIST": "VALUES", "TABLE_FUNCTION": "a table function", "SHOW_REF": "DESCRIBE"}.get(
-            kind, kind
-        )
+        what = {"EXPRESSION_LIST": "VALUES", "TABLE_FUNCTION": "a table function"}.get(kind, kind)
         raise scope.parsed.error(node, f"{what} is not supported on uncertain rows")
     alias = node["alias"] or node.get("function", {}).get("function_name", "")
     return replace(table, columns=[column._replace(table=alias) for column in table.columns])

@@ -59,8 +59,7 @@ class Statement:
     """`target` has an answer for each row of the result or, with `expectations`, for each group.
 
     The terms of `order` are made of PROBABILITY and the `columns`: those of `target`, and then any more that the
-    target `unshown` has. The goal of each of the `checks` must hold in no world. A statement that is not `repeatable`
-    may read files.
+    target `unshown` has. The goal of each of the `checks` must hold in no world.
     """
 
     target: Target
@@ -70,7 +69,6 @@ class Statement:
     offset: int
     limit: int | None
     checks: tuple[tuple[Target, Error], ...]
-    repeatable: bool
     expectations: Expectations | None = None
     unshown: Target | None = None
 
@@ -109,7 +107,7 @@ def read_statement(
         return Stretches.dated(found, Atom(GOAL.helper("sql", next(numbers)), (), place)) if stretches else found
 
     checks = _checks(context, place, [stretches.part] if stretches else [])
-    rest = *limits_of(parsed.tree, scope.with_tables(parsed.tree)), checks, not context.reads_outside
+    rest = *limits_of(parsed.tree, scope.with_tables(parsed.tree)), checks
     if group := outermost.group:
         headings = tuple(distinct_names([column.name for column in table.columns]))
         _refuse_mixing(table, outermost, group, place)

@@ -163,7 +163,7 @@ class SqlQueries:
             statement = self._statements.pop(key, None)
         if statement is None:
             statement = read_statement(text, self._catalog(store.views), parameters, origin, sampled, when)
-        if key and statement.repeatable:
+        if key:
             with self._lock:
                 self._statements[key] = statement
                 if len(self._statements) > _STATEMENTS_KEPT:
