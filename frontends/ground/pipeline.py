@@ -149,7 +149,8 @@ def _ground(instances: Instantiator, store: Store, goal: Asked, start: float | N
     except CyclicNegation as cycle:
         raise _cycle_error(cycle.atoms, instances) from None
     names, roots, columns = answers.finish(needed, builder)
-    hard, soft = conditions.finish(needed, builder), factors.finish(needed, builder, leaves)
+    hard = conditions.finish(needed, builder)
+    soft = factors.finish(needed, builder, leaves, hard)
     probed = probes.finish(needed, builder)
     steps = instances.reducer.sampling.finish(builder)
     lineage = builder.finish(names, roots, np.append(hard, soft))

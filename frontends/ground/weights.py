@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from lineagec.compiler.limits import current
 from lineagec.compiler.model.builder import Builder
 from lineagec.compiler.model.literals import Column, Ints, as_ints
 from lineagec.compiler.model.names import as_text
@@ -14,6 +15,7 @@ from lineagec.frontends.inputs.factors.encoding import NAME, weigh
 from lineagec.frontends.language.flat import Rule
 from lineagec.frontends.language.syntax import Builtin, variables_in
 from lineagec.frontends.tables import string
+from lineagec.kernels.compile.keys import find_keys
 
 from .arithmetic import as_float
 from .assembly import Slice
@@ -22,6 +24,8 @@ from .instances import Instantiator
 from .leaves import Leaves
 from .select import HOLDS, Select
 from .workspace import Workspace
+
+_LEAST_RIVALS = 3  # The compiler makes no group of a smaller key.
 
 
 class _WeightRule:
@@ -71,9 +75,9 @@ class Factors:
         self.signed = [column for rule in self._rules for column in rule.signed]
         self.log_normaliser = 0.0
 
-    def finish(self, solved: Slice, builder: Builder, leaves: list[Leaves]) -> Ints:
-        """The literals that must hold. The factors' own tuples are added to `leaves`."""
-        conditions, group = [as_ints([])], _groups(leaves) if self._rules else as_ints([])
+    def finish(self, solved: Slice, builder: Builder, leaves: list[Leaves], hard: Ints) -> Ints:
+        """The literals that must hold beside the `hard` ones. The factors' own tuples are added to `leaves`."""
+        conditions, group = [as_ints([])], _with_keys(_groups(leaves), builder, hard) if self._rules else as_ints([])
         for rule in self._rules:
             bodies = np.column_stack([solved.literals_of(column) for column in rule.signed])
             weighed = weigh(builder, bodies, rule.logs, group, rule.names)
@@ -100,6 +104,15 @@ def _refuse_missing_weights(rule: Rule, space: Workspace) -> None:
                 value = select.values[variable]
                 if space.rows(f"FROM ({select.sql([f'{value.sql} AS cell'])}) WHERE cell IS NULL LIMIT 1", test.place):
                     raise test.place.error(f"the weight needs {variable}, which is empty in some row; fill it in")
+
+
+def _with_keys(group: Ints, builder: Builder, hard: Ints) -> Ints:
+    """Rivals under a key count as a group too, since the worlds that have two of them weigh nothing."""
+    if builder.deferred is not None or not len(group):  # A recursion's placeholders must not be read as gates.
+        return group
+    if (found := find_keys(builder.graph, group, hard, _LEAST_RIVALS, current().budget())) is None:
+        return group
+    return as_ints(np.where(found[0] < 0, group, found[0] + group.max() + 1))
 
 
 def _groups(leaves: list[Leaves]) -> Ints:

@@ -34,7 +34,7 @@ cdef int list_tuples(Graph graph, const int32_t[::1] group, int32_t literal, Int
         if graph.is_gate(literal):
             for j in range(min(graph.arity(node), LARGEST_KEY + 2)):
                 stack.push_back(graph.inputs_of(node)[j] ^ 1)
-        elif group.shape[0] and group[node - FIRST_LEAF] >= 0:
+        elif group.shape[0] and (node - FIRST_LEAF >= group.shape[0] or group[node - FIRST_LEAF] >= 0):
             return False
         else:
             found.push_back(node - FIRST_LEAF)
@@ -99,8 +99,11 @@ cdef int32_t cover(vector[Ints]& rivals, size_t least_size, Ints& key, Budget bu
 
 
 def find_keys(Graph graph, const int32_t[::1] group, const int32_t[::1] conditions, int32_t least_size, Budget budget):
-    """(each tuple's key, or -1; for each condition whether the keys imply it), or None if there is no key."""
-    cdef int32_t count = graph.first_gate - FIRST_LEAF, a, b, keys
+    """(each tuple's key, or -1; for each condition whether the keys imply it), or None if there is no key.
+
+    `group` has each tuple's group. It may be empty if there are no groups and every leaf of the graph is a tuple.
+    """
+    cdef int32_t count = group.shape[0] if group.shape[0] else graph.first_gate - FIRST_LEAF, a, b, keys
     cdef Ints key, stack, left, right
     cdef Longs pairs
     cdef vector[Ints] rivals

@@ -150,3 +150,19 @@ def test_explanations_speak_of_facts_alone():
 def test_markov_logic_has_one_arrow(formula):
     with pytest.raises(lc.Error, match="is not BODY => BODY"):
         lc.markov_logic({formula: 1})
+
+
+def test_factors_over_rivals_under_a_key_are_one_table():
+    rng, (token, label) = np.random.default_rng(0), np.indices((3, 3)).reshape(2, -1)
+    p, weight = rng.uniform(0.1, 0.9, (3, 3)), np.pad(rng.uniform(0.2, 3, (3, 3)), (0, 1), constant_values=1)
+    db = lc.Database()
+    db.add_table("tag", {"token": token, "label": label, "p": p.ravel()})
+    db.add_table("follows", {"before": token, "after": label, "score": weight[:3, :3].ravel()})
+    db.add_rules(":- tag(T, A), tag(T, B), A < B.")
+    db.add_rules("world_weight(W) :- tag(T, A), tag(U, B), U is T + 1, follows(A, B, W).")
+    own = np.column_stack([p / (1 - p), np.ones(3)]) * (1 - p).prod(axis=1, keepdims=True)  # The last is no label.
+    joint = np.einsum("a,b,c,ab,bc->abc", *own, weight, weight)
+    answers = db.query("tag(1, Label)")
+    assert answers.probability == pytest.approx((joint.sum(axis=(0, 2)) / joint.sum())[answers["Label"]])
+    assert db.log_partition() == pytest.approx(np.log(joint.sum()))
+    assert answers.lineage.tuples.group_count == 2
