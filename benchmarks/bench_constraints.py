@@ -4,11 +4,18 @@ import numpy as np
 
 import lineagec as lc
 
+from .records import scored_records
+
 SAME = r"""
 same(X, Y) :- match(X, Y).
 same(X, Y) :- same(Y, X).
 same(X, Z) :- same(X, Y), same(Y, Z), X \= Z.
 :- same(A, B), record(A, S, _), record(B, S, _), A \= B.
+"""
+ENTITIES = r"""
+first(X) :- record(X, _, _), \+ (same(X, Y), Y @< X).
+entity(X, X) :- first(X).
+entity(X, Y) :- first(X), same(X, Y).
 """
 RIVALS = {
     "different": r":- r(K, A, _), r(K, C, _), A \= C.",
@@ -64,6 +71,37 @@ class Matches(_Fresh):
 
     def time_one_record(self, _):
         self.db.query("same(7, Y)")
+
+
+class LongCluster(_Fresh):
+    params, param_names = [5_000, 50_000], ["records"]
+
+    def setup(self, count):
+        ids = np.arange(count)
+        match = {"left": ids[:-1], "right": ids[1:], "p": np.full(count - 1, 0.7)}
+        self.db = database(SAME, record={"id": ids, "source": ids % 3, "amount": ids}, match=match)
+
+    def time_posteriors(self, _):
+        self.db.query("match(X, Y)")
+
+
+class Entities(_Fresh):
+    """From a matcher's scores to a clustering, its aggregates and the next pair to review."""
+
+    params, param_names, timeout = [10_000, 100_000], ["records"], 300
+
+    def setup(self, count):
+        record, match = scored_records(count, dense=count // 5000)
+        self.db = database(SAME + ENTITIES, record=record, match=match)
+
+    def time_end_to_end(self, _):
+        accuracy = {"epsilon": 0.05, "delta": 0.01}
+        members = self.db.query("entity(Entity, Record), record(Record, _, Amount)", **accuracy)
+        members.likeliest()
+        members[members["Entity"] == members["Record"]].aggregate("count", **accuracy)
+        members.aggregate("count", by="Entity", **accuracy)
+        members.aggregate("sum", "Amount", by="Entity", **accuracy)
+        lc.explain(members[members.lower == members.upper], by="information")
 
 
 class OneKey(_Fresh):

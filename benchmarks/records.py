@@ -17,7 +17,7 @@ def scored_records(count: int, dense: int = 0, seed: int = 0) -> tuple[dict[str,
     entity = np.repeat(np.arange(count), np.minimum(rng.geometric(0.45, count), SOURCES))[:count]
     ids = np.arange(count)
     source = (ids - np.searchsorted(entity, entity) + rng.integers(0, SOURCES, count)[entity]) % SOURCES
-    block = np.where(ids < 16 * dense, ids // 16, -1 - ids)
+    block = np.where((ids % 1000 < 16) & (ids < 1000 * dense), ids // 1000, -1 - ids)
     left = np.tile(ids, 15)
     right = left + np.arange(1, 16).repeat(count)
     left, right = left[right < count], right[right < count]

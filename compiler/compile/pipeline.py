@@ -26,7 +26,7 @@ from lineagec.kernels.compile.plan import Plan
 from lineagec.kernels.methods.circuit_writer import CircuitWriter
 
 from . import schedule
-from .keys import with_keys_as_groups
+from .keys import MANY_RIVALS, with_keys_as_groups
 from .networks import Networks
 from .schedule import Groups, Schedule, leaves_by_group
 
@@ -71,10 +71,13 @@ def compile_lineage(
 def _compile(lineage: Lineage, threads: int, budget: Budget, work: int | None) -> tuple[Circuit | None, Ints, str]:
     """The circuit of the answers that finished, the positions of the others, and what those ran out of."""
     keyed = with_keys_as_groups(lineage, budget)
-    form, lacking = _own_form(lineage, threads, budget, work if keyed is None else _easy_work(lineage, work))
-    if keyed is not None and not form.finished and lacking != "time":
+    form, lacking = None, ""
+    if keyed is None or np.diff(keyed[1].offsets).max() <= MANY_RIVALS:
+        form, lacking = _own_form(lineage, threads, budget, work if keyed is None else _easy_work(lineage, work))
+    if keyed is not None and (form is None or not form.finished) and lacking != "time":
         form, lacking = _own_form(keyed[0], threads, budget, work)
         form = replace(form, keys=keyed[1])
+    assert form is not None
     finished = (form.roots >= 0) & (form.condition >= 0)
     if form.finished:
         return DeferredCircuit.of(form, lineage.answers, lineage, _compile_again), as_ints([]), ""

@@ -108,6 +108,17 @@ def test_one_key_with_many_rivals_among_many_with_few():
     assert len(answers.lineage.graph) < 1000
 
 
+@pytest.mark.parametrize("twice", [False, True])
+def test_a_large_key_gives_each_row_its_odds(twice):
+    """A value that two rows have is no rival of itself, so the rows are then no exclusive group."""
+    p, values = np.linspace(0.01, 0.6, 600), np.arange(600) % (599 if twice else 600)
+    answers = database(AT_MOST_ONE[0], np.zeros(600, int), values, values, p).query("r(_, A, _)")
+    odds = 1 / np.array([np.prod(1 - p[values == value]) for value in np.unique(values)]) - 1
+    assert answers.probability == pytest.approx(odds / (1 + odds.sum()))
+    slope = answers.circuit.evaluate().gradient[1, 2]
+    assert slope == pytest.approx(-odds[1] / (1 + odds.sum()) ** 2 / (1 - p[2]) ** 2)
+
+
 def test_sql_finds_rows_without_rivals():
     ids = np.arange(300)
     db = database("", ids % 2, ids, ids, np.full(300, 0.01))

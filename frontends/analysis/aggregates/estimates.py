@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import count
 from math import ceil, log
 
@@ -10,13 +11,13 @@ import numpy as np
 
 from lineagec.compiler.errors import Error
 from lineagec.compiler.model.lineage import Lineage
-from lineagec.compiler.model.literals import TRUE, Column, Floats, Ints, as_ints
+from lineagec.compiler.model.literals import TRUE, Bools, Column, Floats, Ints, as_ints
 from lineagec.compiler.model.scaled import Scaled
 from lineagec.compiler.model.steps import Steps, Totals
 from lineagec.compiler.options import option
 from lineagec.frontends.analysis.bounds import Bounds
 from lineagec.frontends.analysis.bounds.confidence import bernstein_radius, share_of_look
-from lineagec.frontends.analysis.bounds.worlds import WORLDS_A_WORD, Words, Worlds, words_of
+from lineagec.frontends.analysis.bounds.worlds import WORLDS_A_WORD, RareConditions, Words, Worlds, words_of
 
 from ..components import WORK_AFTER_A_TRIAL, Components, cut_out
 from .outcomes import Known, Outcomes, outcomes
@@ -27,6 +28,9 @@ Intervals = tuple[Floats, Floats, Floats]  # the estimate, and the two bounds
 # The samples grow by this factor between looks. A smaller one draws fewer needless worlds, but divides delta further.
 _FIRST_LOOK, _GROWTH = 512, 1.4
 _CELLS_BETWEEN_MERGES = 1 << 22  # Samples are counted whenever they take about 32 MB.
+# Once a result is sampled anyway, so are the largest components that tie answers together by conditions. Past this
+# many tuples, sampling one was measured to be quicker than compiling its answers together.
+_QUICKER_EXACT, _MOST_SAMPLED = 18, 1000
 _MOST_FOR_A_RELATIVE_ERROR = 1 << 22  # A value that may still be 0 then would need billions of worlds.
 
 
@@ -103,9 +107,13 @@ def sampled_outcomes(
     found = Outcomes(np.zeros(groups + 1, np.int64), np.empty(0), np.empty(0), np.zeros(groups))
 
     def merged() -> Outcomes:
-        samples = np.hstack([np.empty((groups, 0)), *pending])
-        owner = np.append(found.owner, np.repeat(np.arange(groups), samples.shape[1]))
-        seen, counts = np.append(found.values, samples), np.append(found.probabilities, np.ones(samples.size))
+        samples = np.sort(np.hstack([np.empty((groups, 0)), *pending]), axis=1)
+        is_new = np.ones(samples.shape, bool)
+        is_new[:, 1:] = samples[:, 1:] != samples[:, :-1]
+        starts = np.flatnonzero(is_new)
+        owner = np.append(found.owner, starts // max(samples.shape[1], 1))
+        seen = np.append(found.values, samples.ravel()[starts])
+        counts = np.append(found.probabilities, np.diff(starts, append=samples.size))
         both = Outcomes.of(owner, seen, counts, seen == seen, groups)
         return both._replace(missing=both.missing + found.missing)
 
@@ -132,20 +140,31 @@ def mostly_exact_outcomes(
     seed: int,
     work: int,
 ) -> tuple[Outcomes, bool]:
-    """Of "sum", "min" or "max", where only the dense components are sampled, and whether there was none.
+    """Of "sum", "min" or "max", where the small components are exact, and whether all are.
 
-    Joining a sampled distribution with an independent exact one makes no cumulative probability err by more.
+    Nothing is sampled unless some component is dense. Joining a sampled distribution with an independent exact one
+    makes no cumulative probability err by more.
     """
     parts = Components(lineage)
     dense = parts.dense(np.ones(parts.count, bool))
-    hard, easy = dense[parts.of_answer], ~dense[parts.of_answer]
     work = WORK_AFTER_A_TRIAL if parts.having(parts.of_answer, 2).sum() > 1 else work
     if not dense.any():
         return outcomes(lineage, group, groups, function, values, work), True
-    met, owner = np.unique(group[hard], return_inverse=True)
-    rows = cut_out(parts.only(dense)), as_ints(owner), len(met), function, values[hard]
-    known = Known(as_ints(met), sampled_outcomes(*rows, epsilon, delta, seed))
-    return outcomes(parts.only(~dense), group[easy], groups, function, values[easy], work, known), False
+
+    def sampling(chosen: Bools) -> Outcomes:
+        hard, easy = chosen[parts.of_answer], ~chosen[parts.of_answer]
+        met, owner = np.unique(group[hard], return_inverse=True)
+        rows = cut_out(parts.only(chosen)), as_ints(owner), len(met), function, values[hard]
+        known = Known(as_ints(met), sampled_outcomes(*rows, epsilon, delta, seed))
+        return outcomes(parts.only(~chosen), group[easy], groups, function, values[easy], work, known)
+
+    tangled = parts.having(parts.of_answer, 2) & parts.having(parts.of_condition)
+    sizes = np.bincount(parts.of_tuple, minlength=parts.count) * tangled
+    large = sizes > max(_QUICKER_EXACT, np.sort(sizes)[-_MOST_SAMPLED:][0] * (len(sizes) >= _MOST_SAMPLED))
+    if (large & ~dense).any():
+        with suppress(RareConditions):
+            return sampling(dense | large), False
+    return sampling(dense), False
 
 
 def _totals(function: str, owner: Column, groups: int, literals: Ints, values: Floats) -> Totals:

@@ -28,7 +28,9 @@ Seen = TypeVar("Seen")
 
 WORLDS_A_WORD = 64
 _WORDS_A_TASK = 8  # More would share the work among threads worse, and fewer would pay for starting tasks.
-_RAREST_CONDITIONS, _DRAWS_TO_JUDGE = 1e-3, 1 << 17  # Below this rate, the usual accuracy needs 10^8 worlds.
+# Sampling is refused if it would draw more worlds than this, which takes minutes. That is judged after the first few.
+_MOST_DRAWS, _DRAWS_TO_JUDGE = 10**8, 1 << 17
+_RARE = 1e-3  # Conditions that hold more often than this are never to blame for that.
 _MOST_DRAWN_APART = 2000  # Each component that is drawn by itself costs some Python for every 64 worlds.
 
 
@@ -56,7 +58,7 @@ class Worlds:
                 np.empty((self._numbers, WORLDS_A_WORD)),
             )
             seen, seeds = [], np.random.SeedSequence([self._seed, number])
-            met = [each.accepted(np.random.default_rng(seeds.spawn(1)[0]), limits) for each in self._apart]
+            met = [each.accepted(np.random.default_rng(seeds.spawn(1)[0]), limits, wanted) for each in self._apart]
             for at, seed in enumerate(seeds.generate_state(_WORDS_A_TASK, np.uint64).tolist()):
                 limits.check()
                 world_words.draw(words, *self._chances, seed)
@@ -74,7 +76,7 @@ class Worlds:
                 for accepted, result in seen:
                     self._drawn, self.count = self._drawn + WORLDS_A_WORD, self.count + accepted
                     yield result
-            _refuse_if_rare(self.count, self._drawn)
+            _refuse_if_rare(self.count, self._drawn, wanted)
 
     def _decide(self, words: Words, numbers: Floats) -> int:
         """Set the gates and the numbers from the tuples, and return the mask of the worlds that meet the conditions."""
@@ -98,13 +100,13 @@ class _Component:
     def __init__(self, cone: Cone) -> None:
         self.cone, self._chances = cone, _chances(cone.tuples)
 
-    def accepted(self, rng: np.random.Generator, limits: Limits) -> Words:
-        """For each tuple, one task's words of worlds that meet the conditions."""
+    def accepted(self, rng: np.random.Generator, limits: Limits, in_all: int) -> Words:
+        """For each tuple, one task's words of worlds that meet the conditions. All tasks want `in_all`."""
         graph, wanted = self.cone.graph, _WORDS_A_TASK * WORLDS_A_WORD
         words, found, count, drawn = np.empty(graph.first_gate + len(graph), np.uint64), [], 0, 0
         while count < wanted:
             limits.check()
-            _refuse_if_rare(count, drawn)
+            _refuse_if_rare(count, drawn, in_all)
             world_words.draw(words, *self._chances, int(rng.integers(1 << 63)))
             world_words.set_gates(words, graph)
             mask = np.bitwise_and.reduce(words_of(words, self.cone.roots))
@@ -127,8 +129,8 @@ def _chances(tuples: Tuples) -> tuple[Any, Ints, Ints, Any]:
     return present[0], *tuples.members, np.empty(0) if none is None else none[0]
 
 
-def _refuse_if_rare(count: int, drawn: int) -> None:
-    if drawn >= _DRAWS_TO_JUDGE and count < _RAREST_CONDITIONS * drawn:
+def _refuse_if_rare(count: int, drawn: int, wanted: int) -> None:
+    if drawn >= _DRAWS_TO_JUDGE and count < drawn * min(wanted / _MOST_DRAWS, _RARE):
         raise RareConditions(
             f"the evidence and constraints held in {count:,} of {drawn:,} sampled worlds, which is "
             "too few to sample the aggregate; ask for its exact value, or drop the unlikely conditions"
