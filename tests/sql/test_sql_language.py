@@ -174,7 +174,7 @@ def test_parameters_stay_values(db):
         ("SHOW TABLES", "SHOW, .* not supported"),
         ("FROM emp, checkpoint()", r"column 11: checkpoint\(\) is not supported"),
         ("FROM query('SELECT random()')", r"query\(\) is not supported"),
-        ("SELECT (FROM read_csv('emp.csv'))", "add a file as a table"),
+        ("SELECT (FROM read_csv('emp.csv'))", "add the file as a table"),
         ("SELECT count(DISTINCT name COLLATE nocase) FROM emp", "column 23: .* COLLATE"),
         ("SELECT DISTINCT trim(name COLLATE nocase) FROM emp", "COLLATE"),
         ("SELECT 1 // (id - 1) FROM emp", "Division by zero$"),

@@ -185,11 +185,11 @@ class Parsed:
         for node in nodes:
             if node.get("type") == "SHOW_REF":
                 raise self.error(node, "SHOW, DESCRIBE and SUMMARIZE are not supported, as only a SELECT can be asked")
-            if node.get("type") == "TABLE_FUNCTION":
-                if (name := node["function"]["function_name"].lower()) not in _TABLE_FUNCTIONS:
-                    remedy = "add a file as a table first" if name.startswith(("read_", "parquet_")) else ""
-                    remedy = remedy or f"the table functions are {', '.join(_TABLE_FUNCTIONS)}"
-                    raise self.error(node, f"{name}() is not supported in FROM; {remedy}")
+            name = node["function"]["function_name"].lower() if node.get("type") == "TABLE_FUNCTION" else None
+            if name and name.startswith(("read_", "parquet_")):
+                raise self.error(node, f"{name}() is not supported, as a query reads no file; add the file as a table")
+            if name and name not in _TABLE_FUNCTIONS:
+                raise self.error(node, f"{name}() is not supported in FROM, but {', '.join(_TABLE_FUNCTIONS)} are")
 
     def _refuse_chance(self, nodes: list[Node]) -> None:
         """What changes from one run to the next has no probability."""
