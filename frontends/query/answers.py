@@ -18,11 +18,11 @@ from lineagec.compiler.model.literals import Column, Floats
 from lineagec.compiler.model.names import Columns, Names
 from lineagec.compiler.model.scaled import Scaled
 from lineagec.compiler.options import check_options
+from lineagec.frontends.analysis.timeline_plots import Series, Timeline, plot_timeline
 from lineagec.frontends.ground.clocks import VALID, WITH_OPEN_ENDS, open_as_missing
 from lineagec.frontends.tables import ResultTable
 
 from .reports import gradient_table, posterior_table
-from .timelines import Series, Timeline, plot_timeline
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -42,3 +42,22 @@ def test_dates_with_an_open_end_and_lines_that_coincide():
     assert max(headcount.plot().lines[0].get_ydata()) == 1
     below, above = answers.plot().lines
     assert below.get_linewidth() > above.get_linewidth() + 1
+
+
+def test_distributions_over_time_are_drawn_along_the_time_axis():
+    db = lc.Database()
+    db.add_rules("0.9::job(ann, 40)@[2000, 2010). 0.8::job(bo, 30)@[2005, tmax).")
+    jobs = db.query("job(Who, Pay)")
+    axes = jobs.aggregate("sum", "Pay").plot()
+    (median,), (band,) = axes.lines, axes.collections
+    assert median.get_xdata()[1:-1].tolist() == [2000, 2005, 2010]
+    assert median.get_ydata().tolist() == [0, 40, 70, 30, 30]
+    assert set(band.get_paths()[0].vertices[:, 1]) == {0, 30, 40, 70}
+    assert [line.get_label() for line in jobs.aggregate("avg", "Pay", by="Who").plot().lines] == ["ann", "bo"]
+
+
+def test_the_days_of_a_histogram_are_dates():
+    days = np.array(["2024-01-01", "2024-01-02"], "datetime64[ns]")
+    summary = lc.histogram([[1, 0], [0, 1]], terms=4, metric="emd", items=days)
+    assert summary.table()["first_item"].dtype == "datetime64[D]"
+    assert summary.select(items=("2024-01-01T12:00", None)).count().expectation() == pytest.approx([1])

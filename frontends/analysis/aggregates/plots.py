@@ -11,6 +11,9 @@ from lineagec.compiler.errors import Error
 from lineagec.compiler.model.literals import Column
 from lineagec.compiler.model.names import Names
 from lineagec.frontends.analysis.plots import COLOURS, drawing, label, name_ticks, whole_ticks
+from lineagec.frontends.analysis.timeline_plots import VALID, Series, plot_timeline
+
+from .timelines import has_pieces
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -23,9 +26,18 @@ _VISIBLE = 1e-4  # A probability below this share of the greatest would not be s
 
 
 def plot_distributions(result: Distributions, path: str | os.PathLike[str] | None, ax: Axes | None) -> Axes:
+    if len(result) > 1 and has_pieces(result.groups) and result.name not in ("min", "max"):
+        return plot_timeline(result.groups.columns, _series(result), path, None, ax)
     with drawing(path, ax) as ax:
         (_masses if len(result) <= _MOST_CURVES else _ranges)(result, ax)
     return ax
+
+
+def _series(result: Distributions) -> Series:
+    """The median of each span of time, within its range. Where no answer can hold, an average has no value."""
+    keys = Names({key: cells for key, cells in result.groups.columns.items() if key not in VALID}, len(result))
+    low, median, high = (result.quantile(q).astype(float) for q in (0.05, 0.5, 0.95))
+    return Series(keys, low, high, result.name, result.name == "avg", f"{result.name} (median, 5% to 95%)", median)
 
 
 def _masses(result: Distributions, ax: Axes) -> None:

@@ -10,10 +10,10 @@ from lineagec.compiler.errors import Error
 from lineagec.compiler.limits import current
 from lineagec.compiler.model.literals import Column, Floats, Ints, as_ints
 from lineagec.compiler.model.names import Names, as_text
+from lineagec.frontends.analysis.timeline_plots import VALID
 
 from .columns import natural
 
-VALID = "valid_from", "valid_to"
 _BYTES_A_PAIR = 200  # An answer in a span takes about so much on its way through the compiler.
 
 

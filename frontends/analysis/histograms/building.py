@@ -115,6 +115,8 @@ def _axis(labels: ArrayLike | None, count: int, name: str) -> Column:
     axis = np.arange(count) if labels is None else np.array(labels)
     if axis.shape != (count,) or not (axis[1:] > axis[:-1]).all():
         raise Error(f"`{name}` must be {count:,} labels in rising order, without repeats")
+    if axis.dtype.kind == "M" and (axis == (days := axis.astype("datetime64[D]"))).all():
+        return days  # pandas holds dates as timestamps at midnight.
     return axis
 
 

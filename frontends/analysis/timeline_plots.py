@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -11,21 +12,25 @@ import numpy as np
 from lineagec.compiler.errors import Error
 from lineagec.compiler.model.literals import Column, Floats
 from lineagec.compiler.model.names import Columns, Names
-from lineagec.frontends.analysis.plots import COLOURS, drawing, label
-from lineagec.frontends.ground.clocks import VALID
 from lineagec.frontends.tables import ResultTable
+
+from .plots import COLOURS, drawing, label
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MARGIN = 0.08  # of the time that is shown, beyond which open ends run
+VALID = "valid_from", "valid_to"
+_MARGIN = 0.08  # Open ends run on for this share of the time that is shown.
 _MOST_STEPS = 4000  # A plot is no more pixels wide than this, and more steps only slow it.
 # Each line is thinner than the one before it, so that where they coincide all can be seen. The widths are in points.
 _THINNEST, _STEP_IN_WIDTH, _WIDEST = 1.4, 1.5, 8
 
 
 class Series(NamedTuple):
-    """What to draw for each row: the keys of its line, and two bounds. If `selective`, rows may have been left out."""
+    """What to draw for each row: the keys of its line, and two bounds. If `selective`, rows may have been left out.
+
+    The line follows the `middle` if there is one, and otherwise the upper bound.
+    """
 
     keys: Names
     lower: Floats
@@ -33,6 +38,7 @@ class Series(NamedTuple):
     name: str
     selective: bool = False
     quantity: str = "probability"
+    middle: Floats | None = None
 
 
 class Timeline(ResultTable):
@@ -88,11 +94,12 @@ def plot_timeline(
             rows = np.flatnonzero(facts[shown] == fact)
             rows = rows[np.argsort(starts[rows])]
             colour, name = COLOURS[number % len(COLOURS)], label(names[fact] or series.name)
-            bounds = upper[shown][rows], lower[shown][rows]
-            x, high, low = _steps(starts[rows], ends[rows], bounds, (left, right), series.selective)
+            steps = partial(_steps, starts[rows], ends[rows], limits=(left, right), selective=series.selective)
+            x, high, low = steps((upper[shown][rows], lower[shown][rows]))
+            line = high if series.middle is None else steps((series.middle[shown][rows],) * 2)[1]
             width = _THINNEST + (len(chosen) - 1 - number) * min(_STEP_IN_WIDTH, _WIDEST / len(chosen))
-            axes.step(x, high, where="post", color=colour, linewidth=width, label=name)
-            if "upper" in columns or len(rows) > _MOST_STEPS:
+            axes.step(x, line, where="post", color=colour, linewidth=width, label=name)
+            if "upper" in columns or series.middle is not None or len(rows) > _MOST_STEPS:
                 axes.fill_between(x, low, high, step="post", color=colour, alpha=0.3, lw=0)
         _label_time(axes, dated)
         axes.set(xlim=(left, right), ylabel=series.quantity + " (bounds)" * ("upper" in columns))
