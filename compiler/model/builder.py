@@ -73,18 +73,21 @@ class Builder:
         self, answers: Names, roots: ArrayLike, conditions: ArrayLike = (), helper: ArrayLike | None = None
     ) -> Lineage:
         """Make the lineage. The builder cannot be used afterwards."""
-        roots, conditions = self._final(roots, conditions)
+        roots, conditions, counted = self._final(roots, conditions)
         if len(roots) != len(answers):
             raise Error(f"{len(answers)} answers need as many roots, not {len(roots)}")
         self.graph.renumber(FIRST_LEAF + self._count)
         hidden = np.zeros(len(roots), bool) if helper is None else np.asarray(helper, bool)
-        return Lineage(join_tuples(self._parts), self.graph, answers, roots, hidden, conditions)
+        equinumerous = None if np.array_equal(roots, counted) else (self.graph, roots, counted)
+        return Lineage(join_tuples(self._parts), self.graph, answers, roots, hidden, conditions, equinumerous)
 
     def _final(self, roots: ArrayLike, conditions: ArrayLike) -> list[Ints]:
-        known, shift = (self._checked(roots), self._checked(conditions)), 2 * (_FIRST_GATE - FIRST_LEAF - self._count)
+        """The roots, the conditions, and literals that are as good as the roots for counting."""
+        known, shift = [self._checked(roots), self._checked(conditions)], 2 * (_FIRST_GATE - FIRST_LEAF - self._count)
         if self.deferred is not None:
-            known = self.deferred.resolve(*known)
-        return [as_ints(np.where(each >= 2 * _FIRST_GATE, each - shift, each)) for each in known]
+            known = list(self.deferred.resolve(*known))
+        known = [as_ints(np.where(each >= 2 * _FIRST_GATE, each - shift, each)) for each in known]
+        return [*known, known[0]][:3]
 
     def _by_row(self, rows: ArrayLike, negated: bool) -> Ints:
         matrix = self._checked(rows)

@@ -33,6 +33,8 @@ class Lineage(Drawn):
     roots: Ints
     helper: Bools
     conditions: Ints = field(default_factory=lambda: as_ints([]))
+    # A graph, literals of it, and others that are easier to count and of which equally many hold in each world.
+    equinumerous: tuple[Graph, Ints, Ints] | None = None
 
     @property
     def variables(self) -> Names:
@@ -44,6 +46,11 @@ class Lineage(Drawn):
         return replace(
             self, answers=self.answers.take(chosen), roots=self.roots[chosen], helper=np.zeros(len(chosen), bool)
         )
+
+    def for_counting(self) -> Lineage:
+        """Lineage with the same distribution of the number of answers, in which one answer may mean nothing."""
+        graph, roots, easier = self.equinumerous or (None, self.roots, self.roots)
+        return replace(self, roots=easier) if graph is self.graph and np.array_equal(roots, self.roots) else self
 
     def given(self, answers: Iterable[object] | str) -> Lineage:
         """The same lineage with these answers among its conditions. Those named like helpers become helpers."""

@@ -33,6 +33,7 @@ cdef class Sweep:
     cdef vector[MarkedPair]* formulas
     cdef vector[Progress] progress
     cdef vector[Ints] witnesses  # Each formula is the disjunction of its witnesses.
+    cdef Ints closings  # For each vertex but the last, this says that it is the last of its component to leave.
     cdef Ints place, frontier, vacant
     cdef int32_t connected[PLACES][PLACES]
 

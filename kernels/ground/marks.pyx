@@ -48,6 +48,7 @@ cdef class Sweep:
                             self.leave(self.place[edge.tail])
             if not missing[vertex]:
                 self.leave(self.place[vertex])
+        self.closings.pop_back()
         for i in range(formulas.size()):
             formulas[i].literal = self.both(formulas[i].literal, self.any_of(self.witnesses[i]))
         return 0
@@ -63,6 +64,7 @@ cdef class Sweep:
         self.witnesses.resize(formulas.size())
         fill(self.place, count, 0)
         self.vacant.clear()
+        self.closings.clear()
         for vertex in range(PLACES):
             self.vacant.push_back(vertex)
         for i in range(formulas.size()):
@@ -137,6 +139,7 @@ cdef class Sweep:
         self.frontier.swap(others)
         self.vacant.push_back(place)
         alone = self.any_of(literals) ^ 1
+        self.closings.push_back(alone)
         for i in range(self.progress.size()):
             progress = &self.progress[i]
             if self.formulas[0][i].apart:

@@ -3,6 +3,7 @@ from libcpp.vector cimport vector
 
 from ..base.common cimport Ints
 from ..base.graph cimport Graph
+from .equations cimport Pair
 from .marks cimport MarkedPair
 
 
@@ -12,3 +13,4 @@ cdef struct PairTerm:
 
 
 cdef int mark_pairs(Graph lineage, vector[PairTerm]& terms, int32_t count, MarkedPair* formula) except -1 nogil
+cdef int is_ranking(vector[vector[Pair]]& stars, int32_t count) except -1 nogil

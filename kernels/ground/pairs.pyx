@@ -138,3 +138,27 @@ cdef int32_t mark(Graph lineage, Longs& ends, int32_t count, Ints& marks) except
             marks[ends[i] >> 32] = marked.back()
             literals.clear()
     return lineage.disjoin(marked.data(), marked.size())
+
+
+cdef int is_ranking(vector[vector[Pair]]& stars, int32_t count) except -1 nogil:
+    """Whether, in some order of the vertices, each but the first has one list that pairs it with all earlier ones."""
+    cdef Longs pairs, all_pairs, sizes
+    cdef Pair ends
+    cdef int32_t first, second
+    cdef size_t i
+    for i in range(stars.size()):
+        pairs.clear()
+        first, second = stars[i][0].first, stars[i][0].second
+        for ends in stars[i]:
+            first = first if first == ends.first or first == ends.second else -1
+            second = second if second == ends.first or second == ends.second else -1
+            if ends.first == ends.second or first == second:
+                return False
+            pairs.push_back(<int64_t>min(ends.first, ends.second) << 32 | max(ends.first, ends.second))
+        make_set(pairs)
+        sizes.push_back(pairs.size())
+        all_pairs.insert(all_pairs.end(), pairs.begin(), pairs.end())
+    # The largest list has all pairs of one vertex. Without that vertex the same holds again, if no pair comes twice.
+    make_set(sizes)
+    make_set(all_pairs)
+    return stars.size() == sizes.size() == <size_t>count - 1 and 2 * all_pairs.size() == sizes.size() * count

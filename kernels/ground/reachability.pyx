@@ -10,29 +10,17 @@ cimport cython
 from libcpp.algorithm cimport sort, unique
 from libcpp.set cimport set
 
-from ..base.budget cimport Budget
-from ..base.common cimport AND, FALSE, FIRST_LEAF, MAX_NODES, TRUE, fill, to_array
+from ..base.common cimport AND, FALSE, FIRST_LEAF, TRUE, fill, to_array
 from .all_pairs cimport connect_all_pairs, from_pairs
 from .closure cimport solve_equations
-from .pairs cimport PairTerm, mark_pairs
+from .equations cimport Pair
+from .pairs cimport PairTerm, is_ranking, mark_pairs
+from .placeholders cimport IMPLIED, OPEN, SETTLED, SMALL, UNCOVERED
 from .undirected cimport as_undirected
 from .vertex_order cimport MOST_ANSWER_GATES, WIDEST, Lists, order_vertices, treewidth
 
-cdef enum:  # These are the roles of a node. That of a placeholder is the number of its source.
-    SETTLED = -1  # It depends on no placeholder.
-    OPEN = -2
-
-cdef enum:  # These are the formulas of a term that no formula covers.
-    UNCOVERED = -1
-    IMPLIED = -2
-
 cdef enum:
     FEWEST_TERMS = 3  # Fewer compile as well when they are solved one by one.
-    MOST_GUARDS = 16  # Guards are copied into each term below them, so this keeps flattening linear.
-    SMALL = 4  # A gate of so few inputs is the body of a rule, and is flattened even if it is shared.
-
-# Solving all pairs at once makes the least lineage. A sweep compiles better only on a graph of middling width.
-cdef enum:
     MOST_PAIRED = 512  # This keeps the two matrices of literals small.
     FEW_EDGES = 24  # Any lineage over so few edges compiles quickly.
     NARROW = 3
@@ -40,18 +28,21 @@ cdef enum:
 
 
 @cython.final
-cdef class Reachability:
+cdef class Reachability(Placeholders):
     def __init__(self, Graph lineage not None):
-        self.lineage, self.system, self.keys, self.first = lineage, Equations(lineage, Budget()), Graph(0), MAX_NODES
-        self.sweep = Sweep(self.system)
+        super().__init__(lineage)
+        self.keys, self.sweep = Graph(0), Sweep(self.system)
 
     def resolve(self, const int32_t[::1] roots, const int32_t[::1] conditions):
-        """Literals without placeholders for the roots, and for conditions whose conjunction is the same."""
-        cdef Ints resolved, inputs
+        """Literals without placeholders for the roots, and for conditions whose conjunction is the same.
+
+        The third result has a literal for each root too, and in each world as many of them hold as of the roots.
+        """
+        cdef Ints resolved, inputs, counted
         cdef Bytes needed
         cdef int32_t i, node, whole
         if self.sources.empty():
-            return roots.base, conditions.base
+            return roots.base, conditions.base, roots.base
         with nogil:
             for i in range(conditions.shape[0]):
                 inputs.push_back(conditions[i])
@@ -74,7 +65,9 @@ cdef class Reachability:
             inputs.resize(conditions.shape[0])
             for i in range(roots.shape[0]):
                 resolved.push_back(self.image(roots[i]))
-        return to_array(resolved), to_array(inputs)
+            counted = resolved
+            self.count_components(roots, counted)
+        return to_array(resolved), to_array(inputs), to_array(counted)
 
     cdef int defer(self, vector[Edge]& arcs, int32_t count, Ints& literals) except -1 nogil:
         """Give a literal to each of the atoms, of which 0 is the source. Return False if the arcs do not suit."""
@@ -114,30 +107,6 @@ cdef class Reachability:
                 literals[atom] = 2 * (first + (source if vertex == vertices else vertex))
         return True
 
-    cdef int find_roles(self) except -1 nogil:
-        """Extend `roles`, `uses` and `images` to the gates that were made since the last call."""
-        cdef int32_t node, j, literal, role
-        if self.first == MAX_NODES:
-            return 0
-        self.uses.resize(self.lineage.end() - self.first, 0)
-        self.images.resize(self.uses.size(), -1)
-        for node in range(self.first + <int32_t>self.roles.size(), self.lineage.end()):
-            role = SETTLED
-            for j in range(self.lineage.arity(node)):
-                literal = self.lineage.inputs_of(node)[j]
-                if self.role(literal) != SETTLED:
-                    role = OPEN
-                    self.uses[(literal >> 1) - self.first] += self.uses[(literal >> 1) - self.first] < 2
-            self.roles.push_back(role)
-        return 0
-
-    cdef int32_t role(self, int32_t literal) noexcept nogil:
-        return self.roles[(literal >> 1) - self.first] if literal >> 1 >= self.first else SETTLED
-
-    cdef int32_t image(self, int32_t literal) noexcept nogil:
-        """The literal without placeholders, or a negative number if that is not yet made."""
-        return literal if self.role(literal) == SETTLED else self.images[(literal >> 1) - self.first] ^ (literal & 1)
-
     cdef int plan(self, Bytes& needed) except -1 nogil:
         """From the top down, choose the gates to rewrite, and mark what is then still needed."""
         cdef vector[Term] terms
@@ -168,53 +137,6 @@ cdef class Reachability:
                 if literal >> 1 >= self.first:
                     needed[(literal >> 1) - self.first] = True
         return 0
-
-    cdef int flatten(self, int32_t gate, vector[Term]& terms, Ints& passed) except -1 nogil:
-        """List the negation of a gate as terms, through disjunctions, and conjunctions with one open input."""
-        cdef vector[Term] stack
-        cdef Term term
-        cdef int32_t j, node, inner
-        cdef const int32_t* inputs
-        terms.clear()
-        passed.clear()
-        term.network, term.formula = 0, UNCOVERED
-        for j in range(self.lineage.arity(gate)):
-            term.literal, term.position = self.lineage.inputs_of(gate)[j] ^ 1, j
-            stack.push_back(term)
-        while not stack.empty():
-            term = stack.back()
-            stack.pop_back()
-            self.system.charge(16)
-            node, inner = term.literal >> 1, -1
-            if self.role(term.literal) == OPEN:
-                inputs, inner = self.lineage.inputs_of(node), self.only_open_input(node)
-                if self.uses[node - self.first] > 1 and (inner < 0 or self.role(inner) == OPEN):
-                    inner = -1
-                elif term.literal & 1 and (self.uses[node - self.first] < 2 or self.lineage.arity(node) <= SMALL):
-                    passed.push_back(term.literal)
-                    for j in range(self.lineage.arity(node)):
-                        term.literal = inputs[j] ^ 1
-                        stack.push_back(term)
-                    continue
-            if inner < 0 or term.literal & 1 or term.guards.size() + self.lineage.arity(node) > MOST_GUARDS:
-                terms.push_back(term)
-                continue
-            for j in range(self.lineage.arity(node)):
-                if inputs[j] != inner:
-                    term.guards.push_back(inputs[j])
-            term.literal = inner
-            stack.push_back(term)
-        return 0
-
-    cdef int32_t only_open_input(self, int32_t gate) noexcept nogil:
-        """The one input that depends on a placeholder, or -1 if there are several."""
-        cdef int32_t j, found = -1
-        for j in range(self.lineage.arity(gate)):
-            if self.role(self.lineage.inputs_of(gate)[j]) != SETTLED:
-                if found >= 0:
-                    return -1
-                found = self.lineage.inputs_of(gate)[j]
-        return found
 
     cdef int cover(self, vector[Term]& terms) except -1 nogil:
         """Cover the terms of each network and sign by one formula, or else by one for each source. Return if any is."""
@@ -333,6 +255,7 @@ cdef class Reachability:
                 formula.first[source.vertex] = formula.second[node - source.first] = TRUE
                 network.formulas.push_back(formula)
             self.sweep.run(network.edges, network.order, network.formulas)
+            network.closings = self.sweep.closings
             for j in range(atoms[i].size()):
                 node = atoms[i][j] - self.first
                 self.images[node] = network.formulas[network.formulas.size() - atoms[i].size() + j].literal
@@ -414,4 +337,43 @@ cdef class Reachability:
             parts[term.position].push_back(literal ^ 1)
         for j in range(<int32_t>inputs.size()):
             inputs[j] = self.lineage.conjoin(parts[j].data(), parts[j].size())
+        return 0
+
+    cdef int count_components(self, const int32_t[::1] roots, Ints& counted) except -1 nogil:
+        """Roots that say "no earlier vertex is connected to this one" count components, and so do a sweep's closings.
+
+        A count of the closings needs no more states than the partitions, while that of the roots needs to know the
+        earliest vertex of each part.
+        """
+        cdef map[int32_t, vector[vector[Pair]]] apart  # By network, each root has the pairs that it keeps apart.
+        cdef map[int32_t, Ints] positions
+        cdef vector[Term] terms
+        cdef vector[Pair] pairs
+        cdef Ints passed
+        cdef Source source
+        cdef int32_t i, network = 0, literal
+        cdef size_t j
+        for i in range(roots.shape[0]):
+            terms.resize(1)
+            terms[0].literal = roots[i] ^ 1
+            terms[0].guards.clear()
+            if self.role(roots[i]) == OPEN and not roots[i] & 1:
+                self.flatten(roots[i] >> 1, terms, passed)
+            pairs.clear()
+            for j in range(terms.size()):
+                literal = terms[j].literal
+                if self.role(literal) < 0 or literal & 1 or not terms[j].guards.empty():
+                    break
+                source = self.sources[self.role(literal)]
+                if self.networks[source.network].closings.empty() or (j and source.network != network):
+                    break
+                network = source.network
+                pairs.push_back(Pair(source.vertex, (literal >> 1) - source.first))
+            else:
+                apart[network].push_back(pairs)
+                positions[network].push_back(i)
+        for each in positions:
+            if is_ranking(apart[each.first], self.networks[each.first].vertices):
+                for j in range(each.second.size()):
+                    counted[each.second[j]] = self.networks[each.first].closings[j]
         return 0

@@ -46,9 +46,19 @@ cdef class Apply(Diagrams):
             self.uses[literal >> 1] += 1
         for literal in self.core.outputs:
             self.uses[literal >> 1] += 1
+        self.milestones.clear()
         self.step, self.gathered = self.core.graph.first_gate, False
         self.work += self.core.graph.inputs.size()
         return 0
+
+    cdef double lag_behind(self, Apply other) noexcept nogil:
+        """How many times as much work this has needed as the other. All orders take the gates in the same sequence."""
+        cdef size_t steps = min(self.milestones.size(), other.milestones.size())
+        if not (self.started and other.started and steps) or other.given_up:
+            return 1
+        if steps < other.milestones.size():
+            return self.work / <double>other.milestones[steps]
+        return self.milestones[steps - 1] / <double>other.milestones[steps - 1]
 
     cdef int32_t outcome(self, int32_t variable, int32_t code) except -1 nogil:
         """True where the variable's levels spell the code."""
@@ -74,6 +84,7 @@ cdef class Apply(Diagrams):
             if self.paused:
                 return 0
             self.step += 1
+            self.milestones.push_back(self.work)
         self.held.erase(self.held.begin(), self.held.begin() + end + (not self.core.outputs.empty()))
         return self.write_circuit()
 

@@ -231,6 +231,8 @@ cdef class Elimination(Potentials):
                 diagram = self.cofactor(diagram, self.level[node] + 2 * bit, code >> bit & 1)
             bit = 2 * (node + code) if count > 1 else 2 * node + 1 - code
             self.branches.push_back(self.join(diagram, self.consequences(node, bit, self.absences.size())))
+            if code & 63 == 63:  # A large group takes quadratic time, in one step.
+                self.budget.poll()
         if self.paused:
             return NOTHING
         if count > 1:

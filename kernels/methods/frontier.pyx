@@ -15,11 +15,14 @@ from ..base.nodes cimport choose, decide
 from .core cimport Core
 
 cdef enum:
-    MOST_LIVE = 1024
+    MOST_LIVE = 1024  # With more bits in a state, states are too slow to compare and too rarely equal.
     MOST_STATES = 1 << 28
-    LATELY = 8  # levels
-    CACHED_STATES = 1 << 15  # with more, looking one up misses the processor's cache
-    DEAD = -1  # the successor of a state that breaks a conjunct
+    LATELY = 8  # The forecast looks back so many levels.
+    CACHED_STATES = 1 << 15  # With more, looking one up misses the processor's cache.
+    DEAD = -1  # This is the successor of a state that breaks a conjunct.
+
+cdef enum:
+    BY_READINESS, BY_USE, BY_DEPTH, STYLES
 
 cdef int64_t CONDITION = 1LL << 31
 
@@ -34,12 +37,15 @@ cdef class Frontier(Method):
         if not self.core.outputs.empty() or not self.core.variable_count():
             self.given_up = True
             return 0
-        self.order_variables(False)
-        cdef int64_t by_use = self.lifetimes()
-        self.order_variables(True)
-        if by_use < self.lifetimes():
-            self.order_variables(False)
-        self.work += 8 * self.core.graph.inputs.size()
+        cdef int32_t style, best = 0
+        cdef int64_t least = 0
+        for style in range(STYLES):
+            self.order_variables(style)
+            if not style or self.lifetimes() <= least:
+                best, least = style, self.lifetimes()
+        if best != STYLES - 1:
+            self.order_variables(best)
+        self.work += 10 * self.core.graph.inputs.size()
         self.values.assign(self.program.end(), 0)
         self.next_live.clear()
         self.successors.clear()
@@ -56,22 +62,30 @@ cdef class Frontier(Method):
         states *= max(1.0, states / (self.counts[max(0, self.level - LATELY)] + 64.0))
         return (self.order.size() - self.level) * states * (3 + self.next_words) / 2
 
-    cdef int order_variables(self, bint by_depth) except -1 nogil:
+    cdef int order_variables(self, int32_t style) except -1 nogil:
         """In the order in which gates first read them, or with the longest way up to a conjunct first.
 
-        Both follow the steps of a computation; the second also when its inputs were all prepared beforehand.
+        Both follow the steps of a computation; the second also when its inputs were all prepared beforehand. By
+        readiness, a gate counts as made right after its latest input, which suits tuples that are tied to the steps
+        afterwards, as the indicators of an aggregate are.
         """
         cdef Ints rank
         cdef Longs ranked
-        cdef int32_t node, j, child, variable, least, end = self.core.graph.end()
+        cdef int32_t node, j, child, variable, least, latest, end = self.core.graph.end()
         cdef int64_t entry
         fill(rank, end, end)
         for node in range(end - 1, self.core.graph.first_gate - 1, -1):
+            latest = 0
+            for j in range(self.core.graph.arity(node)):
+                latest = max(latest, self.core.graph.inputs_of(node)[j] >> 1)
             for j in range(self.core.graph.arity(node)):
                 child = self.core.graph.inputs_of(node)[j] >> 1
                 least = node
-                if by_depth:
+                if style == BY_DEPTH:
                     least = min(rank[child], rank[node] - 1)
+                elif style == BY_READINESS:
+                    least = latest if latest >= self.core.graph.first_gate else node
+                    least = least if rank[child] == end else max(rank[child], least)
                 rank[child] = least
         for variable in range(self.core.variable_count()):
             least = end
@@ -205,7 +219,7 @@ cdef class Frontier(Method):
         make_room(self.successors, base + <size_t>count * outcomes)
         self.successors.resize(base + <size_t>count * outcomes)
         for outcome in range(outcomes):
-            chosen = leaf + outcome if leaves > 1 else leaf if outcome else UNDEFINED >> 1  # which nothing reads
+            chosen = leaf + outcome if leaves > 1 else leaf if outcome else UNDEFINED >> 1  # No gate reads that.
             values[chosen], alive = ~0ULL, ~0ULL
             for at in range(self.first_task, self.end_task):
                 task = <int32_t>self.agenda[at]

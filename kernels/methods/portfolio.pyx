@@ -10,11 +10,10 @@ cimport cython
 from libc.math cimport fmax, fmin
 
 from ..base.common cimport Ints
-from .apply cimport Apply
 from .coverage cimport Coverage
 from .method cimport Method
 from .search cimport Search
-from .variable_orders cimport HEAVIEST_FIRST, LATEST_FIRST
+from .variable_orders cimport EARLIEST_FIRST, HEAVIEST_FIRST, LATEST_FIRST, LEAVES_LAST
 from .word_search cimport MOST_TUPLES
 
 # Unless it says otherwise, a constant was tuned on the families of the benchmarks and on industrial fault trees.
@@ -26,12 +25,19 @@ cdef enum:
     GREATEST_SHARE = 2048  # The others keep about one part in fifty, in case its forecast is too good.
     UNRIVALLED = 1 << 30  # This is the share of a method that either declines at once or is nearly linear.
     SHARE_AT_FORECAST = 8192  # The greater this is, the sooner elimination takes over.
-    HASTE = 12  # The frontier's share doubles once the work done is one part in this many of its forecast.
-    GREATEST_HASTE = 85  # Its share grows by at most this factor.
+    HASTE = 13  # The frontier's share doubles once the work done is one part in this many of its forecast.
+    GREATEST_HANDICAP = 8  # An OBDD that lags behind another keeps at least one part in this many of its share.
+    FEW_VARIABLES = 48  # On a tangled core of so few, an OBDD goes first, because it needs no decomposition.
+    TANGLED = 4  # Such a core has so many edges for each variable.
+    OPENING = 200  # The OBDD then gets this much work for each edge. This was tuned on clusters of matching records.
+    OPENING_EDGES = 512  # Further edges add nothing to that, or it would slow down recursions over few tuples.
+    LEAST_TURN = 128  # With less work for a share, switching would cost more than the turn.
     PATIENCE = 1 << 20  # On a flat core, the small shares have halved after this much work.
     TRIAL = 32  # Clauses are strengthened once this much work for each edge, about what that costs, was not enough.
     STEP = 12  # A stepwise core has more edges than this for each variable, and is deep too.
     LARGE = 1 << 22  # So many bytes are worth giving back.
+
+cdef double OUT_OF_REACH = 1e-9  # Annealing has never been seen to cut a forecast by this factor.
 
 cdef enum:
     FLAT, NESTED, STEPWISE
@@ -60,20 +66,24 @@ cdef class Portfolio:
         self.core, self.writer, self.elimination = core, writer, Elimination(core, writer.budget)
         self.strengthener = Strengthener(core, writer.budget)
         self.frontier, self.names, self.methods = Frontier(core, writer.budget), [], []
-        # The shares are for a flat, a nested and a stepwise core. A method may have a head start on a dense one.
+        # The shares are for a flat, a nested and a stepwise core. With -1, it takes no part.
+        # A method may have a head start on a dense core.
         for name, method, shares, dense_start in [
             ("coverage", Coverage(core, writer.budget), (UNRIVALLED,) * 3, False),
             ("elimination", self.elimination, (0, 0, 0), False),
             ("search", Search(core, writer.budget, self.elimination.decomposition), (32, 8, 1), False),
             ("obdd", Apply(core, writer.budget, HEAVIEST_FIRST), (1, 16, 1), False),
-            ("obdd", Apply(core, writer.budget, LATEST_FIRST), (2, 4, 4), True),
-            ("frontier", self.frontier, (1, 6, 96), False),
+            ("obdd", Apply(core, writer.budget, LATEST_FIRST), (2, 6, 4), True),
+            ("obdd", Apply(core, writer.budget, EARLIEST_FIRST), (-1, 6, -1), False),
+            ("obdd", Apply(core, writer.budget, LEAVES_LAST), (-1, 6, -1), False),
+            ("frontier", self.frontier, (1, 3, 96), False),
         ]:
             if name in allowed:
                 self.names.append(name)
                 self.methods.append(method)
                 competitor.method, competitor.shares = <void*>method, shares
                 competitor.dense_start, competitor.follows_order = dense_start, name == "search"
+                competitor.is_obdd = name == "obdd"
                 self.competitors.push_back(competitor)
 
     cdef int32_t find_winner(self, int64_t limit) except -2 nogil:
@@ -89,58 +99,87 @@ cdef class Portfolio:
         return self.race(limit - (self.writer.work - start), kind)
 
     cdef int32_t race(self, int64_t limit, int32_t kind) except -2 nogil:
-        cdef int64_t spent = 0, before, work, room
-        cdef double turn = FIRST_TURN, share
-        cdef int32_t i
-        cdef bint finished, alive = True
-        cdef bint dense = self.core.graph.inputs.size() > DENSE * <size_t>self.core.variable_count()
-        cdef Competitor competitor, other
-        self.elimination.decomposition.attempts = 0
-        for competitor in self.competitors:
+        cdef int64_t edges = self.core.graph.inputs.size(), variables = self.core.variable_count(), work
+        cdef double turn = FIRST_TURN, total = 1
+        cdef int32_t i, count = self.competitors.size()
+        cdef bint opening = kind != FLAT and variables <= FEW_VARIABLES and edges >= TANGLED * variables
+        cdef Competitor* competitor
+        self.elimination.decomposition.attempts, self.spent = 0, 0
+        for i in range(count):
+            competitor = &self.competitors[i]
             (<Method>competitor.method).reset()
-        while alive:
-            alive = False
-            for i in range(<int32_t>self.competitors.size()):
-                competitor = self.competitors[i]
-                if (<Method>competitor.method).given_up:
-                    continue
-                alive, before = True, (<Method>competitor.method).work
-                if competitor.follows_order and self.is_ordering() and self.core.variable_count() > MOST_TUPLES:
-                    continue
-                share = competitor.shares[kind]
-                if kind == FLAT and 0 < share <= LEAST_SHARE:  # Where a diagram wins on a flat core, it wins early.
-                    share /= 1 + spent / <double>PATIENCE
-                work = <int64_t>(turn * (share or self.share_of_elimination(spent)))
-                if competitor.method == <void*>self.frontier and before:
-                    share *= fmin((HASTE * spent / self.frontier.forecast()) ** 2, GREATEST_HASTE)
-                    work += <int64_t>fmin(turn * share, before)  # The forecast is made anew each time the work doubles.
-                if not before and kind != STEPWISE and (competitor.dense_start if dense else not share):
-                    work += 16 * FIRST_TURN + HEAD_START * self.core.graph.inputs.size()
-                room = self.writer.allowance - self.writer.graph.size_in_bytes()
-                for other in self.competitors:
-                    if other.method != competitor.method:
-                        room -= (<Method>other.method).size_in_bytes()
-                finished = (<Method>competitor.method).take_turn(before + min(work, limit - spent + 1), room)
-                spent += (<Method>competitor.method).work - before
-                self.writer.work += (<Method>competitor.method).work - before
-                if spent > limit:
-                    return -1
-                if finished:
+            (<Method>competitor.method).given_up = competitor.shares[kind] < 0
+        for i in range(count):
+            if opening and self.competitors[i].is_obdd:
+                opening = False
+                if self.give_turn(i, OPENING * min(edges, <int64_t>OPENING_EDGES), limit):
                     return i
-                if (<Method>competitor.method).given_up:
-                    (<Method>competitor.method).release()
-            turn = fmax(turn * 1.25, spent / 128.0) if turn < 1e12 else turn
+        while total and self.spent <= limit:
+            total = 0
+            for i in range(count):
+                self.competitors[i].share = self.share_of(self.competitors[i], kind)
+                total += self.competitors[i].share
+            for i in range(count):
+                competitor = &self.competitors[i]
+                if not competitor.share or self.spent > limit:
+                    continue
+                if competitor.follows_order and self.is_ordering() and variables > MOST_TUPLES:
+                    continue
+                # A round at most doubles the work, so that the shares keep up with the forecasts.
+                work = 1 + <int64_t>(competitor.share * fmin(turn, fmax(self.spent / total, LEAST_TURN)))
+                if not (<Method>competitor.method).work and kind != STEPWISE:
+                    if competitor.dense_start if edges > DENSE * variables else not competitor.shares[kind]:
+                        work += 24 * FIRST_TURN + HEAD_START * edges
+                if self.give_turn(i, work, limit):
+                    return i
+            turn = fmax(turn * 1.25, self.spent / 128.0) if turn < 1e12 else turn
         return -1
+
+    cdef int give_turn(self, int32_t i, int64_t work, int64_t limit) except -1 nogil:
+        """Return whether the competitor has finished within the limit."""
+        cdef void* method = self.competitors[i].method
+        cdef int64_t before = (<Method>method).work, room = self.writer.allowance - self.writer.graph.size_in_bytes()
+        cdef Competitor other
+        for other in self.competitors:
+            if other.method != method:
+                room -= (<Method>other.method).size_in_bytes()
+        cdef bint finished = (<Method>method).take_turn(before + min(work, limit - self.spent + 1), room)
+        self.spent += (<Method>method).work - before
+        self.writer.work += (<Method>method).work - before
+        if (<Method>method).given_up:
+            (<Method>method).release()
+        return finished and self.spent <= limit
+
+    cdef double share_of(self, Competitor competitor, int32_t kind) noexcept nogil:
+        cdef double share = competitor.shares[kind], reached
+        if (<Method>competitor.method).given_up:
+            return 0
+        if competitor.method == <void*>self.elimination:
+            if not self.elimination.decomposition.attempts:
+                return 8 * LEAST_SHARE
+            reached = self.spent / self.elimination.decomposition.cost
+            if reached < OUT_OF_REACH:
+                return LEAST_SHARE / 4.0
+            return fmin(LEAST_SHARE + SHARE_AT_FORECAST * reached * reached, GREATEST_SHARE)
+        if kind == FLAT and share <= LEAST_SHARE:  # Where a diagram wins on a flat core, it wins early.
+            share /= 1 + self.spent / <double>PATIENCE
+        if competitor.method == <void*>self.frontier and self.frontier.work:
+            reached = HASTE * self.spent / self.frontier.forecast()
+            return fmin(share * (1 + reached * reached), GREATEST_SHARE)
+        return share / self.handicap(<Apply>competitor.method) if competitor.is_obdd else share
+
+    cdef double handicap(self, Apply method) noexcept nogil:
+        """An order that has needed more work than another for the same gates rarely catches up."""
+        cdef Competitor other
+        cdef double lag = 1
+        for other in self.competitors:
+            if other.is_obdd:
+                lag = fmax(lag, method.lag_behind(<Apply>other.method))
+        return fmin(lag * lag * lag, GREATEST_HANDICAP)
 
     cdef bint is_ordering(self) noexcept nogil:
         """Whether elimination is still at its first order."""
         return self.elimination.started and not (self.elimination.given_up or self.elimination.decomposition.attempts)
-
-    cdef double share_of_elimination(self, int64_t spent) noexcept nogil:
-        if not self.elimination.decomposition.attempts:
-            return 8 * LEAST_SHARE
-        cdef double reached = spent / self.elimination.decomposition.cost
-        return fmin(LEAST_SHARE + SHARE_AT_FORECAST * reached * reached, GREATEST_SHARE)
 
     cdef int32_t width(self) noexcept nogil:
         """Of the last core, or 0 if it was compiled before that was known."""

@@ -2,7 +2,8 @@
 
 HEAVIEST_FIRST enters the largest input of each gate first, the usual rule for fault trees. LATEST_FIRST takes a gate's
 own tuples, then its inputs from the one made last. Where gates are steps of a computation, as in recursion, that puts
-the last step on top, so each step's diagram is made of those before it.
+the last step on top, so each step's diagram is made of those before it. EARLIEST_FIRST and LEAVES_LAST
+take the inputs as they were made, with the gate's own tuples first or last, which suits trees built level by level.
 """
 
 from libc.math cimport fmin, log2
@@ -52,6 +53,10 @@ cdef int push_inputs(
         node = inputs[j] >> 1
         if style == HEAVIEST_FIRST:
             urgency = <int64_t>(1024 * log2(size[node]))
+        elif style == EARLIEST_FIRST:
+            urgency = core.graph.end() - node
+        elif style == LEAVES_LAST:
+            urgency = core.graph.end() - node if node >= core.graph.first_gate else 0
         else:
             urgency = node if node >= core.graph.first_gate else core.graph.end()
         ranked.push_back(urgency << 32 | (core.graph.end() - node))

@@ -1,6 +1,7 @@
 """Formulas over many reachability atoms of an undirected graph, against a search of the graph in each world."""
 
 import random
+from collections import Counter
 from itertools import combinations, product
 
 import pytest
@@ -101,3 +102,21 @@ def test_many_atoms_need_no_more_gates_than_one(style, formula):
     db.add_rules(FORMULAS[formula][0])
     circuit = lc.compile(db.ground("q").lineage, timeout=20)
     assert len(circuit.graph) < 100_000
+
+
+LEADERS = "leader(X) :- node(X), \\+ (path(X, Y), Y < X)."
+
+
+@pytest.mark.parametrize("style", range(4))
+def test_number_of_components(style, seed=0):
+    rng = random.Random(style + 100 * seed)
+    chances, certain = random_facts(rng, 6)
+    chances = {fact: p for fact, p in chances.items() if fact[0] == "link"}
+    expected = Counter()
+    for world, weight in Model(chances).worlds.items():
+        paths = paths_in(world | certain, style, range(6))
+        expected[sum(not any((x, y) in paths for y in range(x)) for x in range(6))] += float(weight)
+    db = lc.Database()
+    db.add_rules(text_of(chances, certain) + PATHS[style] + LEADERS)
+    counts = db.query("leader(X)").aggregate("count")
+    assert dict(zip(counts.values.tolist(), counts.probabilities.tolist(), strict=True)) == pytest.approx(expected)

@@ -73,6 +73,8 @@ def aggregate(
         with _within_limits(name, limits):
             answer, group = spans.pairs()
         lineage, groups, values = lineage.take(answer), spans.names, values[answer]
+    elif name == "count" and len(groups) == 1:
+        lineage = lineage.for_counting()
     rows = lineage, group, len(groups), "sum" if name == "count" else name, values
 
     def listed() -> Outcomes:
