@@ -35,11 +35,15 @@ cdef class Placeholders:
 
     @cython.final
     cdef int find_roles(self) except -1 nogil
+
     @cython.final
     cdef int32_t role(self, int32_t literal) noexcept nogil
+
     @cython.final
     cdef int32_t image(self, int32_t literal) noexcept nogil
+
     @cython.final
     cdef int flatten(self, int32_t gate, vector[Term]& terms, Ints& passed) except -1 nogil
+
     @cython.final
     cdef int32_t only_open_input(self, int32_t gate) noexcept nogil
