@@ -207,5 +207,6 @@ def _translated(place: Place | None) -> Iterator[None]:
         message = plain_message(error)
         kind = Error
         if isinstance(error, duckdb.OutOfRangeException):
-            message, kind = f"{message} Integers have a limit of 63 bits; is a recursion endless?", GrowsTooLarge
+            kind = GrowsTooLarge
+            message += " Integers have a limit of 63 bits; is a recursion endless?" * ("INT64" in message)
         raise (Sql.place_of(error, place).error(message, kind) if place else kind(message)) from None

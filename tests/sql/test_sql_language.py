@@ -178,6 +178,7 @@ def test_parameters_stay_values(db):
         ("SELECT count(DISTINCT name COLLATE nocase) FROM emp", "column 23: .* COLLATE"),
         ("SELECT DISTINCT trim(name COLLATE nocase) FROM emp", "COLLATE"),
         ("SELECT 1 // (id - 1) FROM emp", "Division by zero$"),
+        ("SELECT id * 2000000000 FROM emp", r"Overflow .* INT32 .*!$"),
         ("SELECT 1; SELECT 2", "2 statements"),
         ("", "0 statements"),
         pytest.param(f"SELECT 0{' + id' * 600} FROM emp", "levels of nesting", id="deep"),
