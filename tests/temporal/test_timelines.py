@@ -54,6 +54,7 @@ def test_distributions_over_time_are_drawn_along_the_time_axis():
     assert median.get_ydata().tolist() == [0, 40, 70, 30, 30]
     assert set(band.get_paths()[0].vertices[:, 1]) == {0, 30, 40, 70}
     assert [line.get_label() for line in jobs.aggregate("avg", "Pay", by="Who").plot().lines] == ["ann", "bo"]
+    assert jobs.aggregate("sum", [1, 2], by=["valid_from", "valid_to"]).plot().get_ylabel() == "probability"
 
 
 def test_the_days_of_a_histogram_are_dates():

@@ -13,7 +13,7 @@ from lineagec.compiler.model.names import Names
 from lineagec.frontends.analysis.plots import COLOURS, drawing, label, name_ticks, whole_ticks
 from lineagec.frontends.analysis.timeline_plots import VALID, Series, plot_timeline
 
-from .timelines import has_pieces
+from .timelines import SpanNames
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -26,7 +26,7 @@ _VISIBLE = 1e-4  # A probability below this share of the greatest would not be s
 
 
 def plot_distributions(result: Distributions, path: str | os.PathLike[str] | None, ax: Axes | None) -> Axes:
-    if len(result) > 1 and has_pieces(result.groups) and result.name not in ("min", "max"):
+    if len(result) > 1 and isinstance(result.groups, SpanNames):
         return plot_timeline(result.groups.columns, _series(result), path, None, ax)
     with drawing(path, ax) as ax:
         (_masses if len(result) <= _MOST_CURVES else _ranges)(result, ax)

@@ -17,6 +17,10 @@ from .columns import natural
 _BYTES_A_PAIR = 200  # An answer in a span takes about so much on its way through the compiler.
 
 
+class SpanNames(Names):
+    """The keys and times of all the spans of a timeline. Unlike other groups, they can be drawn along a time axis."""
+
+
 class Spans(NamedTuple):
     """Answer i lasts from span `first[i]` up to `stop[i]`. `names` has the keys and the times of the spans."""
 
@@ -57,7 +61,8 @@ def spans_of(answers: Names, groups: Names, group: Ints) -> Spans:
     kept, number = np.flatnonzero(covered), as_ints(np.cumsum(covered)) - covered
     owner, tick = np.divmod(cuts, max(len(times), 1))
     ends = {VALID[0]: _typed(times[tick[kept]]), VALID[1]: _typed(times[tick[kept + 1]])}
-    return Spans(Names({**groups.take(owner[kept]).columns, **ends}), as_ints(number[first]), as_ints(number[stop]))
+    names = SpanNames({**groups.take(owner[kept]).columns, **ends})
+    return Spans(names, as_ints(number[first]), as_ints(number[stop]))
 
 
 def _ranked(texts: Column) -> tuple[Column, Column]:
