@@ -28,6 +28,7 @@ from lineagec.kernels.methods.circuit_writer import CircuitWriter
 from . import schedule
 from .keys import MANY_RIVALS, with_keys_as_groups
 from .networks import Networks
+from .observed import without_observed_tuples
 from .schedule import Groups, Schedule, leaves_by_group
 
 TARGETS = ("dnnf", "obdd")
@@ -127,6 +128,7 @@ def _form_of(
 
 
 def _gates_of(lineage: Lineage, groups: Groups, threads: int, budget: Budget, work: int | None) -> tuple[Form, str]:
+    lineage = without_observed_tuples(lineage) if len(lineage.conditions) else lineage
     tuples, graph, count = lineage.tuples, lineage.graph, len(lineage.roots)
     roots, first_numerator = as_ints(lineage.roots), graph.first_gate + len(graph)
     if not count and not len(lineage.conditions):

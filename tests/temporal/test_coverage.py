@@ -95,3 +95,15 @@ def test_every_pass_reads_the_circuit_of_a_sweep(tmp_path):
     assert diagram.probability(lc.sample(circuit, 20, circuit.answers[0], seed=0).astype(float)).all()
     circuit.save(tmp_path / "q.nnf")
     assert lc.load(tmp_path / "q.nnf").probability() == pytest.approx(answers.probability)
+
+
+def test_false_evidence_removes_the_intervals_that_cover_its_instant():
+    rng, count = np.random.default_rng(0), 1000
+    (starts, ends), p = np.sort(rng.permutation(2 * count).reshape(count, 2)).T, rng.random(count) * 4 / count
+    db = lc.Database()
+    db.add_table("seen", {"who": np.zeros(count, int), "valid_from": starts, "valid_to": ends, "p": p})
+    db.add_rules(f"evidence(seen(0)@{count}, false).")
+    answers, kept = db.query("seen(0)"), (starts > count) | (ends <= count)
+    covering = [kept & (starts <= time) & (time < ends) for time in answers["valid_from"]]
+    assert answers.probability == pytest.approx([1 - np.prod(1 - p[each]) for each in covering])
+    assert len(answers.circuit.graph) < 10 * count
