@@ -60,6 +60,8 @@ class Names(Sequence[str]):
     tells which of the user's rows the names stand for, where that is known.
     """
 
+    _last_part: tuple[str, Names] | None = None  # The heading and the last part, if these names were joined.
+
     def __init__(
         self,
         columns: Columns | Callable[[], Columns],
@@ -82,7 +84,9 @@ class Names(Sequence[str]):
             return [each._replace(positions=each.positions + first) for part, first in placed for each in part.rows()]
 
         count = sum(map(len, parts))
-        return cls(lambda: {heading: np.concatenate([as_text([]), *(part.text for part in parts)])}, count, rows)
+        whole = cls(lambda: {heading: np.concatenate([as_text([]), *(part.text for part in parts)])}, count, rows)
+        whole._last_part = (heading, parts[-1]) if parts else None
+        return whole
 
     def of_rows(self, source: str, cells: Names) -> Names:
         """The same names, which stand for these rows of a table."""
@@ -178,7 +182,15 @@ class Names(Sequence[str]):
             pairs = zip(known, kept, strict=True)
             return [SourceRows(each.source, at, each.cells.take(row[chosen[at]])) for each, at in pairs if len(at)]
 
-        return Names(lambda: {heading: column[chosen] for heading, column in self.columns.items()}, len(chosen), rows)
+        return Names(lambda: self._columns_at(chosen), len(chosen), rows)
+
+    def _columns_at(self, chosen: Ints) -> Columns:
+        """Names from the last part, such as a network's indicators, do not need the many before them spelt out."""
+        if self._last_part is not None and len(chosen):
+            heading, part = self._last_part
+            if chosen.min() >= (first := len(self) - len(part)):
+                return {heading: part.text[chosen - first]}
+        return {heading: column[chosen] for heading, column in self.columns.items()}
 
     def __len__(self) -> int:
         return self._count

@@ -74,6 +74,13 @@ def _tests(literals: Iterable[Literal]) -> list[Builtin]:
     return [each for each in builtins if not each.implied and each.operator not in (KNOWN, DEFINE)]
 
 
+def _only_names_a_value(test: Builtin, known: Set[Variable], waiting: list[Literal]) -> bool:
+    """Whether it is `X is ...` for a new X that only the head uses, such as a weight. That rules out no row."""
+    if test.operator != "is" or not isinstance(name := test.arguments[0], Variable):
+        return False
+    return name not in known and name not in variables_in(*(each for each in waiting if each is not test))
+
+
 def _connected(head: Atom, literals: Iterable[Literal]) -> tuple[Literal, ...]:
     """The literals that bear on the head's variables, directly or through others."""
     variables = {literal: set(variables_in(literal)) for literal in literals}
@@ -281,7 +288,8 @@ class _DemandAnalysis:
         own = set(variables_in(atom))
         if atom.predicate.role in ("among", "asked", "alike", "near"):  # These hold few values, from the question.
             return True
-        if self._pattern(atom, narrow) or any(not missing(test, own) for test in _tests(waiting)):
+        tests = (test for test in _tests(waiting) if not _only_names_a_value(test, own | narrow, waiting))
+        if self._pattern(atom, narrow) or any(not missing(test, own) for test in tests):
             return True
         if self._is_filtered(atom.predicate):
             return True
