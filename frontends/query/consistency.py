@@ -7,7 +7,7 @@ world in which all conditions hold rules that out, and a world is a set of certa
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 
 from lineagec.compiler.compile.pipeline import compile_lineage
 from lineagec.compiler.errors import ImpossibleError
@@ -24,6 +24,11 @@ class _InOneWorld(Relation):
 
     row_test: str = ""
     group_test: str = ""
+
+    @classmethod
+    def of(cls, table: Relation, row_test: str, group_test: str) -> Relation:
+        own = {each.name: getattr(table, each.name) for each in fields(Relation)}
+        return replace(cls(**own, row_test=row_test, group_test=group_test), uncertain=False)
 
     @property
     def stored(self) -> str:
@@ -54,9 +59,7 @@ def _worlds(relations: Mapping[str, Relation]) -> Iterator[Mapping[str, Relation
     """The world with the fewest rows, the one with the most, and last the uncertain tables as they are."""
     for row_test, group_test in (">= 1", f"> {_NEARLY_FULL}"), ("> 0", "> 0"):
         yield {
-            name: replace(_InOneWorld(**vars(table), row_test=row_test, group_test=group_test), uncertain=False)
-            if table.uncertain
-            else table
+            name: _InOneWorld.of(table, row_test, group_test) if table.uncertain else table
             for name, table in relations.items()
         }
     yield relations
