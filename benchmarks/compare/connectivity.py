@@ -7,10 +7,12 @@ its two orders. A PROGRAM is a file with the facts `P::link(A, B)` and `terminal
 """
 
 import math
+import multiprocessing
 import re
 import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
@@ -46,6 +48,17 @@ def timed(job: Callable[[], float]) -> tuple[float, float]:
     return min(times), value
 
 
+def best_of_graphillion(program: str) -> tuple[float, float]:
+    """The worse order may never finish, so both run in processes that are stopped, with ever more time."""
+    found, seconds = [], 1.5
+    while not found:
+        for order in ("bfs", "greedy"):
+            with multiprocessing.get_context("fork").Pool(1) as pool, suppress(multiprocessing.TimeoutError):
+                found.append(pool.apply_async(timed, [partial(with_graphillion, program, order)]).get(seconds))
+        seconds *= 2.5
+    return min(found)
+
+
 def main() -> None:
     programs = {Path(path).stem: Path(path).read_text() for path in sys.argv[1:]} or {
         f"{marked or 'all'} of {shape} {size}": connected(shape, size, marked)
@@ -58,7 +71,7 @@ def main() -> None:
     ratios = []
     for name, program in programs.items():
         ours, value = timed(partial(with_lineagec, program))
-        theirs, expected = min(timed(partial(with_graphillion, program, order)) for order in ("bfs", "greedy"))
+        theirs, expected = best_of_graphillion(program)
         assert math.isclose(value, expected, rel_tol=1e-8), (name, value, expected)
         ratios += [theirs / ours] * (theirs > NOTICEABLE)
         print(f"{name:20} lineagec {ours:7.3f} s   Graphillion {theirs:7.3f} s   {theirs / ours:6.1f}", flush=True)
