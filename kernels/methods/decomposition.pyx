@@ -11,19 +11,19 @@ from libc.math cimport exp2, fmin, log2
 from ..base.common cimport FIRST_LEAF
 
 cdef enum:
-    STEPS_PER_WORK = 4  # of the ordering, whose steps are quick
+    STEPS_PER_WORK = 4  # The steps of ordering are so much quicker than a probe of a hash table.
     STEPS_BETWEEN_CHARGES = 1 << 14
-    WIDEST = 200
-    COST_PER_ORDERING_WORK = 8
+    WIDEST = 200  # A wider order neither lets elimination finish nor guides the search, and takes long to find.
+    COST_PER_ORDERING_WORK = 8  # Better orders are looked for while the forecast is so many times the work on them.
     GREEDY_ATTEMPTS = 3
-    FEWEST_SWEEPS = 16
+    FEWEST_SWEEPS = 16  # Annealing starts with so many, and doubles them at every second attempt.
     MOST_ATTEMPTS = 32
-    ATTEMPTS_WHEN_HOPELESS = 8
+    ATTEMPTS_WHEN_HOPELESS = 8  # The search still gains from a fair order.
 
-cdef double HOPELESS = 1e11  # a forecast that no luck with orders will bring within reach
+cdef double HOPELESS = 1e11  # No luck with orders will bring such a forecast within reach.
 
-cdef int32_t[GREEDY_ATTEMPTS] PATIENCE = [1, 1, 3]  # by attempt: fill edges that a waiting parent is worth
-cdef double BOTH = log2(3 / 4.0)  # a gate's flag and value have three states
+cdef int32_t[GREEDY_ATTEMPTS] PATIENCE = [1, 1, 3]  # In each attempt, a waiting parent is worth so many fill edges.
+cdef double BOTH = log2(3 / 4.0)  # A gate's flag and value have three states between them.
 cdef double GATHERED_TWICE = log2(3 / 2.0)
 
 

@@ -22,12 +22,12 @@ from .distribute cimport distribute
 from .potentials cimport FLAG, NO, NOTHING, TOTAL, YES
 
 cdef enum:
-    WINDOW = 48
-    LARGE_SCOPE = 8
-    LARGE_TABLE = 1 << 15
-    MOST_RESERVED = 1 << 23  # gates
+    WINDOW = 48  # The next join is chosen among so many potentials. More find narrower joins, in quadratic time.
+    LARGE_SCOPE = 8  # With fewer levels, measuring potentials costs more than combining them plainly saves.
+    LARGE_TABLE = 1 << 15  # A table of more slots does not stay in the processor's caches.
+    MOST_RESERVED = 1 << 23  # Room is made beforehand for at most so many gates.
 
-cdef double MOST_WASTE = 1.6
+cdef double MOST_WASTE = 1.6  # Combining plainly may make so many times the nodes, because it looks none of them up.
 
 
 cdef inline uint64_t bit_of(int32_t level) noexcept nogil:

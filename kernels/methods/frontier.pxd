@@ -18,7 +18,7 @@ cdef class Frontier(Method):
     cdef size_t first_task, end_task
 
     cdef double forecast(self) noexcept nogil
-    cdef int order_variables(self, int32_t style) except -1 nogil
+    cdef int order_variables(self, bint by_depth) except -1 nogil
     cdef int schedule(self) except -1 nogil
     cdef int64_t lifetimes(self) noexcept nogil
     cdef int open_level(self) except -1 nogil

@@ -10,7 +10,7 @@ cimport cython
 from libcpp.algorithm cimport sort
 
 from ..base.budget cimport Budget
-from ..base.common cimport FALSE, TRUE, UNDEFINED, fill, make_room, prefetch, shrink
+from ..base.common cimport FALSE, TRUE, UNDEFINED, Bytes, fill, make_room, prefetch, shrink
 from ..base.nodes cimport choose, decide
 from .core cimport Core
 
@@ -20,9 +20,6 @@ cdef enum:
     LATELY = 8  # The forecast looks back so many levels.
     CACHED_STATES = 1 << 15  # With more, looking one up misses the processor's cache.
     DEAD = -1  # This is the successor of a state that breaks a conjunct.
-
-cdef enum:
-    BY_READINESS, BY_USE, BY_DEPTH, STYLES
 
 cdef int64_t CONDITION = 1LL << 31
 
@@ -37,15 +34,12 @@ cdef class Frontier(Method):
         if not self.core.outputs.empty() or not self.core.variable_count():
             self.given_up = True
             return 0
-        cdef int32_t style, best = 0
-        cdef int64_t least = 0
-        for style in range(STYLES):
-            self.order_variables(style)
-            if not style or self.lifetimes() <= least:
-                best, least = style, self.lifetimes()
-        if best != STYLES - 1:
-            self.order_variables(best)
-        self.work += 10 * self.core.graph.inputs.size()
+        self.order_variables(False)
+        cdef int64_t by_use = self.lifetimes()
+        self.order_variables(True)
+        if by_use < self.lifetimes():
+            self.order_variables(False)
+        self.work += 8 * self.core.graph.inputs.size()
         self.values.assign(self.program.end(), 0)
         self.next_live.clear()
         self.successors.clear()
@@ -62,31 +56,30 @@ cdef class Frontier(Method):
         states *= max(1.0, states / (self.counts[max(0, self.level - LATELY)] + 64.0))
         return (self.order.size() - self.level) * states * (3 + self.next_words) / 2
 
-    cdef int order_variables(self, int32_t style) except -1 nogil:
+    cdef int order_variables(self, bint by_depth) except -1 nogil:
         """In the order in which gates first read them, or with the longest way up to a conjunct first.
 
-        Both follow the steps of a computation; the second also when its inputs were all prepared beforehand. By
-        readiness, a gate counts as made right after its latest input, which suits tuples that are tied to the steps
-        afterwards, as the indicators of an aggregate are.
+        Both follow the steps of a computation; the second also when its inputs were all prepared beforehand. In the
+        first, a conjunct counts as made right after its latest input, because it may tie a tuple to a step afterwards,
+        as an aggregate does with its indicators.
         """
         cdef Ints rank
         cdef Longs ranked
         cdef int32_t node, j, child, variable, least, latest, end = self.core.graph.end()
         cdef int64_t entry
+        cdef Bytes is_conjunct
         fill(rank, end, end)
+        fill(is_conjunct, end, False)
+        for node in self.core.conjuncts:
+            is_conjunct[node >> 1] = True
         for node in range(end - 1, self.core.graph.first_gate - 1, -1):
             latest = 0
-            for j in range(self.core.graph.arity(node)):
+            for j in range(self.core.graph.arity(node) if is_conjunct[node] else 0):
                 latest = max(latest, self.core.graph.inputs_of(node)[j] >> 1)
+            least = rank[node] - 1 if by_depth else latest if latest >= self.core.graph.first_gate else node
             for j in range(self.core.graph.arity(node)):
                 child = self.core.graph.inputs_of(node)[j] >> 1
-                least = node
-                if style == BY_DEPTH:
-                    least = min(rank[child], rank[node] - 1)
-                elif style == BY_READINESS:
-                    least = latest if latest >= self.core.graph.first_gate else node
-                    least = least if rank[child] == end else max(rank[child], least)
-                rank[child] = least
+                rank[child] = min(least, <int32_t>rank[child])
         for variable in range(self.core.variable_count()):
             least = end
             for node in range(self.core.starts[variable], self.core.starts[variable + 1]):

@@ -8,6 +8,7 @@ import pytest
 from oracle import Model
 
 import lineagec as lc
+from lineagec.compiler.compile.pipeline import compile_lineage
 
 JOINS = "joins(X, Y) :- link(X, Y) ; link(Y, X).\n"
 PATHS = [
@@ -120,3 +121,11 @@ def test_number_of_components(style, seed=0):
     db.add_rules(text_of(chances, certain) + PATHS[style] + LEADERS)
     counts = db.query("leader(X)").aggregate("count")
     assert dict(zip(counts.values.tolist(), counts.probabilities.tolist(), strict=True)) == pytest.approx(expected)
+
+
+def test_a_grid_is_swept_in_a_good_order():
+    links = [(x, y) for x in range(100) for y in (x + 1, x + 10) if y < 100 and (y == x + 10 or y % 10)]
+    db = lc.Database()
+    db.add_rules(text_of({("link", *link): 0.5 for link in links}, {("node", x) for x in range(100)}) + PATHS[0])
+    db.add_rules(FORMULAS[0][0])
+    assert len(compile_lineage(db.ground("q").lineage, work=5_000_000).graph) < 800_000
