@@ -9,7 +9,7 @@ inventions in its turn. There are finitely many such atoms and supports, so this
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import OrderedDict, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
@@ -66,7 +66,7 @@ class Saturation:
         self._supports: list[dict[Conclusion, list[frozenset[Fact]]]] = [{} for _ in inventions]
         self._new: list[dict[object, list[Conclusion]]] = [defaultdict(list) for _ in inventions]
         self._readers: dict[object, list[Guarded]] = defaultdict(list)
-        self._pending: dict[tuple[int, Guarded], None] = {}
+        self._pending: OrderedDict[tuple[int, Guarded], None] = OrderedDict()
         self._places = {}
         for rule in guarded:
             guard = guard_of(rule)
@@ -84,8 +84,7 @@ class Saturation:
             self._conclude(number, Conclusion(tuple(range(len(frontier))), made), frozenset())
         while self._pending:
             current().check()
-            number, guarded_rule = next(iter(self._pending))
-            del self._pending[number, guarded_rule]
+            (number, guarded_rule), _ = self._pending.popitem(last=False)
             for conclusion, support in list(self._apply(number, guarded_rule)):
                 self._conclude(number, conclusion, support)
 
