@@ -13,7 +13,7 @@ from ..base.budget cimport Budget
 from ..base.common cimport FALSE, TRUE, fill
 from ..base.nodes cimport choose, decide
 from .core cimport Core
-from .diagrams cimport Node
+from .diagrams cimport DEEPEST, Node
 from .variable_orders cimport order_variables
 
 
@@ -130,6 +130,24 @@ cdef class Apply(Diagrams):
         return 0
 
     cdef int32_t conjoin(self, int32_t a, int32_t b) except -1 nogil:
+        """A recursion that gets too deep unwinds, and leaves waiting the pair that it had met halfway down.
+
+        That pair is conjoined first, so the next attempt recalls its result, and has room for the pairs beside it.
+        """
+        cdef int32_t result
+        cdef size_t count
+        self.waiting.assign(1, <int64_t>a << 32 | b)
+        while True:
+            count = self.waiting.size()
+            result = self.conjoin_recursively(self.waiting.back() >> 32, <int32_t>self.waiting.back())
+            if self.waiting.size() > count:
+                self.paused = False
+            elif self.paused or count == 1:
+                return result
+            else:
+                self.waiting.pop_back()
+
+    cdef int32_t conjoin_recursively(self, int32_t a, int32_t b) except -1 nogil:
         cdef int32_t result, level, low
         cdef Node x, y
         if a > b:
@@ -141,6 +159,11 @@ cdef class Apply(Diagrams):
         result = self.recall(a, b, 0)
         if result >= 0:
             return result
+        if self.depth >= DEEPEST:
+            if not self.paused:
+                self.waiting.push_back(0)
+                self.paused, self.next_check = True, 0
+            return FALSE
         if not self.descend():
             return FALSE
         x, y = self.nodes[a >> 2], self.nodes[b >> 2]
@@ -148,8 +171,11 @@ cdef class Apply(Diagrams):
         x = Node(level, x.low ^ (a & 1), x.high ^ (a & 1)) if x.level == level else Node(level, a, a)
         y = Node(level, y.low ^ (b & 1), y.high ^ (b & 1)) if y.level == level else Node(level, b, b)
         self.expect(min(x.high, y.high), max(x.high, y.high), 0)
-        low = self.conjoin(x.low, y.low)
-        return self.remember(a, b, 0, branch(self, level, low, self.conjoin(x.high, y.high)))
+        low = self.conjoin_recursively(x.low, y.low)
+        result = branch(self, level, low, self.conjoin_recursively(x.high, y.high))
+        if self.paused and self.depth == DEEPEST // 2 and not self.waiting.back():
+            self.waiting[self.waiting.size() - 1] = <int64_t>a << 32 | b
+        return self.remember(a, b, 0, result)
 
     cdef int write_circuit(self) except -1 nogil:
         """One decision for each node that the results reach, or for a group each node at which its levels begin."""

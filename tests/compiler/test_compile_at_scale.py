@@ -40,6 +40,16 @@ def hopeless_and_easy():
     return finish(builder, [random_join(rng, builder, leaves, 1200), either(builder, [leaves[:2], leaves[1:3]])]), p
 
 
+def test_diagrams_may_be_deeper_than_the_stack():
+    _, builder, leaves, p = start(40_000, most=1e-4)
+    pairs, chances = leaves.reshape(-1, 2), p.reshape(-1, 2)
+    some, some_pair = builder.any_of([leaves])[0], either(builder, pairs)
+    lineage = finish(builder, builder.all_of([[some, some_pair ^ 1]]))
+    with patch.object(schedule, "METHODS", ("obdd",)):
+        found = compile_lineage(lineage).probability()
+    assert found == pytest.approx([np.prod(1 - chances.prod(axis=1)) - np.prod(1 - p)], rel=1e-9)
+
+
 def test_methods_agree_on_cores_that_take_many_turns():
     rng, builder, leaves, _ = start(140, most=0.3)
     left, right, links = leaves[:10], leaves[10:20], leaves[20:120].reshape(10, 10)
