@@ -211,3 +211,33 @@ def test_recursion_may_pass_through_finitely_many_unnamed_individuals():
 def test_what_cannot_be_answered_exactly_is_refused(rule, message):
     with pytest.raises(lc.Error, match=message):
         query(ENDLESS + rule, "q")
+
+
+@pytest.mark.parametrize(
+    "ontology",
+    [
+        "boss(X, !B), staff(!B) :- hired(X).",
+        "boss(X, !B), staff(!B) :- staff(X).",
+        "boss(X, !B), staff(!B) :- staff(X). busy(B) :- boss(X, B), staff(B), away(X).",
+    ],
+    ids=["chase", "linear", "guarded"],
+)
+@pytest.mark.parametrize(
+    ("goal", "expected"),
+    [
+        ("staff(X), \\+ away(X)", {"1": 0.5 * 0.7, "2": 0.4}),
+        ("staff(X), boss(X, _), X \\= 1", {"2": 0.4}),
+        ("staff(X), X > 1", {"2": 0.4}),
+        ("staff(X), Y is X + 1", {"1,2": 0.5, "2,3": 0.4}),
+        ("staff(X), \\+ boss(X, _), \\+ busy(X)", {}),
+        ("present(X)", {"1": 0.5 * 0.7, "2": 0.4}),
+    ],
+)
+def test_a_variable_of_the_answer_is_named_and_so_can_be_tested(ontology, goal, expected):
+    facts = "0.5::hired(1). 0.4::hired(2). 0.3::away(1). busy(3). staff(X) :- hired(X)."
+    assert query(f"{facts} {ontology} present(X) :- staff(X), \\+ away(X).", goal) == pytest.approx(expected)
+
+
+def test_a_rule_that_a_constraint_also_reads_cannot_test_unnamed_individuals():
+    with pytest.raises(lc.Error, match="X may be an unnamed individual"):
+        query(ENDLESS + "q(X) :- veg(X), X \\= alice. :- q(_).", "q(X)")

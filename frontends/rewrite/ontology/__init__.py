@@ -12,7 +12,8 @@ from dataclasses import replace
 
 from lineagec.compiler.errors import Error
 from lineagec.frontends.language.flat import INVENT, NAMED, Rule
-from lineagec.frontends.language.syntax import Builtin
+from lineagec.frontends.language.predicates import Predicate
+from lineagec.frontends.language.syntax import Builtin, variables_in
 
 from ..ruleset import RuleSet
 from .guards import guarded_rules, with_guards
@@ -28,8 +29,9 @@ def resolve_ontology(ruleset: RuleSet) -> None:
     if not any(test.operator == INVENT for test in tests):
         return
     positions = Positions(rules)
+    shown = _only_shown(ruleset, positions)
     for rule in [*positions.rules, *ruleset.roots]:
-        positions.check(rule)
+        positions.check(rule, named=variables_in(rule.head) if rule.head.predicate in shown else ())
     endless, split = positions.endless_invention(), Positions(with_guards(positions))
     guarded = guarded_rules(split)
     try:
@@ -40,6 +42,16 @@ def resolve_ontology(ruleset: RuleSet) -> None:
             raise
     for roots in ruleset.answers, ruleset.weights:
         roots[:] = [_only_named(rule, positions) for rule in roots]
+
+
+def _only_shown(ruleset: RuleSet, positions: Positions) -> set[Predicate]:
+    """The predicates that are only read as answers. Their atoms about unnamed individuals are never used."""
+    shown: set[Predicate] = set()
+    used: set[Predicate] = set()
+    for rule in [*positions.rules, *ruleset.roots]:
+        is_whole_answer = rule in ruleset.answers and set(variables_in(*rule.body)) <= set(variables_in(rule.head))
+        (shown if is_whole_answer else used).update(atom.predicate for atom in rule.atoms)
+    return shown - used
 
 
 def _rewrite(ruleset: RuleSet, positions: Positions, guarded: list[Rule], endless: Rule | None) -> None:

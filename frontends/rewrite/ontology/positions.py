@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 
 from lineagec.frontends.language.flat import INVENT, Literal, Rule
 from lineagec.frontends.language.graphs import components
@@ -50,10 +50,11 @@ class Positions:
             if not self.affected.isdisjoint(positions) and all(p in self.affected or p in self.open for p in positions)
         ]
 
-    def check(self, rule: Rule) -> None:
+    def check(self, rule: Rule, named: Container[Variable]) -> None:
         """Refuse a rule that compares, negates or tosses a coin for an unnamed individual.
 
-        Such an individual may be equal to any named one, so the result would not be certain.
+        Such an individual may be equal to any named one, so the result would not be certain. The variables `named`
+        may be tested, because only their named values are used.
         """
         inside = _occurrences(rule.body)
         tests = [test for test in rule.body if not isinstance(test, Atom)]
@@ -61,7 +62,7 @@ class Positions:
         for variable in self.unnamed(rule.body):
             if rule.choice is not None:
                 use = "so it cannot have a coin of its own in a probabilistic rule"
-            elif variable in tested:
+            elif variable in tested and variable not in named:
                 use = "so it cannot be compared, computed with or used under a negation"
             elif not self.open.isdisjoint(inside[variable]):
                 use = "so each alternative that it is passed to must have it in an atom"
