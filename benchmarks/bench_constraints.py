@@ -92,11 +92,13 @@ class Entities(_Fresh):
 
     def setup(self, count):
         record, match = scored_records(count, dense=count // 5000)
-        self.db = database(SAME + ENTITIES, record=record, match=match)
+        self.db = database(
+            SAME + ENTITIES, record=record, match=match, sales={"id": record["id"], "amount": record["amount"]}
+        )
 
     def time_end_to_end(self, _):
         accuracy = {"epsilon": 0.05, "delta": 0.01}
-        members = self.db.query("entity(Entity, Record), record(Record, _, Amount)", **accuracy)
+        members = self.db.query("entity(Entity, Record), sales(Record, Amount)", **accuracy)
         members.likeliest()
         members[members["Entity"] == members["Record"]].aggregate("count", **accuracy)
         members.aggregate("count", by="Entity", **accuracy)

@@ -13,6 +13,18 @@ def draw(
     none: NDArray[np.float64],
     seed: int,
 ) -> None: ...
+def draw_accepted(
+    accepted: NDArray[np.uint64],
+    count: int,
+    graph: Graph,
+    conditions: NDArray[np.int32],
+    present: NDArray[np.float64],
+    offsets: NDArray[np.int32],
+    members: NDArray[np.int32],
+    none: NDArray[np.float64],
+    seed: int,
+    tries: int,
+) -> tuple[int, int]: ...
 def set_gates(words: NDArray[np.uint64], graph: Graph) -> None: ...
 def set_totals(
     words: NDArray[np.uint64],

@@ -4,6 +4,8 @@
 NaN stands for NULL. Callers check the indices.
 """
 
+import numpy as np
+
 from libc.math cimport INFINITY, NAN, nextafter
 from libc.stdint cimport int32_t, uint64_t
 from libc.string cimport memcpy, memset
@@ -35,35 +37,73 @@ def draw(
     const double[::1] none, uint64_t seed,
 ):
     """Set the words of the tuples. Run g of `members` is a group, and `none[g]` the probability of none of it."""
-    cdef Py_ssize_t i, g
-    cdef uint64_t undecided, word
-    cdef double left, share
     with nogil:
-        words[0] = words[1] = 0
-        for i in range(present.shape[0]):
-            words[FIRST_LEAF + i] = toss(&seed, threshold_of(present[i]), ~<uint64_t>0)
-        for g in range(none.shape[0]):
-            undecided, left = ~<uint64_t>0, none[g]
-            for i in range(offsets[g], offsets[g + 1]):  # Each alternative takes its share from the earlier ones.
-                left += present[members[i]]
-                share = present[members[i]] / left if left else 0
-                words[FIRST_LEAF + members[i]] = toss(&seed, threshold_of(share), undecided)
-            for i in reversed(range(offsets[g], offsets[g + 1])):
-                word = words[FIRST_LEAF + members[i]] & undecided
-                words[FIRST_LEAF + members[i]] = word
-                undecided ^= word
+        toss_tuples(words, present, offsets, members, none, &seed)
+
+
+def draw_accepted(
+    uint64_t[:, ::1] accepted, Py_ssize_t count, Graph graph, const int32_t[::1] conditions, const double[::1] present,
+    const int32_t[::1] offsets, const int32_t[::1] members, const double[::1] none, uint64_t seed, Py_ssize_t tries,
+):
+    """Add worlds that meet the conditions to the `count` in `accepted`, which has a row of words for each tuple.
+
+    It stops when the rows are full, or after so many tries of 64 worlds. Return the new count, and the tries made.
+    """
+    cdef uint64_t[::1] words = np.empty(graph.end(), np.uint64)
+    cdef Py_ssize_t room = WORLDS * accepted.shape[1], tried = 0, i, bit
+    cdef uint64_t mask
+    with nogil:
+        while count < room and tried < tries:
+            tried += 1
+            toss_tuples(words, present, offsets, members, none, &seed)
+            decide_gates(words, graph)
+            mask = ~<uint64_t>0
+            for i in range(conditions.shape[0]):
+                mask &= word_of(&words[0], conditions[i])
+            for bit in range(WORLDS):
+                if mask >> bit & 1 and count < room:
+                    for i in range(accepted.shape[0]):
+                        accepted[i, count // WORLDS] |= (words[FIRST_LEAF + i] >> bit & 1) << count % WORLDS
+                    count += 1
+    return count, tried
 
 
 def set_gates(uint64_t[::1] words, Graph graph):
+    with nogil:
+        decide_gates(words, graph)
+
+
+cdef void toss_tuples(
+    uint64_t[::1] words, const double[::1] present, const int32_t[::1] offsets, const int32_t[::1] members,
+    const double[::1] none, uint64_t* seed,
+) noexcept nogil:
+    cdef Py_ssize_t i, g
+    cdef uint64_t undecided, word
+    cdef double left, share
+    words[0] = words[1] = 0
+    for i in range(present.shape[0]):
+        words[FIRST_LEAF + i] = toss(seed, threshold_of(present[i]), ~<uint64_t>0)
+    for g in range(none.shape[0]):
+        undecided, left = ~<uint64_t>0, none[g]
+        for i in range(offsets[g], offsets[g + 1]):  # Each alternative takes its share from the earlier ones.
+            left += present[members[i]]
+            share = present[members[i]] / left if left else 0
+            words[FIRST_LEAF + members[i]] = toss(seed, threshold_of(share), undecided)
+        for i in reversed(range(offsets[g], offsets[g + 1])):
+            word = words[FIRST_LEAF + members[i]] & undecided
+            words[FIRST_LEAF + members[i]] = word
+            undecided ^= word
+
+
+cdef void decide_gates(uint64_t[::1] words, Graph graph) noexcept nogil:
     cdef int32_t node, i
     cdef const int32_t* inputs
     cdef uint64_t word
-    with nogil:
-        for node in range(graph.first_gate, graph.end()):
-            inputs, word = graph.inputs_of(node), ~<uint64_t>0
-            for i in range(graph.arity(node)):
-                word &= word_of(&words[0], inputs[i])
-            words[node] = word
+    for node in range(graph.first_gate, graph.end()):
+        inputs, word = graph.inputs_of(node), ~<uint64_t>0
+        for i in range(graph.arity(node)):
+            word &= word_of(&words[0], inputs[i])
+        words[node] = word
 
 
 def set_totals(

@@ -32,6 +32,7 @@ _WORDS_A_TASK = 8  # More would share the work among threads worse, and fewer wo
 _MOST_DRAWS, _DRAWS_TO_JUDGE = 10**8, 1 << 17
 _RARE = 1e-3  # Conditions that hold more often than this are never to blame for that.
 _MOST_DRAWN_APART = 2000  # Each component that is drawn by itself costs some Python for every 64 worlds.
+_GATES_A_CALL = 1 << 22  # This takes about ten milliseconds, after which the limits are checked again.
 
 
 class Worlds:
@@ -58,7 +59,8 @@ class Worlds:
                 np.empty((self._numbers, WORLDS_A_WORD)),
             )
             seen, seeds = [], np.random.SeedSequence([self._seed, number])
-            met = [each.accepted(np.random.default_rng(seeds.spawn(1)[0]), limits, wanted) for each in self._apart]
+            rng = np.random.default_rng(seeds.spawn(1)[0])
+            met = [each.accepted(rng, limits, wanted) for each in self._apart]
             for at, seed in enumerate(seeds.generate_state(_WORDS_A_TASK, np.uint64).tolist()):
                 limits.check()
                 world_words.draw(words, *self._chances, seed)
@@ -102,18 +104,16 @@ class _Component:
 
     def accepted(self, rng: np.random.Generator, limits: Limits, in_all: int) -> Words:
         """For each tuple, one task's words of worlds that meet the conditions. All tasks want `in_all`."""
-        graph, wanted = self.cone.graph, _WORDS_A_TASK * WORLDS_A_WORD
-        words, found, count, drawn = np.empty(graph.first_gate + len(graph), np.uint64), [], 0, 0
-        while count < wanted:
+        cone, count, drawn = self.cone, 0, 0
+        found = np.zeros((len(cone.tuples), _WORDS_A_TASK), np.uint64)
+        tries = 1 + _GATES_A_CALL // (len(cone.graph) + WORLDS_A_WORD + len(cone.tuples))
+        while count < _WORDS_A_TASK * WORLDS_A_WORD:
             limits.check()
             _refuse_if_rare(count, drawn, in_all)
-            world_words.draw(words, *self._chances, int(rng.integers(1 << 63)))
-            world_words.set_gates(words, graph)
-            mask = np.bitwise_and.reduce(words_of(words, self.cone.roots))
-            found.append(np.append(words[FIRST_LEAF : graph.first_gate], mask))
-            count, drawn = count + int(mask).bit_count(), drawn + WORLDS_A_WORD
-        bits = np.unpackbits(np.stack(found, axis=1).view(np.uint8), axis=1)
-        return np.ascontiguousarray(np.packbits(bits[:-1, np.flatnonzero(bits[-1])[:wanted]], axis=1)).view(np.uint64)
+            seed = int(rng.integers(1 << 63))
+            count, tried = world_words.draw_accepted(found, count, cone.graph, cone.roots, *self._chances, seed, tries)
+            drawn += WORLDS_A_WORD * tried
+        return found
 
 
 class RareConditions(Error):
