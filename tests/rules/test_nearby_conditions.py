@@ -114,3 +114,18 @@ def test_conditions_over_time(monkeypatch):
     always_nearby(monkeypatch)
     assert answers().to_dict() == pytest.approx(whole.to_dict())
     assert len(answers().lineage.variables) == 3
+
+
+def test_inserted_rows_bring_conditions_near_or_break_far_ones(monkeypatch):
+    link = {"a": [36], "b": [1], "p": [0.5]}
+    whole = database(CONDITIONS[1])
+    whole.insert("e", link)
+    expected = whole.query("e(0, Y)").to_dict()
+    always_nearby(monkeypatch)
+    db = database(CONDITIONS[1])
+    assert db.query("e(0, Y)").to_dict() != pytest.approx(expected)
+    db.insert("e", link)
+    assert db.query("e(0, Y)").to_dict() == pytest.approx(expected)
+    db.insert("e", {"a": [90, 90], "b": [91, 92], "p": [1.0, 1.0]})
+    with pytest.raises(lc.ImpossibleError, match="X = 90"):
+        db.query("e(0, Y)")
