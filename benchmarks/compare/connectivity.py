@@ -34,6 +34,7 @@ def with_lineagec(program: str) -> float:
 
 def with_graphillion(program: str, traversal: str) -> float:
     chances = {(int(a), int(b)): float(p) for p, a, b in re.findall(r"([\d.]+)::link\((\d+), ?(\d+)\)", program)}
+    GraphSet.omp_set_num_threads(1)
     GraphSet.set_universe(list(chances), traversal=traversal)
     return GraphSet.reliability(chances, [int(node) for node in re.findall(r"terminal\((\d+)\)", program)])
 
@@ -50,12 +51,12 @@ def timed(job: Callable[[], float]) -> tuple[float, float]:
 
 def best_of_graphillion(program: str) -> tuple[float, float]:
     """The worse order may never finish, so both run in processes that are stopped, with ever more time."""
-    found, seconds = [], 1.5
+    found, seconds = [], 1.0
     while not found:
         for order in ("bfs", "greedy"):
             with multiprocessing.get_context("fork").Pool(1) as pool, suppress(multiprocessing.TimeoutError):
                 found.append(pool.apply_async(timed, [partial(with_graphillion, program, order)]).get(seconds))
-        seconds *= 2.5
+        seconds *= 4
     return min(found)
 
 

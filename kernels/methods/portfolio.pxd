@@ -32,6 +32,7 @@ cdef class Portfolio:
     cdef int32_t find_winner(self, int64_t limit) except -2 nogil
     cdef int32_t race(self, int64_t limit, int32_t kind) except -2 nogil
     cdef double handicap(self, Apply method) noexcept nogil
+    cdef bint is_too_wide(self) noexcept nogil
     cdef bint is_ordering(self) noexcept nogil
     cdef int give_turn(self, int32_t i, int64_t work, int64_t limit) except -1 nogil
     cdef double share_of(self, Competitor competitor, int32_t kind) noexcept nogil

@@ -33,6 +33,7 @@ cdef enum:
     OPENING_EDGES = 512  # Further edges add nothing to that, or it would slow down recursions over few tuples.
     LEAST_TURN = 128  # With less work for a share, switching would cost more than the turn.
     PATIENCE = 1 << 20  # On a flat core, the small shares have halved after this much work.
+    JOINT_PATIENCE = 1 << 22  # After this much work, the outputs of a wide recursion are left to be compiled apart.
     TRIAL = 32  # Clauses are strengthened once this much work for each edge, about what that costs, was not enough.
     STEP = 12  # A stepwise core has more edges than this for each variable, and is deep too.
     LARGE = 1 << 22  # So many bytes are worth giving back.
@@ -55,7 +56,7 @@ cdef int32_t kind_of(Core core) except -1 nogil:
     if deepest <= 1:
         return FLAT
     if 2 * deepest >= core.variable_count() and core.graph.inputs.size() > STEP * <size_t>core.variable_count():
-        return STEPWISE if core.outputs.empty() else NESTED
+        return STEPWISE
     return NESTED
 
 
@@ -103,7 +104,10 @@ cdef class Portfolio:
         cdef double turn = FIRST_TURN, total = 1
         cdef int32_t i, count = self.competitors.size()
         cdef bint opening = kind != FLAT and variables <= FEW_VARIABLES and edges >= TANGLED * variables
+        cdef bint dense = edges > DENSE * variables, first_round = True
+        cdef bint joint_steps = kind == STEPWISE and not self.core.outputs.empty()
         cdef Competitor* competitor
+        kind = NESTED if joint_steps else kind  # The frontier takes one output at a time.
         self.elimination.decomposition.attempts, self.spent = 0, 0
         for i in range(count):
             competitor = &self.competitors[i]
@@ -115,6 +119,8 @@ cdef class Portfolio:
                 if self.give_turn(i, OPENING * min(edges, <int64_t>OPENING_EDGES), limit):
                     return i
         while total and self.spent <= limit:
+            if joint_steps and self.spent > JOINT_PATIENCE and self.is_too_wide():
+                break
             total = 0
             for i in range(count):
                 self.competitors[i].share = self.share_of(self.competitors[i], kind)
@@ -123,15 +129,19 @@ cdef class Portfolio:
                 competitor = &self.competitors[i]
                 if not competitor.share or self.spent > limit:
                     continue
+                if first_round and dense and kind != STEPWISE and competitor.share < UNRIVALLED:
+                    if not competitor.dense_start:  # Merely starting would cost the others as much as it may need.
+                        continue
                 if competitor.follows_order and self.is_ordering() and variables > MOST_TUPLES:
                     continue
                 # A round at most doubles the work, so that the shares keep up with the forecasts.
                 work = 1 + <int64_t>(competitor.share * fmin(turn, fmax(self.spent / total, LEAST_TURN)))
                 if not (<Method>competitor.method).work and kind != STEPWISE:
-                    if competitor.dense_start if edges > DENSE * variables else not competitor.shares[kind]:
+                    if competitor.dense_start if dense else not competitor.shares[kind]:
                         work += 24 * FIRST_TURN + HEAD_START * edges
                 if self.give_turn(i, work, limit):
                     return i
+            first_round = False
             turn = fmax(turn * 1.25, self.spent / 128.0) if turn < 1e12 else turn
         return -1
 
@@ -176,6 +186,11 @@ cdef class Portfolio:
             if other.is_obdd:
                 lag = fmax(lag, method.lag_behind(<Apply>other.method))
         return fmin(lag * lag * lag, GREATEST_HANDICAP)
+
+    cdef bint is_too_wide(self) noexcept nogil:
+        if self.elimination.given_up or not self.elimination.decomposition.attempts:
+            return self.elimination.given_up
+        return self.spent < OUT_OF_REACH * self.elimination.decomposition.cost
 
     cdef bint is_ordering(self) noexcept nogil:
         """Whether elimination is still at its first order."""
