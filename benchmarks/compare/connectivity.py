@@ -51,10 +51,10 @@ def timed(job: Callable[[], float]) -> tuple[float, float]:
 
 def best_of_graphillion(program: str) -> tuple[float, float]:
     """The worse order may never finish, so both run in processes that are stopped, with ever more time."""
-    found, seconds = [], 1.0
+    found, seconds = [], 4
     while not found:
         for order in ("bfs", "greedy"):
-            with multiprocessing.get_context("fork").Pool(1) as pool, suppress(multiprocessing.TimeoutError):
+            with multiprocessing.get_context("spawn").Pool(1) as pool, suppress(multiprocessing.TimeoutError):
                 found.append(pool.apply_async(timed, [partial(with_graphillion, program, order)]).get(seconds))
         seconds *= 4
     return min(found)
