@@ -43,12 +43,22 @@ class _Unread(Generic[_Result]):
     ) -> None:
         self.recoverable, self._shared, self._read, self._lock = recoverable, shared, read, threading.Lock()
         self.result: _Result | None = None
+        self._failure: str | None = None
 
     def __call__(self) -> _Result:
         with self._shared.commits.reading(), self._lock:
             if self.result is None:
+                if self._failure is not None:
+                    raise Error(f"this result could not be read before its tables changed ({self._failure}); ask again")
                 self.result = self._read()
             return self.result
+
+    def read_or_give_up(self) -> None:
+        """A failure must not stop the commit, so it is kept for whoever reads the result."""
+        try:
+            self()
+        except Exception as error:
+            self._failure = self._failure or str(error) or type(error).__name__
 
 
 @dataclass
@@ -282,6 +292,7 @@ class Session:
                 waiting = list(self._shared.unread.values())
             for each in waiting:
                 if isinstance(each, Names):
-                    _ = each.columns if after is None else None
+                    with suppress(Exception):  # Whoever reads these names meets the error again.
+                        _ = each.columns if after is None else None
                 elif each.result is None and (after is None or not each.recoverable(after)):
-                    each()
+                    each.read_or_give_up()

@@ -10,6 +10,7 @@ import pytest
 from pytest import approx
 
 import lineagec as lc
+from lineagec.frontends.ground import nearby
 from lineagec.frontends.query import planner
 from lineagec.frontends.query.incremental import following
 from lineagec.frontends.store import history
@@ -195,3 +196,36 @@ def test_keys_of_other_types_keep_their_order(groundings):
     for goal, answers in zip(goals, expected, strict=True):
         assert_same(db.sql(goal), answers)
     assert not groundings
+
+
+@pytest.mark.parametrize("closes", [False, True])
+def test_a_failure_to_ground_held_answers_stops_no_change(closes, monkeypatch, tmp_path):
+    def out_of_memory(*_):
+        raise MemoryError
+
+    db = database(SMALL, tmp_path / "db.duckdb")
+    db.query("grouped(G)")
+    db.insert("s", [(1, 4, 0.5)])
+    answers = db.query("grouped(G)")
+    with monkeypatch.context() as patch:
+        patch.setattr(following, "ground", out_of_memory)
+        if closes:
+            db.close()
+        else:
+            db.set_probability("r", {"x": 3}, 1)
+    with pytest.raises(lc.Error, match=r"MemoryError.*ask again"):
+        answers.gradients()
+    with lc.Database(tmp_path / "db.duckdb") as reopened:
+        assert reopened.query("grouped(b)").probability == approx([0.21 if closes else 0.7])
+    db.close()
+
+
+@pytest.mark.parametrize("goal", ["grouped(a)", "t(2)"])
+def test_a_far_constraint_that_stops_holding_is_noticed(goal, monkeypatch):
+    monkeypatch.setattr(nearby, "MANY_ROWS", 0)
+    db = database(SMALL | {"e": [(key, 1, 0.5, key) for key in range(40)]})
+    db.add_rules(":- e(X, V), e(X, W), V < W.")
+    db.query(goal)
+    db.insert("e", [(50, 1, 1.0, 50), (50, 2, 1.0, 51)])
+    with pytest.raises(lc.ImpossibleError):
+        db.query(goal)
