@@ -3,19 +3,21 @@
 Each literal gets a witness, an event that implies it, and a floor for the chance of that event. The witness of a
 disjunction is a set of independent derivations, chosen greedily. That of a conjunction is all its inputs' witnesses:
 their floors multiply if every shared tuple pulls them the same way (Harris's inequality, which for the negated
-conjunction is the dissociation of Gatterbauer and Suciu), and obey Fréchet's inequality otherwise.
+conjunction is the dissociation of Gatterbauer and Suciu), and obey Fréchet's inequality otherwise. A
+disjunction at the root gets a second floor, from derivations that may overlap.
 
 A witness is known only by a signature: a bit for each shared variable that it needs true, and one for each that it
 needs false. When variables are many they share bits, which can only make a bound looser.
 """
 
+from libc.math cimport ilogb
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libcpp.algorithm cimport sort
 from libcpp.utility cimport pair
 from libcpp.vector cimport vector
 
 from ..base.common cimport FIRST_LEAF, Ints, Words, fill
-from .chance cimport both, either, signed_by
+from .chance cimport both, either, higher, signed_by
 from .residual cimport ATOM, GATE, Node
 
 cdef enum:
@@ -23,6 +25,8 @@ cdef enum:
     ALL_WORDS = 1 << 20  # The signatures of all nodes together have at most this many, which is 8 MB.
 
 cdef double CAUTION = 1 - 1e-12  # Rounding must not turn a difference of 0 into a positive lower bound.
+# A witness that would count for less than this share is left out, since it weakens later ones. It is an estimate.
+cdef double LEAST_ALONE = 0.2
 
 
 cdef inline Chance at_least_both(Chance a, Chance b) noexcept nogil:
@@ -52,6 +56,53 @@ cdef inline bint overlap(const uint64_t* a, const uint64_t* b, int words) noexce
     for i in range(words):
         common |= (a[i] | a[words + i]) & (b[i] | b[words + i])
     return common != 0
+
+
+cdef Chance own_chance(Residual residual, int32_t literal) noexcept nogil:
+    """The chance of the atoms that a conjunction needs and that occur nowhere else. It is 1 for any other literal."""
+    cdef const Node* node = &residual.nodes[literal >> 1]
+    cdef const Node* child
+    cdef Chance chance = Chance(1, 0)
+    cdef int32_t edge
+    if node.role == GATE and not literal & 1:
+        for edge in range(node.start, node.stop):
+            child = &residual.nodes[residual.inputs[edge] >> 1]
+            if child.role == ATOM and not child.shared:
+                chance = both(chance, signed_by(child.chance, residual.inputs[edge]))
+    return chance
+
+
+cdef Chance some_overlapping(
+    Residual residual, vector[pair[double, int32_t]]& order, const Chance* known, const uint64_t* signatures, int words
+) except * nogil:
+    """A floor for the disjunction of the literals in `order`, from witnesses that may share variables.
+
+    Only witnesses that need no variable false are used. Given that no earlier one holds, each is then at least as
+    likely as that it holds and no earlier one that overlaps it does (the step of Janson's inequality; Riordan and
+    Warnke, 2015). Those all fail if their own atoms do, which is independent of it.
+    """
+    cdef vector[Chance] clear  # for each bit, a floor for the chance that the own atoms of all its witnesses fail
+    cdef Ints bits
+    cdef Chance total = Chance(0, 1), alone, fails
+    cdef const uint64_t* signature
+    cdef uint64_t word, opposite
+    cdef int32_t i, j, bit, literal
+    clear.resize(64 * words, Chance(1, 0))
+    for i in range(<int32_t>order.size()):
+        literal, alone, opposite = order[i].second, Chance(1, 0), 0
+        signature = signatures + <int64_t>literal * 2 * words
+        bits.clear()
+        for j in range(words):
+            word, opposite = signature[j], opposite | signature[words + j]
+            while word:
+                bits.push_back(64 * j + ilogb(<double>(word & ~(word - 1))))  # the lowest bit
+                alone, word = both(alone, clear[bits.back()]), word & (word - 1)
+        if not opposite and alone.yes >= LEAST_ALONE:
+            total, fails = either(total, both(known[literal], alone)), signed_by(own_chance(residual, literal), 1)
+            for bit in bits:
+                clear[bit] = both(clear[bit], fails)
+        residual.spend(words + 2 * bits.size())
+    return total
 
 
 cdef int bound_by_witnesses(Residual residual, Chance* floors) except -1 nogil:
@@ -106,4 +157,6 @@ cdef int bound_by_witnesses(Residual residual, Chance* floors) except -1 nogil:
                     known[2 * i + 1] = either(known[2 * i + 1], known[order[edge].second])
                     absorb(ours, theirs, words)
     floors[0], floors[1] = known[2 * residual.root], known[2 * residual.root + 1]
+    if residual.nodes[residual.root].role == GATE:  # Then `order` is still that of the root.
+        floors[1] = higher(floors[1], some_overlapping(residual, order, known.data(), signatures.data(), words))
     return residual.spend((4 + words) * (size + residual.inputs.size()))

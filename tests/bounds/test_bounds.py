@@ -152,3 +152,30 @@ def test_intervals_from_posteriors_hold(model):
     lower, upper = posterior_intervals(lineage, lc.compile(lineage.take([])))
     truth = np.array(model.probabilities(), float)
     assert (lower <= truth).all() and (truth <= upper).all()
+
+
+def unblocked(count, degree, chance, seed=0, flipped=0.0, grouped=False):
+    """The lineage of r(X), \\+ (s(X, Y), t(Y)) on a random graph, with some of the literals of t flipped."""
+    random, builder = np.random.default_rng(seed), lc.Builder()
+    chances = np.append(random.random(count * (degree + 1)) / 2 + 0.2, random.random(count) / 3 + 0.5 * (not grouped))
+    chances[:count] = chance
+    group = np.full(len(chances), -1, np.int32)
+    group[-count:] = np.arange(count) // 3 if grouped else -1
+    rows = builder.add_tuples(lc.Tuples(lc.Names({"row": np.arange(len(chances))}), chances, group))
+    r, s, t = np.split(rows, [count, len(rows) - count])
+    blocks = builder.all_of(np.column_stack([s, random.choice(t, len(s)) ^ (random.random(len(s)) < flipped)]))
+    derivations = builder.all_of(np.column_stack([r, builder.any_of(blocks.reshape(count, degree)) ^ 1]))
+    return builder.finish(lc.Names.of("answer", "q"), builder.any_of([derivations]))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_bounds_hold_under_a_negated_subquery(seed):
+    lineage, steps = unblocked(14, 4, (0.01, 0.3, 0.9)[seed % 3], seed, 0.1 * (seed % 2), seed > 7), []
+    with small_steps(3_000):
+        bounds(lineage, 0.01, relative=True, watch=steps.append)
+    assert all(contain(step, compile_lineage(lineage).probability()) for step in steps)
+
+
+def test_bounds_close_under_a_negated_subquery():
+    result = bounds(unblocked(1_000, 5, 0.002), 0.01, timeout=60)
+    assert result.upper - result.lower <= 0.02
