@@ -71,6 +71,8 @@ def check_console(text):
 def test_examples_run(page, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
+    if page.name == "pytorch.md":
+        pytest.importorskip("torch")
     text, namespace = page.read_text(encoding="utf-8"), {"__name__": "__main__"}
     for block in BLOCK.finditer(text):
         language, code, line = block[1], block[2], text.count("\n", 0, block.start(2))

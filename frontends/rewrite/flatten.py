@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import count
+from math import prod
 
 from lineagec.frontends.language.definitions import Definitions
 from lineagec.frontends.language.flat import INVENT, Coins, Literal, Rule, helper_atom
@@ -30,6 +32,7 @@ from .allen import as_comparisons
 
 # A conjunction becomes one SQL join, and DuckDB limits the depth of a statement.
 MAX_GOALS = 300
+_MOST_WAYS = 256  # A body is multiplied out into at most this many rules, each of which is a join to run.
 
 
 class Flattener:
@@ -86,6 +89,8 @@ class Flattener:
         goals = list(conjuncts(body))
         if len(goals) > MAX_GOALS:
             raise head.place.error(f"this rule passes the limit of {MAX_GOALS} goals in a conjunction; split it")
+        if self._definitions.tables and (ways := _multiplied_out(goals)):
+            return [rule for way in ways for rule in self.rules(head, way)]
         literals: list[Literal] = []
         for index, goal in enumerate(goals):
             if isinstance(goal, Atom | Builtin):
@@ -123,3 +128,24 @@ class Flattener:
             if (temporal or self._definitions.is_set(goal.predicate)) and not local:
                 return Not(goal)
         return Not(self.helper(owner, [variable for variable in variables_in(goal) if variable in outside], goal))
+
+
+def _multiplied_out(goals: Sequence[Goal]) -> list[Goal]:
+    """The same body without the first disjunction that has an alternative which ignores a value from an atom.
+
+    That value may be missing. The alternative must hold all the same, but a call of a helper would join with nothing.
+    """
+    given = set(variables_in(*(goal for goal in goals if isinstance(goal, Atom))))
+
+    def is_uneven(goal: Goal) -> bool:
+        passed = given.intersection(variables_in(goal))
+        return isinstance(goal, Or) and not all(passed.issubset(variables_in(each)) for each in goal.goals)
+
+    ways = prod(len(goal.goals) for goal in goals if isinstance(goal, Or) and is_uneven(goal))
+    for index, goal in enumerate(goals):
+        before, after = goals[:index], goals[index + 1 :]
+        if isinstance(goal, Or) and is_uneven(goal) and ways <= _MOST_WAYS:
+            return [And((*before, each, *after)) for each in goal.goals]
+        if isinstance(goal, Not) and isinstance(goal.goal, Or) and is_uneven(goal.goal):
+            return [And((*before, *map(Not, goal.goal.goals), *after))]
+    return []
