@@ -85,7 +85,11 @@ def _in_order(instances: Instantiator, request: Fetch) -> Fetched:
     space, (rule, select, values, (signed,)) = instances.space, request
     # A derived extent in memory has been sorted by its arguments, which is the order of the answers.
     is_sorted = rule.head.arguments == rule.atoms[0].arguments and rule.atoms[0].predicate in instances.ruleset.rules
-    if is_sorted and all(output_cell(v) == v.sql for v in values) and (found := in_memory(space, request)):
+    if (
+        is_sorted
+        and all(output_cell(v) == v.sql and v.kind != "mixed" for v in values)
+        and (found := in_memory(space, request))
+    ):
         return found
     sql = select.sql(f"{cell} AS c{position}" for position, cell in enumerate([signed, *map(output_cell, values)]))
     numbers, *columns = space.columns(sql + in_order(list(values)), rule.head.place)
