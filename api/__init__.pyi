@@ -1,65 +1,55 @@
 # The public names. `__init__.py` reads this list, and so do type checkers.
 
 from .compiler.compile.statistics import statistics as statistics
-from .compiler.errors import BudgetError as BudgetError
-from .compiler.errors import Error as Error
-from .compiler.errors import ImpossibleError as ImpossibleError
+from .compiler.errors import BudgetError as BudgetError, Error as Error, ImpossibleError as ImpossibleError
+from .compiler.evaluate.circuit import Circuit as Circuit
 from .compiler.limits import limited as limited
 from .compiler.model.builder import Builder as Builder
-from .compiler.model.circuit import Circuit as Circuit
 from .compiler.model.lineage import Lineage as Lineage
 from .compiler.model.names import Names as Names
 from .compiler.model.tuples import Tuples as Tuples
-from .compiler.obdd import from_dd as from_dd
-from .compiler.obdd import variable_order as variable_order
+from .compiler.obdd import from_dd as from_dd, variable_order as variable_order
 from .compiling import compile as compile
 from .database import Database as Database
-from .exchange import to_dd as to_dd
-from .exchange import verify as verify
-from .exchange import write_dimacs as write_dimacs
-from .frontends.analysis.aggregates import Distributions as Distributions
-from .frontends.analysis.aggregates import aggregate as aggregate
-from .frontends.analysis.aggregates import expected_sum as expected_sum
-from .frontends.analysis.bounds import Bounds as Bounds
-from .frontends.analysis.bounds import BoundsError as BoundsError
-from .frontends.analysis.bounds import bounds as bounds
-from .frontends.analysis.draw import draw as draw
-from .frontends.analysis.explain import count_derivations as count_derivations
-from .frontends.analysis.explain import derivations as derivations
-from .frontends.analysis.explain import explain as explain
-from .frontends.analysis.explain import explanations as explanations
-from .frontends.analysis.explain import ranked_table as ranked_table
-from .frontends.analysis.explain import sample as sample
-from .frontends.analysis.explain import sample_table as sample_table
-from .frontends.analysis.histograms import Histogram as Histogram
-from .frontends.analysis.histograms import histogram as histogram
-from .frontends.analysis.learning import Learned as Learned
-from .frontends.analysis.learning import learn as learn
+from .exchange import to_dd as to_dd, verify as verify, write_dimacs as write_dimacs
+from .frontends.analysis import draw as draw
+from .frontends.analysis.aggregates import (
+    Distributions as Distributions,
+    aggregate as aggregate,
+    expected_sum as expected_sum,
+)
+from .frontends.analysis.bounds import Bounds as Bounds, BoundsError as BoundsError, bounds as bounds
+from .frontends.analysis.explain import (
+    count_derivations as count_derivations,
+    derivations as derivations,
+    explain as explain,
+    explanations as explanations,
+    ranked_table as ranked_table,
+    sample as sample,
+    sample_table as sample_table,
+)
+from .frontends.analysis.histograms import Histogram as Histogram, histogram as histogram
+from .frontends.analysis.learning import Learned as Learned, learn as learn
 from .frontends.analysis.topk import top as top
-from .frontends.inputs.dumps import dump_tables as dump_tables
-from .frontends.inputs.dumps import formula_of as formula_of
-from .frontends.inputs.dumps import write as write
-from .frontends.inputs.factors.chain import Chain as Chain
-from .frontends.inputs.factors.incomplete import Incomplete as Incomplete
-from .frontends.inputs.factors.markov import markov_logic as markov_logic
-from .frontends.inputs.formulas import Formula as Formula
-from .frontends.inputs.formulas import all_of as all_of
-from .frontends.inputs.formulas import any_of as any_of
-from .frontends.inputs.formulas import at_least as at_least
-from .frontends.inputs.formulas import one_of as one_of
-from .frontends.inputs.formulas import variables as variables
-from .frontends.inputs.networks import Network as Network
-from .frontends.inputs.networks import read_evidence as read_evidence
-from .frontends.inputs.readers import file_kind as file_kind
-from .frontends.inputs.readers import load as load
-from .frontends.inputs.readers import read as read
-from .frontends.query.batches import Batch as Batch
-from .frontends.query.batches import BatchError as BatchError
-from .frontends.query.batches import compile_batch as compile_batch
-from .frontends.query.batches import evaluate_batch as evaluate_batch
-from .frontends.query.compiling import compile_files as compile_files
-from .frontends.query.evaluating import evaluate as evaluate
-from .frontends.query.evaluating import open_source as open_source
+from .frontends.inputs.dumps import dump_tables as dump_tables, formula_of as formula_of, write as write
+from .frontends.inputs.factors import Chain as Chain, Incomplete as Incomplete, markov_logic as markov_logic
+from .frontends.inputs.formulas import (
+    Formula as Formula,
+    all_of as all_of,
+    any_of as any_of,
+    at_least as at_least,
+    one_of as one_of,
+    variables as variables,
+)
+from .frontends.inputs.networks import Network as Network, read_evidence as read_evidence
+from .frontends.inputs.readers import file_kind as file_kind, load as load, read as read
+from .frontends.query import compile_files as compile_files, evaluate as evaluate, open_source as open_source
+from .frontends.query.batches import (
+    Batch as Batch,
+    BatchError as BatchError,
+    compile_batch as compile_batch,
+    evaluate_batch as evaluate_batch,
+)
 from .frontends.query.lifted import Plan as Plan
 from .frontends.tables import ResultTable as ResultTable
 from .opening import open_program as open_program

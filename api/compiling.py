@@ -6,12 +6,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Unpack
 
 from lineagec.compiler.compile.pipeline import compile_lineage
+from lineagec.compiler.evaluate.circuit import Circuit
 from lineagec.compiler.limits import LimitOptions, limited
-from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.lineage import Lineage
+from lineagec.frontends.inputs import lineage_of
 from lineagec.frontends.inputs.formulas import Formula
-from lineagec.frontends.inputs.sources import lineage_of
-from lineagec.frontends.query.salvage import salvaging
+from lineagec.frontends.query import salvaging
 
 
 def compile(

@@ -12,22 +12,16 @@ from lineagec.compiler.errors import Error
 from lineagec.compiler.limits import LimitOptions, limited
 from lineagec.frontends import prolog
 from lineagec.frontends.analysis.topk import Selection
-from lineagec.frontends.ground.grounding import Grounding
-from lineagec.frontends.language.files import read_text
-from lineagec.frontends.language.program import Program
-from lineagec.frontends.language.syntax import Variable
-from lineagec.frontends.language.targets import Asked, Target, is_sql
-from lineagec.frontends.language.timing import Timing
-from lineagec.frontends.query.answers import Answers, Origin
+from lineagec.frontends.ground import Grounding
+from lineagec.frontends.language import Asked, Program, Target, Timing, Variable, is_sql, read_text
+from lineagec.frontends.query import Answers, Origin, Planner, Request, Rules, compile_grounding
 from lineagec.frontends.query.lifted import Plan
-from lineagec.frontends.query.planner import Planner, Request, compile_grounding
-from lineagec.frontends.query.rules import Rules
 
 from .explaining import Explaining
 from .querying_in_sql import QueryingInSql
 
 if TYPE_CHECKING:
-    from lineagec.frontends.analysis.decisions import Strategy
+    from lineagec.frontends.analysis import Strategy
     from lineagec.frontends.analysis.learning import Learned
 
 
@@ -119,7 +113,7 @@ class Database(QueryingInSql, Explaining):
 
     def add_answers(self, name: str, answers: Answers) -> None:
         """Make the answers to a goal the relation `name`, with their pieces and their lineage."""
-        from lineagec.frontends.query.answer_relations import add_answers
+        from lineagec.frontends.query import add_answers
 
         add_answers(self, self.add_rules, name, answers)
 
@@ -165,7 +159,7 @@ class Database(QueryingInSql, Explaining):
 
     def decide(self, **limits: Unpack[LimitOptions]) -> Strategy:
         """The values of the decisions (`?::`) that give the greatest expected sum of the `utility` facts."""
-        from lineagec.frontends.analysis.decisions import best_strategy
+        from lineagec.frontends.analysis import best_strategy
 
         with limited("deciding", **limits):
             grounding, amounts, choices = prolog.ground_decisions(self.program, self)
@@ -188,7 +182,7 @@ class Database(QueryingInSql, Explaining):
         `labels` are on ground atoms and constraints or, with a `goal`, on its answers. `clean` drops rows learned to
         be within 0.01 (or `clean`) of 0, and makes those as near to 1 certain. The rest is as in `lineagec.learn`.
         """
-        from lineagec.frontends.query.learning.database import Task, learn_in
+        from lineagec.frontends.query.learning import Task, learn_in
 
         request = self._request(goal)
         task = Task(labels, weights, examples, _target(request), tables, True, clean, apply)
@@ -207,7 +201,7 @@ class Database(QueryingInSql, Explaining):
         **options: Any,
     ) -> Learned:
         """Move the uncertain rows behind the labelled answers towards the labels, with their old values as priors."""
-        from lineagec.frontends.query.learning.database import Task, learn_in
+        from lineagec.frontends.query.learning import Task, learn_in
 
         request, tables = self._request(goal), self.relations if tables is None else tables
         task = Task(labels, weights, None, _target(request), tables, False, clean, apply)
@@ -227,7 +221,7 @@ class Database(QueryingInSql, Explaining):
 
         They are learned from the complete rows and the columns `using`. The result says how far each column is trusted.
         """
-        from lineagec.frontends.query.learning.completion import complete_column
+        from lineagec.frontends.query.learning import complete_column
 
         return complete_column(self, table, column, using, into or f"{table}_completed", candidates, options)
 

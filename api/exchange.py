@@ -8,12 +8,12 @@ from typing import Any, Unpack
 
 from lineagec.compiler import formats, obdd
 from lineagec.compiler.errors import Error
+from lineagec.compiler.evaluate.circuit import Circuit
+from lineagec.compiler.evaluate.unfolding import as_lineage
 from lineagec.compiler.limits import LimitOptions, limited
-from lineagec.compiler.model.circuit import Circuit
-from lineagec.compiler.model.unfolding import as_lineage
 from lineagec.compiler.obdd.managers import Function, Manager
 from lineagec.compiler.sat.verify import Verdict, compare
-from lineagec.frontends.inputs.sources import Given, source_of
+from lineagec.frontends.inputs import Given, source_of
 
 
 def verify(circuit: Circuit, lineage: Any, *, given: Given = (), **limits: Unpack[LimitOptions]) -> Verdict:

@@ -20,7 +20,7 @@ from lineagec.compiler.options import check_options
 
 if TYPE_CHECKING:
     from lineagec.frontends.analysis.explain import Attribution, Explanation
-    from lineagec.frontends.ground.grounding import Grounding
+    from lineagec.frontends.ground import Grounding
     from lineagec.frontends.tables import ResultTable
 
 

@@ -9,10 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from lineagec.frontends.language.files import read_text
-from lineagec.frontends.language.targets import is_sql
-from lineagec.frontends.store import Store
-from lineagec.frontends.store.origins import catalog_in
+from lineagec.frontends.language import is_sql, read_text
+from lineagec.frontends.store import Store, catalog_in
 
 from .database import Database
 

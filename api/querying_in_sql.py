@@ -11,12 +11,8 @@ from typing import TYPE_CHECKING, Unpack
 from lineagec.compiler.errors import Error
 from lineagec.compiler.limits import LimitOptions, limited
 from lineagec.frontends.analysis.topk import Selection
-from lineagec.frontends.language.files import read_text
-from lineagec.frontends.language.program import Program
-from lineagec.frontends.language.targets import Asked, is_sql, read_asked
-from lineagec.frontends.language.timing import Timing
-from lineagec.frontends.query.answers import Answers
-from lineagec.frontends.query.planner import Planner, Request
+from lineagec.frontends.language import Asked, Program, Timing, is_sql, read_asked, read_text
+from lineagec.frontends.query import Answers, Planner, Request
 from lineagec.frontends.store import Store
 
 if TYPE_CHECKING:

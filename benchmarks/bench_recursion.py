@@ -59,7 +59,9 @@ class GroundRules:
         edges = len(self.tails)
         builder, guards = coins(edges + 1)
         offsets = np.append(np.arange(edges + 1), edges)
-        least_model(builder, count, np.append(self.heads, 0), guards, offsets, self.tails, np.zeros(edges), [count - 1])
+        least_model(
+            builder, count, np.append(self.heads, [0]), guards, offsets, self.tails, np.zeros(edges), [count - 1]
+        )
 
     peakmem_least_model = time_least_model
 

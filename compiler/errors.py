@@ -5,10 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from .model.circuit import Circuit
+from typing import Any
 
 # What comes before a password, and the password: in a URL, in one without a scheme, and after a keyword.
 _PASSWORDS = (
@@ -47,7 +44,7 @@ class BudgetError(Error):
     bounds: Any = None
 
     def __init__(
-        self, message: str, unfinished: Sequence[str] = (), circuit: Circuit | None = None, resource: str = "time"
+        self, message: str, unfinished: Sequence[str] = (), circuit: Any = None, resource: str = "time"
     ) -> None:
         super().__init__(message)
         self.unfinished, self.resource = unfinished, resource

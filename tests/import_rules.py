@@ -1,4 +1,4 @@
-"""The rules on who may import whom. `python tests/import_rules.py` lists the imports that break them.
+"""The rules on who may import whom.
 
 Imports inside functions, those for type checking, and Cython's cimports all count.
 """
@@ -75,6 +75,14 @@ def upward():
             yield str(each)
 
 
+def bypasses():
+    """Imports that reach into a package of the front-ends, where they should go through its `__init__`."""
+    for each in imports():
+        package = each.packages[1]
+        if package.parts[0] == "frontends" and each.target != package and package not in each.source.parents:
+            yield str(each)
+
+
 def cycles():
     """Among the folders and modules of each folder. Modules that lie side by side count as one."""
     graphs = defaultdict(lambda: defaultdict(dict))
@@ -92,7 +100,3 @@ def cycles():
             except CycleError as error:
                 ring = error.args[1]
                 yield "; ".join(str(graph[later].pop(earlier)) for earlier, later in pairwise(ring))
-
-
-if __name__ == "__main__":
-    print(*(f"upward: {each}" for each in upward()), *(f"cycle: {each}" for each in cycles()), sep="\n")

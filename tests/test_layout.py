@@ -1,40 +1,26 @@
 """Dependencies point one way, and start-up imports nothing heavy."""
 
-import ast
 import re
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import import_rules
 import pytest
 
 ROOT = Path(__file__).parent.parent
-LAYERS = ["kernels", "compiler", "frontends", "api"]
 HEAVY = {"dd", "duckdb", "lark", "numpy", "pandas", "pyarrow", "pysat", "rich", "scipy"}
 
 
-def layers_imported_by(path):
-    package = ["lineagec", *(part for part in path.relative_to(ROOT).parent.parts if part != "api")]
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-        if isinstance(node, ast.ImportFrom):
-            start = package[: len(package) + 1 - node.level] if node.level else []
-            modules = [[*start, *filter(None, (node.module or "").split(".")), name.name] for name in node.names]
-        else:
-            modules = [name.name.split(".") for name in node.names] if isinstance(node, ast.Import) else []
-        for module in modules:
-            if module[0] == "lineagec":
-                yield module[1] if len(module) > 1 and module[1] in LAYERS else "api"
+@pytest.mark.parametrize("faults", [import_rules.upward, import_rules.cycles, import_rules.bypasses])
+def test_the_rules_on_imports_hold(faults):
+    assert list(faults()) == []
 
 
-@pytest.mark.parametrize("layer", LAYERS[:-1])
-def test_a_layer_imports_none_above_it(layer):
-    above = set(LAYERS[LAYERS.index(layer) + 1 :])
-    assert [
-        path
-        for path in (ROOT / layer).rglob("*.py*")
-        if path.suffix in (".py", ".pyi") and above & set(layers_imported_by(path))
-    ] == []
+def test_no_folder_has_more_than_25_modules():
+    modules = {path.with_suffix("") for path in import_rules.source_files() if path.stem != "__init__"}
+    assert max(Counter(module.parent for module in modules).values()) <= 25
 
 
 def test_the_command_line_reaches_the_front_ends_only_through_public_names():

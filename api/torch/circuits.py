@@ -9,12 +9,12 @@ import numpy as np
 import torch
 
 from lineagec.compiler.errors import Error
+from lineagec.compiler.evaluate.circuit import Circuit
 from lineagec.compiler.evaluate.evaluation import Evaluation
-from lineagec.compiler.evaluate.weights import Weights, changed, checked
-from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.literals import Floats, Ints
 from lineagec.compiler.model.precision import DOUBLE, precision_of
 from lineagec.compiler.model.tuples import INDEPENDENT, Tuples
+from lineagec.compiler.model.weights import Weights, changed, checked
 
 
 class CircuitLayer(torch.nn.Module):

@@ -19,8 +19,7 @@ from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import Column, Ints, as_ints
 from lineagec.compiler.model.precision import closed, precision_of
 from lineagec.database import Database
-from lineagec.frontends.language.constants import QUOTED
-from lineagec.frontends.language.targets import is_sql
+from lineagec.frontends.language import QUOTED, is_sql
 
 from .circuits import CircuitLayer, as_rows, described
 from .grids import TRUTH, Grid, Shape, with_complete_groups, with_labels

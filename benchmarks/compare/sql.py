@@ -53,7 +53,9 @@ def worst_deviation(db, query, worlds, sampled):
         r"(?:\d+ \* )?(expected\(.*?\))\s+/ (?=expected)|(?<=\)) / \d+", lambda m: f"{m[1]}, " if m[1] else "", query
     )
     answers = db.sql(query, **sampled)
-    cursor = plain_cursor(db, "hash(hash((getvariable('world')::BIGINT << 48) + ({table}::BIGINT << 36) + id)) / 2 ** 64 < p")
+    cursor = plain_cursor(
+        db, "hash(hash((getvariable('world')::BIGINT << 48) + ({table}::BIGINT << 36) + id)) / 2 ** 64 < p"
+    )
     names = [name for name in answers.columns if not name.endswith(("lower", "upper", "probability"))]
     kinds = re.findall(r"expected\((\w+)", query)
     keys = len(names) - len(kinds)

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from lineagec.compiler.model.circuit import Circuit
+from lineagec.compiler.evaluate.circuit import Circuit
 from lineagec.compiler.model.literals import AND, TRUE, Ints, as_ints
 from lineagec.compiler.model.names import Names
 from lineagec.kernels.base.graph import graph_from_arrays, group_by

@@ -7,10 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from lineagec.compiler.errors import Error
-from lineagec.compiler.evaluate.weights import own_weights
 from lineagec.compiler.model.keys import Keys
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import as_ints
+from lineagec.compiler.model.weights import own_weights
 from lineagec.kernels.base.budget import Budget
 from lineagec.kernels.base.graph import group_by
 from lineagec.kernels.base.overlap import conjuncts

@@ -2,12 +2,11 @@
 
 import numpy as np
 
+from lineagec.compiler.evaluate.circuit import Circuit
+from lineagec.compiler.model.literals import FIRST_LEAF, PRODUCT, SUM, UNDEFINED, Bools, Floats, as_ints, tuple_literals
+from lineagec.compiler.model.names import Names
+from lineagec.compiler.model.tuples import Tuples
 from lineagec.kernels.base.graph import graph_from_arrays
-
-from ..model.circuit import Circuit
-from ..model.literals import FIRST_LEAF, PRODUCT, SUM, UNDEFINED, Bools, Floats, as_ints, tuple_literals
-from ..model.names import Names
-from ..model.tuples import Tuples
 
 
 def mixture(answers: Names, hit: Floats, available: Bools) -> Circuit:
@@ -23,7 +22,7 @@ def mixture(answers: Names, hit: Floats, available: Bools) -> Circuit:
     first = FIRST_LEAF + len(tuples) + 1
     products = 2 * (first + np.arange(hit.size)).reshape(hit.shape)
     kinds = np.repeat(np.array([PRODUCT, SUM], np.uint8), [hit.size, 2 * len(hit)])
-    offsets = np.append(0, np.cumsum(np.where(kinds == PRODUCT, 2, count)))
+    offsets = np.append([0], np.cumsum(np.where(kinds == PRODUCT, 2, count)))
     inputs = np.concatenate([np.stack([chosen, hits], axis=-1), products, chosen], axis=None)
     sums = as_ints(2 * (first + hit.size + np.arange(2 * len(hit))))
     graph = graph_from_arrays(first, kinds, as_ints(offsets), as_ints(inputs))

@@ -8,7 +8,7 @@ from math import inf
 
 import numpy as np
 
-from lineagec.compiler.model.forms import Contractions, Form, Zeros
+from lineagec.compiler.evaluate.forms import Contractions, Form, Zeros
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import FALSE, FIRST_LEAF, TRUE, Column, Ints, as_ints
 from lineagec.compiler.model.tuples import INDEPENDENT, Tuples

@@ -11,10 +11,10 @@ from typing import Unpack
 import numpy as np
 
 from lineagec.compiler.errors import BudgetError, Error
+from lineagec.compiler.evaluate.circuit import Circuit
+from lineagec.compiler.evaluate.deferred import DeferredCircuit
+from lineagec.compiler.evaluate.forms import Form, Zeros
 from lineagec.compiler.limits import LimitOptions, limited, overtime, remedy, resource
-from lineagec.compiler.model.circuit import Circuit
-from lineagec.compiler.model.deferred import DeferredCircuit
-from lineagec.compiler.model.forms import Form, Zeros
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import FIRST_LEAF, TRUE, Ints, as_ints
 from lineagec.compiler.model.tuples import Tuples

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lineagec.compiler.model.circuit import Circuit
+from lineagec.compiler.evaluate.circuit import Circuit
 from lineagec.compiler.model.cone import cone_of
 from lineagec.compiler.model.literals import FALSE, FIRST_LEAF, TRUE, UNDEFINED, Ints, as_ints, tuple_literals
 from lineagec.compiler.model.names import Names

@@ -126,4 +126,4 @@ def leaves_by_group(tuples: Tuples, complete: Bools | None) -> Groups:
     open_ended = (np.diff(offsets) < 2) | (True if complete is None else ~complete)
     none = 2 * (FIRST_LEAF + len(tuples) + np.flatnonzero(open_ended))
     leaves = np.insert(tuple_literals(members), offsets[1:][open_ended], none)
-    return tuples.group, as_ints(offsets + np.append(0, open_ended.cumsum())), leaves
+    return tuples.group, as_ints(offsets + np.append([0], open_ended.cumsum())), leaves

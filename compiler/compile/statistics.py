@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from lineagec.compiler.model.circuit import Circuit
-from lineagec.compiler.model.forms import SIZE
+from lineagec.compiler.evaluate.circuit import Circuit
+from lineagec.compiler.evaluate.forms import SIZE
 from lineagec.compiler.model.literals import AND, DECISION, PRODUCT, SUM, TRUE
 
 from .schedule import METHODS

@@ -1,1 +1,1 @@
-"""Probabilities, gradients and posteriors of a circuit."""
+"""Circuits, and the passes that read probabilities, gradients and posteriors off them."""

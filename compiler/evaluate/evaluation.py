@@ -14,6 +14,7 @@ from lineagec.compiler.limits import LimitOptions, limited
 from lineagec.compiler.model.display import html_table, text_table
 from lineagec.compiler.model.literals import Floats
 from lineagec.compiler.model.scaled import Scaled
+from lineagec.compiler.model.weights import Weights
 from lineagec.kernels.base.budget import Budget
 from lineagec.kernels.evaluate.evaluate import Tape
 from lineagec.kernels.evaluate.jacobian import jacobian
@@ -21,12 +22,11 @@ from lineagec.kernels.evaluate.jacobian import jacobian
 from .evidence import Evidence
 from .passes import Passes
 from .posterior import posterior
-from .weights import Weights
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-    from lineagec.compiler.model.circuit import Circuit
+    from .circuit import Circuit
 
 
 class Evaluation:

@@ -15,8 +15,7 @@ from lineagec.compiler.errors import Error, ImpossibleError
 from lineagec.compiler.model.literals import Floats
 from lineagec.compiler.model.scaled import Scaled
 from lineagec.compiler.model.tuples import INDEPENDENT, Tuples
-
-from .weights import Weights
+from lineagec.compiler.model.weights import Weights
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

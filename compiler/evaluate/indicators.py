@@ -16,8 +16,7 @@ from lineagec.compiler.errors import Error
 from lineagec.compiler.model.literals import Bools, Column
 from lineagec.compiler.model.names import Names
 from lineagec.compiler.model.tuples import Role, Tuples
-
-from .weights import Weights
+from lineagec.compiler.model.weights import Weights
 
 _PREFIX = "likelihood("
 

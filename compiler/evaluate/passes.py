@@ -7,11 +7,11 @@ import numpy as np
 from lineagec.compiler.limits import LimitOptions, limited, parallel_map
 from lineagec.compiler.model.literals import Floats
 from lineagec.compiler.model.scaled import Scaled
+from lineagec.compiler.model.weights import Weights
 from lineagec.kernels.base.budget import Budget
 from lineagec.kernels.evaluate.evaluate import Evaluator, Tape
 
 from .stages import STEPS_WORTH_A_THREAD, driver_of
-from .weights import Weights
 
 _LANES = 4  # The kernel evaluates this many rows at once, in vector registers.
 

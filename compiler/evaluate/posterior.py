@@ -9,15 +9,15 @@ import numpy as np
 from lineagec.compiler.limits import current
 from lineagec.compiler.model.literals import Floats, Ints, as_ints
 from lineagec.compiler.model.scaled import Scaled
+from lineagec.compiler.model.weights import Weights
 from lineagec.kernels.evaluate.evaluate import Tape
 from lineagec.kernels.evaluate.flows import posteriors
 
 from .evidence import Evidence
 from .passes import Passes
-from .weights import Weights
 
 if TYPE_CHECKING:
-    from lineagec.compiler.model.forms import Form
+    from .forms import Form
 
 _CANCELLED = 1e-3  # A sum this much smaller than its terms may have lost digits, so it is computed again exactly.
 _SPARE_BITS = 36  # An exact result is trusted if it is this many bits above its worst error, which gives ten digits.

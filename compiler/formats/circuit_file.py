@@ -13,14 +13,14 @@ from typing import Any
 import numpy as np
 
 from lineagec.compiler.errors import Error
-from lineagec.compiler.evaluate.weights import weights_of
+from lineagec.compiler.evaluate.circuit import Circuit
+from lineagec.compiler.evaluate.deferred import DeferredCircuit
+from lineagec.compiler.evaluate.forms import SIZE, Contractions, Form
 from lineagec.compiler.limits import current
-from lineagec.compiler.model.circuit import Circuit
-from lineagec.compiler.model.deferred import DeferredCircuit
-from lineagec.compiler.model.forms import SIZE, Contractions, Form
 from lineagec.compiler.model.literals import DECISION, FIRST_LEAF, PRODUCT, TRUE, Column, as_ints
 from lineagec.compiler.model.names import Columns, Names, as_text
 from lineagec.compiler.model.tuples import INDEPENDENT, Role, Tuples
+from lineagec.compiler.model.weights import weights_of
 from lineagec.kernels.base.graph import Graph, graph_from_arrays
 
 from .container import read_container, write_container

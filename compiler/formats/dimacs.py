@@ -10,10 +10,10 @@ import numpy as np
 
 from lineagec.compiler.atomic import replacing
 from lineagec.compiler.errors import Error
-from lineagec.compiler.evaluate.weights import weights_of
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import as_ints
 from lineagec.compiler.model.scaled import Scaled
+from lineagec.compiler.model.weights import weights_of
 from lineagec.compiler.sat.solver import Clauses, clauses_of
 from lineagec.kernels.text.number_lines import format_lines
 
@@ -31,7 +31,7 @@ def write_dimacs(lineage: Lineage, path: str | os.PathLike[str], answers: Iterab
     clauses = clauses_of(lineage, np.concatenate([lineage.roots[chosen], lineage.conditions]))
     literals = np.concatenate([clauses.literals, clauses.roots])
     ends = np.concatenate([clauses.offsets[1:], clauses.offsets[-1] + 1 + np.arange(len(clauses.roots))])
-    offsets = as_ints(np.append(0, ends + 1 + np.arange(len(ends))))
+    offsets = as_ints(np.append([0], ends + 1 + np.arange(len(ends))))
     with replacing(path) as draft, draft.open("wb") as file:
         file.write(f"c t wmc\np cnf {clauses.count} {len(ends)}\n".encode())
         file.writelines(block.encode() for block in _comments(clauses))

@@ -12,10 +12,10 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from lineagec.compiler.compression import is_compressed, read_bytes, uncompressed_name
 from lineagec.compiler.errors import Error
-from lineagec.compiler.evaluate.weights import weights_of
 from lineagec.compiler.model.literals import Column, Floats, Ints, as_ints
 from lineagec.compiler.model.names import Names
 from lineagec.compiler.model.tuples import INDEPENDENT, Role, Tuples
+from lineagec.compiler.model.weights import weights_of
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ def read_legend(path: Path) -> Legend:
         positive, negative = (np.array(fields[key], float).reshape(len(names)) for key in ("positive", "negative"))
         scale = fields["scale"] and (float(fields["scale"][0]), int(fields["scale"][1]))
         outputs, divisors = as_ints(fields["outputs"]).ravel(), as_ints(fields["divisors"]).reshape(len(answers))
-        places = np.append(divisors, int(fields["condition"]))
+        places = np.append(divisors, [int(fields["condition"])])
         if len(outputs) < len(answers) or not -1 <= places.min() <= places.max() < len(outputs):
             raise ValueError("it names an output that it does not list")
         if not (np.abs(positive + negative - 1) <= 1e-9 * (np.abs(positive) + np.abs(negative))).all():
@@ -121,7 +121,7 @@ def _coins(tuples: Tuples) -> tuple[Floats, Floats]:
 
 def _sums_after(values: Floats, last: Floats, offsets: Ints) -> Floats:
     """For each value, the sum of those after it in its run and of the run's `last`, with no subtraction."""
-    sums = np.append(values[1:], 0)
+    sums = np.append(values[1:], [0])
     sums[offsets[1:] - 1] = last
     room = np.repeat(offsets[1:], np.diff(offsets)) - np.arange(len(values))
     for step in 1 << np.arange(int(room.max()).bit_length()):

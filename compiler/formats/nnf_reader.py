@@ -9,9 +9,10 @@ import numpy as np
 
 from lineagec.compiler.compression import read_bytes, uncompressed_name
 from lineagec.compiler.errors import BudgetError, Error
+from lineagec.compiler.evaluate.circuit import Circuit
+from lineagec.compiler.evaluate.unfolding import as_lineage
 from lineagec.compiler.limits import Limits, current, limited
 from lineagec.compiler.model.builder import Builder
-from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.literals import (
     DECISION,
     FALSE,
@@ -25,7 +26,6 @@ from lineagec.compiler.model.literals import (
 )
 from lineagec.compiler.model.names import Names
 from lineagec.compiler.model.tuples import Tuples
-from lineagec.compiler.model.unfolding import as_lineage
 from lineagec.compiler.progress import report
 from lineagec.compiler.sat.solver import first_possible
 from lineagec.kernels.base.budget import Budget
@@ -65,7 +65,7 @@ def read_nnf(path: str | os.PathLike[str], tuples: Tuples | None = None, trust: 
             raise Error(f"{file}, line {lines[shared[0]]}: {problem}; compile it to d-DNNF")
 
         partial, roots = _as_partial(graph, roots, tuples, file)
-        roots = as_ints(np.append(roots, TRUE))
+        roots = as_ints(np.append(roots, [TRUE]))
         answers, condition = roots[: len(legend.answers)], int(roots[legend.condition])
         circuit = Circuit(tuples, partial, legend.answers, answers, roots[legend.divisors], condition, {"nnf": 1})
         if not (is_ours or trust):

@@ -97,7 +97,7 @@ def _from_c2d(text: _Lines, variables: int) -> Gates:
     inputs = 2 * (children + (FIRST_LEAF + variables))
     inputs[of_leaf] = leaves
     kinds = np.where(is_sum, SUM, PRODUCT).astype(np.uint8)
-    return Gates(variables, kinds, as_ints(np.append(0, np.cumsum(arities))), inputs, text.lines, len(kinds) - 1)
+    return Gates(variables, kinds, as_ints(np.append([0], np.cumsum(arities))), inputs, text.lines, len(kinds) - 1)
 
 
 def _from_d4(text: _Lines) -> Gates:

@@ -8,8 +8,8 @@ import zlib
 import numpy as np
 
 from lineagec.compiler.atomic import replacing
+from lineagec.compiler.evaluate.circuit import Circuit
 from lineagec.compiler.limits import limited
-from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.literals import FALSE, FIRST_LEAF, SUM, TRUE, Ints, as_ints
 from lineagec.kernels.base.graph import Graph
 from lineagec.kernels.exchange.normal_form import decided_leaves, sort_gates
@@ -21,7 +21,7 @@ from .legend import Legend, legend_path
 
 def write_nnf(circuit: Circuit, path: str | os.PathLike[str]) -> None:
     """Write the .nnf file, and beside it a legend with the names and the weights."""
-    given = np.append(circuit.divisors, circuit.condition)
+    given = np.append(circuit.divisors, [circuit.condition])
     distinct = np.unique(given[given != TRUE])
     places = as_ints(np.where(given == TRUE, -1, len(circuit.roots) + np.searchsorted(distinct, given)))
     outputs = as_ints(np.concatenate([circuit.roots, distinct]))

@@ -1,1 +1,1 @@
-"""The two data structures, lineage and circuits, and their parts."""
+"""Lineage, and the tuples, names and weights that it shares with circuits."""

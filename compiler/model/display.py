@@ -3,27 +3,20 @@
 from __future__ import annotations
 
 from html import escape
-from typing import Any
 
-from lineagec.compiler.errors import Error
+from lineagec.compiler import hooks
 
 from .names import Names
 from .scaled import Scaled
 
 _SHOWN = 20  # This many rows fit on a screen.
-_NODES_INLINE, _SECONDS_INLINE = 40, 1  # A notebook's picture must stay legible and appear at once.
 
 
 class Drawn:
     """Lineage or a circuit, which a notebook shows as a picture."""
 
-    def _repr_svg_(self: Any) -> str | None:
-        from lineagec.compiler.pictures import picture_of
-
-        try:
-            return picture_of(self, None, _NODES_INLINE, _SECONDS_INLINE)._repr_svg_()
-        except Error:  # The conditions may be impossible. The notebook then shows the text.
-            return None
+    def _repr_svg_(self) -> str | None:
+        return hooks.preview(self)
 
 
 def text_table(names: Names, heading: str, values: Scaled) -> str:

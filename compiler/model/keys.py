@@ -9,11 +9,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lineagec.compiler.evaluate.weights import Weights
-
 from .literals import Ints, as_ints
 from .scaled import Scaled
 from .tuples import INDEPENDENT, Tuples
+from .weights import Weights
 
 _LEAST_ABSENCE = 1e-100  # Odds up to its reciprocal can be added and divided without leaving the range of a double.
 

@@ -92,7 +92,7 @@ class Tuples:
         chosen = as_ints(positions)
         group = self.group[chosen] if len(self.group) else self.group
         kept = np.bincount(group + 1, minlength=self.group_count + 1)[1:] > 0
-        group = np.append(np.cumsum(kept) - 1, INDEPENDENT)[group] if kept.any() else group[:0]
+        group = np.append(np.cumsum(kept) - 1, [INDEPENDENT])[group] if kept.any() else group[:0]
         complete = None if self.complete is None else self.complete[kept]
         remainder = None if self.remainder is None else self.remainder[kept]
         complement, role = (None if column is None else column[chosen] for column in (self.complement, self.role))

@@ -13,8 +13,8 @@ from itertools import pairwise
 import numpy as np
 
 from lineagec.compiler.errors import BudgetError
+from lineagec.compiler.evaluate.circuit import Circuit
 from lineagec.compiler.limits import current, remedy, resource
-from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.cone import Cone, cone_of
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import Ints, as_ints

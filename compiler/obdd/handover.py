@@ -10,14 +10,14 @@ from typing import SupportsFloat, Unpack
 import numpy as np
 
 from lineagec.compiler.errors import Error
+from lineagec.compiler.evaluate.circuit import Circuit
+from lineagec.compiler.evaluate.unfolding import as_lineage
 from lineagec.compiler.limits import LimitOptions, current, limited
-from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.cone import cone_of, variables_of
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import TRUE, as_ints
 from lineagec.compiler.model.names import Names
 from lineagec.compiler.model.tuples import Tuples
-from lineagec.compiler.model.unfolding import as_lineage
 
 from .building import Building
 from .compile import compile_obdd

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lineagec.compiler.errors import Error
-from lineagec.compiler.model.circuit import Circuit
+from lineagec.compiler.evaluate.circuit import Circuit
 from lineagec.compiler.model.cone import Cone, adjacency, edges_of
 from lineagec.compiler.model.literals import FIRST_LEAF, Ints, as_ints
 from lineagec.compiler.model.names import Names

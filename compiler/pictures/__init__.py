@@ -1,5 +1,5 @@
 """Pictures of lineage and circuits."""
 
-from .picture import Picture, picture_of
+from .picture import Picture, picture_of, preview
 
-__all__ = ["Picture", "picture_of"]
+__all__ = ["Picture", "picture_of", "preview"]

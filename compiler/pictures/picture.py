@@ -13,7 +13,7 @@ import numpy as np
 from lineagec.compiler.atomic import replacing
 from lineagec.compiler.compile.pipeline import compile_lineage
 from lineagec.compiler.errors import BudgetError, Error
-from lineagec.compiler.model.circuit import Circuit
+from lineagec.compiler.evaluate.circuit import Circuit
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import TRUE, as_ints
 from lineagec.compiler.model.names import Names
@@ -23,6 +23,7 @@ from .dot import to_dot
 from .sketch import Sketch, sketch_of
 
 MAX_NODES = 2000  # Graphviz needs minutes for more.
+_NODES_INLINE, _SECONDS_INLINE = 40, 1  # A notebook's picture must stay legible and appear at once.
 DOT_SUFFIXES, IMAGE_SUFFIXES = (".dot", ".gv"), (".svg", ".png", ".pdf")
 
 
@@ -76,6 +77,13 @@ def picture_of(
         positions = as_ints(np.flatnonzero(~source.helper) if isinstance(source, Lineage) else range(len(source.roots)))
     sketch = sketch_of(source, positions, nodes)
     return Picture(to_dot(sketch, _numerals(source, sketch, timeout)))
+
+
+def preview(source: Lineage | Circuit) -> str | None:
+    """A small picture for a notebook, as SVG."""
+    with suppress(Error):  # The conditions may be impossible. The notebook then shows the text.
+        return picture_of(source, None, _NODES_INLINE, _SECONDS_INLINE)._repr_svg_()
+    return None
 
 
 def _numerals(source: Lineage | Circuit, sketch: Sketch, timeout: float) -> dict[int, str]:

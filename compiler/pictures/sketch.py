@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from lineagec.compiler.model.circuit import Circuit
+from lineagec.compiler.evaluate.circuit import Circuit
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import AND, DECISION, FALSE, FIRST_LEAF, SUM, TRUE, Ints, as_ints
 from lineagec.kernels.base.overlap import Overlap

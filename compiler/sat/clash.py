@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lineagec.compiler.evaluate.weights import weights_of
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import FALSE, Ints, as_ints
+from lineagec.compiler.model.weights import weights_of
 from lineagec.kernels.base.budget import Budget
 
 from .solver import Clauses, Solver, clauses_of

@@ -8,15 +8,15 @@ from time import monotonic
 import numpy as np
 
 from lineagec.compiler.errors import Error
+from lineagec.compiler.evaluate.circuit import Circuit
+from lineagec.compiler.evaluate.unfolding import as_lineage
 from lineagec.compiler.limits import current
 from lineagec.compiler.model.builder import Builder
-from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.cone import cone_of, variables_of
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import TRUE, Ints, as_ints, tuple_literals
 from lineagec.compiler.model.names import Names
 from lineagec.compiler.model.tuples import Role
-from lineagec.compiler.model.unfolding import as_lineage
 from lineagec.kernels.base.budget import Budget
 
 from .solver import Solver, clauses_of, first_possible
@@ -119,7 +119,7 @@ def _check_divisors(both: Lineage, answers: Names, roots: Ints, divisors: Ints, 
     """
     for divisor in np.unique(divisors[divisors != holds]).tolist() if holds != TRUE else ():
         sharing = np.flatnonzero(divisors == divisor)
-        near = cone_of(both.tuples, both.graph, np.append(roots[sharing], divisor))
+        near = cone_of(both.tuples, both.graph, np.append(roots[sharing], [divisor]))
         builder = Builder()
         one, other = builder.add_tuples(both.tuples), builder.add_tuples(near.tuples)
         mixed = one.copy()

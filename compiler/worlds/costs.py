@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from lineagec.compiler.errors import Error
-from lineagec.compiler.evaluate.weights import weights_of
 from lineagec.compiler.model.literals import Bools, Floats
 from lineagec.compiler.model.tuples import Tuples
+from lineagec.compiler.model.weights import weights_of
 
 
 @dataclass(frozen=True)

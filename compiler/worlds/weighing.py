@@ -8,13 +8,13 @@ from itertools import count
 
 import numpy as np
 
-from lineagec.compiler.evaluate.weights import own_weights
+from lineagec.compiler.evaluate.circuit import Circuit
+from lineagec.compiler.evaluate.forms import Contractions
 from lineagec.compiler.limits import current
-from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.cone import cone_of
-from lineagec.compiler.model.forms import Contractions
 from lineagec.compiler.model.literals import FALSE, FIRST_LEAF, PRODUCT, TRUE, UNDEFINED, Bools, as_ints, tuple_literals
 from lineagec.compiler.model.tuples import Tuples
+from lineagec.compiler.model.weights import own_weights
 from lineagec.kernels.analyse.worlds import Worlds
 from lineagec.kernels.base.graph import Graph
 from lineagec.kernels.exchange.normal_form import sort_gates
@@ -124,7 +124,7 @@ def _with_other_conditions(circuit: Circuit, graph: Graph, root: int, condition:
     kinds, offsets, inputs = joined.arrays()
     gates = (
         np.append(kinds, np.uint8(PRODUCT)),
-        as_ints(np.append(offsets, len(inputs) + 2)),
+        as_ints(np.append(offsets, [len(inputs) + 2])),
         np.r_[inputs, own, others],
     )
     folded, roots, _ = sort_gates(graph.first_gate, *gates, as_ints([2 * (graph.first_gate + len(kinds))]))

@@ -1,1 +1,5 @@
 """What is read off lineage and circuits besides probabilities. Nothing here knows of rules."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

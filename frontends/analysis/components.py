@@ -8,9 +8,9 @@ import numpy as np
 
 from lineagec.compiler.compile.pipeline import compile_lineage
 from lineagec.compiler.errors import BudgetError
+from lineagec.compiler.evaluate.circuit import Circuit
 from lineagec.compiler.limits import current
 from lineagec.compiler.model.builder import Builder
-from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.cone import cone_of
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import TRUE, Bools, Column, Ints, as_ints, tuple_literals

@@ -6,8 +6,19 @@ import math
 from collections.abc import Mapping
 
 from lineagec.compiler.errors import Error
-from lineagec.frontends.language.functions import ALL, COMPARISONS, DECIMALS, FUNCTIONS, POWER, SMALL
-from lineagec.frontends.language.syntax import Constant, Expression, Operation, Variable, variables_in
+from lineagec.frontends.language import (
+    ALL,
+    COMPARISONS,
+    DECIMALS,
+    FUNCTIONS,
+    POWER,
+    SMALL,
+    Constant,
+    Expression,
+    Operation,
+    Variable,
+    variables_in,
+)
 
 from .clocks import ON_TIMES, duration_in, on_times, shifted
 from .values import (

@@ -12,8 +12,7 @@ import numpy as np
 from lineagec.compiler.model.builder import Builder
 from lineagec.compiler.model.literals import TRUE, Bools, Ints, as_ints
 from lineagec.compiler.progress import report
-from lineagec.frontends.language.graphs import components
-from lineagec.frontends.language.predicates import Predicate
+from lineagec.frontends.language import Predicate, components
 from lineagec.kernels.base.budget import Budget
 
 

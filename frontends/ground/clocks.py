@@ -10,9 +10,7 @@ import numpy as np
 from lineagec.compiler.errors import Error
 from lineagec.compiler.model.literals import Column
 from lineagec.compiler.model.names import as_text
-from lineagec.frontends.language.constants import Kind
-from lineagec.frontends.language.functions import EARLIEST, END, LATEST, START, UNITS
-from lineagec.frontends.language.syntax import Expression, Operation
+from lineagec.frontends.language import EARLIEST, END, LATEST, START, UNITS, Expression, Kind, Operation
 
 from .values import CLOCKS, ENDS, FLOAT, INTEGER, TIMES, TMAX, Sort, Value, alike, as_end
 

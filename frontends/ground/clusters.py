@@ -10,9 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from lineagec.compiler.model.literals import Column, Ints
-from lineagec.frontends.language.predicates import Predicate
-from lineagec.frontends.rewrite.links import Link
-from lineagec.frontends.rewrite.ruleset import RuleSet
+from lineagec.frontends.language import Predicate
+from lineagec.frontends.rewrite import Link, RuleSet
 
 from .outputs import output_column
 from .values import Value

@@ -9,8 +9,7 @@ import numpy as np
 
 from lineagec.compiler.model.builder import Builder
 from lineagec.compiler.model.literals import TRUE, Ints, as_ints
-from lineagec.frontends.language.flat import Rule
-from lineagec.frontends.language.syntax import Place, variables_in
+from lineagec.frontends.language import Place, Rule, variables_in
 
 from .assembly import Slice
 from .discovery import can_fire

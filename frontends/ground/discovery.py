@@ -14,11 +14,16 @@ from math import inf
 
 from lineagec.compiler.limits import current
 from lineagec.compiler.options import option
-from lineagec.frontends.language.errors import GrowsTooLarge
-from lineagec.frontends.language.flat import Rule, missing
-from lineagec.frontends.language.graphs import components
-from lineagec.frontends.language.predicates import Predicate
-from lineagec.frontends.language.syntax import Atom, Variable, variables_in
+from lineagec.frontends.language import (
+    Atom,
+    GrowsTooLarge,
+    Predicate,
+    Rule,
+    Variable,
+    components,
+    missing,
+    variables_in,
+)
 from lineagec.frontends.tables import identifier
 
 from .fetching import slots_for, union_all

@@ -17,8 +17,7 @@ import numpy as np
 
 from lineagec.compiler.errors import Error
 from lineagec.compiler.model.literals import Column, Ints, as_ints
-from lineagec.frontends.language.flat import Rule
-from lineagec.frontends.language.syntax import Builtin
+from lineagec.frontends.language import Builtin, Rule
 
 from .select import HOLDS, Select
 from .values import SQL_TYPES, Value

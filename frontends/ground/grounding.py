@@ -12,7 +12,7 @@ from lineagec.compiler.model.literals import Ints
 from lineagec.compiler.model.names import Columns
 from lineagec.compiler.model.steps import Steps
 from lineagec.compiler.model.tuples import join_tuples
-from lineagec.frontends.language.predicates import Predicate
+from lineagec.frontends.language import Predicate
 from lineagec.frontends.store import Store
 
 from .leaves import Leaves

@@ -11,12 +11,18 @@ import numpy as np
 
 from lineagec.compiler.model.literals import Ints, as_ints
 from lineagec.compiler.progress import report
-from lineagec.frontends.language.constants import spell_atom, split_atom
-from lineagec.frontends.language.flat import Coins, Rule
-from lineagec.frontends.language.functions import COMPARISONS
-from lineagec.frontends.language.predicates import GOAL, Predicate
-from lineagec.frontends.language.syntax import Builtin, variables_in
-from lineagec.frontends.rewrite.ruleset import RuleSet
+from lineagec.frontends.language import (
+    COMPARISONS,
+    GOAL,
+    Builtin,
+    Coins,
+    Predicate,
+    Rule,
+    spell_atom,
+    split_atom,
+    variables_in,
+)
+from lineagec.frontends.rewrite import RuleSet
 
 from .arithmetic import as_float, evaluate, may_lack_value
 from .assembly import GroundProgram, GroundRules
@@ -26,7 +32,7 @@ from .ladders import Ladders
 from .numbering import joined_column, number_rows
 from .reductions import Reducer
 from .select import HOLDS, Select
-from .time.covers import add_pieces, check_pieces
+from .time import add_pieces, check_pieces
 from .values import Value
 from .workspace import Workspace
 

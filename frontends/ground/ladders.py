@@ -13,11 +13,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lineagec.compiler.model.literals import as_ints
-from lineagec.frontends.language.flat import Literal, Rule
-from lineagec.frontends.language.functions import COMPARISONS
-from lineagec.frontends.language.inequalities import DIFFERS, Inequality, inequalities, is_symmetric
-from lineagec.frontends.language.syntax import Atom, Expression, Variable, variables_in
-from lineagec.frontends.rewrite import rivals
+from lineagec.frontends.language import (
+    COMPARISONS,
+    DIFFERS,
+    Atom,
+    Expression,
+    Inequality,
+    Literal,
+    Rule,
+    Variable,
+    inequalities_in,
+    is_symmetric,
+    variables_in,
+)
+from lineagec.frontends.rewrite import MANY_RIVALS
 
 from .arithmetic import evaluate
 from .assembly import GroundProgram, GroundRules
@@ -115,7 +124,7 @@ class Ladders:
     def _find_crowd(self, rule: Rule) -> _Crowd | None:
         extents = self._space.extents
         rows = max((extents[atom.predicate].count for atom in rule.positives), default=0)
-        if rows < rivals.MANY_RIVALS or len(rule.positives) < 2 or rule.choice or rule.head.spread:
+        if rows < MANY_RIVALS or len(rule.positives) < 2 or rule.choice or rule.head.spread:
             return None
         crowds = [crowd for index in range(len(rule.body)) for crowd in self._as_crowds(rule, index)]
         if not crowds:
@@ -134,7 +143,7 @@ class Ladders:
         ((total, most),) = space.rows(counts, rule.head.place)
         if total > many:
             return crowd
-        if crowd.other is None or most <= rivals.MANY_RIVALS * PAIRS_FOR_A_ROW:
+        if crowd.other is None or most <= MANY_RIVALS * PAIRS_FOR_A_ROW:
             return None
         values = "greatest(count(DISTINCT own), count(DISTINCT other))"
         if not space.rows(f"SELECT 1 FROM {pairs} {by_key} HAVING count(*) > {PAIRS_FOR_A_ROW} * {values} LIMIT 1"):
@@ -151,7 +160,7 @@ class Ladders:
         if not isinstance(atom, Atom) or atom.row or len(set(atom.arguments)) < len(atom.arguments):
             return
         extent, rest = self._space.extents[atom.predicate].read_by(atom), [*rule.body[:index], *rule.body[index + 1 :]]
-        found = [each for each in inequalities(rest) if each.own in atom.arguments]
+        found = [each for each in inequalities_in(rest) if each.own in atom.arguments]
         read = variables_in(rule.head, *(each for each in rest if all(each is not f.test for f in found)))
         found = [each for each in found if each.own not in read]
         for chosen in found:

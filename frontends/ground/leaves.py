@@ -15,17 +15,27 @@ from lineagec.compiler.errors import Error
 from lineagec.compiler.model.literals import Column, Floats, Ints, as_ints
 from lineagec.compiler.model.names import Columns, Names, as_text
 from lineagec.compiler.model.tuples import INDEPENDENT, Tuples
-from lineagec.frontends.language.constants import LongProbability, read_probability
-from lineagec.frontends.language.flat import Coins
-from lineagec.frontends.language.listing import ALONE, Listing
-from lineagec.frontends.language.marks import Parameter, name_for_keys
-from lineagec.frontends.language.shapes import LINE, MEMBER, table_of
-from lineagec.frontends.language.substitution import substituted
-from lineagec.frontends.language.syntax import Constant, Expression, Head, Place, Variable, variables_in
-from lineagec.frontends.store import Store
-from lineagec.frontends.store.rows import with_alternatives
-from lineagec.frontends.tables import string
-from lineagec.frontends.tables.probabilities import Written, overfull
+from lineagec.frontends.language import (
+    ALONE,
+    LINE,
+    MEMBER,
+    Coins,
+    Constant,
+    Expression,
+    Head,
+    Listing,
+    LongProbability,
+    Parameter,
+    Place,
+    Variable,
+    name_for_keys,
+    read_probability,
+    substituted,
+    table_of,
+    variables_in,
+)
+from lineagec.frontends.store import Store, with_alternatives
+from lineagec.frontends.tables import Written, overfull, string
 
 from .arithmetic import as_float, evaluate
 from .select import Select

@@ -12,11 +12,8 @@ from dataclasses import replace
 from functools import cache
 
 from lineagec.compiler.model.literals import Column, Ints, as_ints
-from lineagec.frontends.language.flat import Rule, atom_of
-from lineagec.frontends.language.predicates import GOAL, Predicate
-from lineagec.frontends.language.syntax import Atom, Constant, Not
-from lineagec.frontends.rewrite.links import Link, find_links
-from lineagec.frontends.rewrite.ruleset import RuleSet
+from lineagec.frontends.language import GOAL, Atom, Constant, Not, Predicate, Rule, atom_of
+from lineagec.frontends.rewrite import Link, RuleSet, find_links
 
 from .clusters import cluster_values
 from .instances import Instantiator

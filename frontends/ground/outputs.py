@@ -9,10 +9,8 @@ import numpy as np
 from lineagec.compiler.model.builder import Builder
 from lineagec.compiler.model.literals import FALSE, Column, Ints, as_ints
 from lineagec.compiler.model.names import Columns, Names, as_text
-from lineagec.frontends.language.flat import Rule
-from lineagec.frontends.language.reductions import is_number
-from lineagec.frontends.language.targets import Target
-from lineagec.frontends.store.relation import decimal_width
+from lineagec.frontends.language import Rule, Target, is_number
+from lineagec.frontends.store import decimal_width
 
 from .assembly import Slice
 from .clocks import ticks, time_column

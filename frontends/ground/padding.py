@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from lineagec.frontends.language.syntax import Place, Source
+from lineagec.frontends.language import Place, Source
 from lineagec.frontends.store import Relation
 from lineagec.frontends.tables import string
 

@@ -18,15 +18,8 @@ from lineagec.compiler.errors import Error
 from lineagec.compiler.limits import current, limited
 from lineagec.compiler.model.builder import Builder
 from lineagec.compiler.model.literals import Column, Ints
-from lineagec.frontends.language.predicates import AMONG, Predicate
-from lineagec.frontends.language.program import Program
-from lineagec.frontends.language.syntax import Atom, Variable
-from lineagec.frontends.language.targets import Asked, Target
-from lineagec.frontends.language.timing import Timing
-from lineagec.frontends.rewrite.demand import restrict
-from lineagec.frontends.rewrite.pipeline import rewrite
-from lineagec.frontends.rewrite.ruleset import RuleSet
-from lineagec.frontends.rewrite.stops import stop_at_first_hits
+from lineagec.frontends.language import AMONG, Asked, Atom, Predicate, Program, Target, Timing, Variable
+from lineagec.frontends.rewrite import RuleSet, restrict, rewrite, stop_at_first_hits
 from lineagec.frontends.store import Relation, Store
 
 from .assembly import CyclicNegation, Slice
@@ -93,7 +86,7 @@ def ground(
         except TooManyAtoms:
             grounding = attempt(stopped, {})
         if ruleset.timing.coalesce:
-            from .time.coalescing import coalesced
+            from .time import coalesced
 
             return coalesced(grounding)
         return grounding

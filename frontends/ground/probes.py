@@ -8,7 +8,7 @@ import numpy as np
 
 from lineagec.compiler.model.builder import Builder
 from lineagec.compiler.model.literals import Ints
-from lineagec.frontends.language.flat import Rule
+from lineagec.frontends.language import Rule
 
 from .assembly import Slice
 from .discovery import can_fire

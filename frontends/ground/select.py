@@ -5,30 +5,29 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from lineagec.frontends.language.flat import (
+from lineagec.frontends.language import (
+    ANY,
+    COMPARISONS,
     DEFINE,
     HOLDS_IN_SQL,
     INVENT,
     KNOWN,
     NAMED,
-    Literal,
-    Unless,
-    atom_of,
-    missing,
-)
-from lineagec.frontends.language.functions import COMPARISONS
-from lineagec.frontends.language.predicates import Predicate
-from lineagec.frontends.language.statements import TERM_ORDERS, TYPE_TESTS
-from lineagec.frontends.language.syntax import (
-    ANY,
+    TERM_ORDERS,
+    TYPE_TESTS,
     Atom,
     Builtin,
     Constant,
     Expression,
+    Literal,
     Not,
+    Predicate,
     Sql,
     Term,
+    Unless,
     Variable,
+    atom_of,
+    missing,
     variables_in,
 )
 

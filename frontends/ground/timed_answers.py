@@ -9,12 +9,8 @@ import numpy as np
 from lineagec.compiler.model.builder import Builder
 from lineagec.compiler.model.literals import FALSE, Column, Ints, as_ints
 from lineagec.compiler.model.names import Columns, Names, as_text
-from lineagec.frontends.language.constants import Kind
-from lineagec.frontends.language.dated import spell_time
-from lineagec.frontends.language.flat import Rule
-from lineagec.frontends.language.syntax import Atom
-from lineagec.frontends.language.targets import Target
-from lineagec.frontends.rewrite.time import views
+from lineagec.frontends.language import Atom, Kind, Rule, Target, spell_time
+from lineagec.frontends.rewrite.time import TMAX as LATEST, TMIN as EARLIEST
 
 from .arithmetic import evaluate
 from .assembly import Slice
@@ -23,8 +19,7 @@ from .discovery import can_fire
 from .instances import Instantiator
 from .outputs import AtomAnswers, output_cell, output_column
 from .select import Select
-from .time.pieces import Ticks, cut
-from .time.rows import Rows, fetch
+from .time import Rows, Ticks, cut, fetch
 from .values import TMAX, Value, as_end, constant, spelt_atom
 
 
@@ -70,7 +65,7 @@ class TimedAnswers:
         if isinstance(last, Atom) and last.spread:
             values += map(select.value, last.arguments[-2:])
         else:
-            values += (as_end(constant(end)) for end in (views.TMIN, views.TMAX))
+            values += (as_end(constant(end)) for end in (EARLIEST, LATEST))
         signed = [select.signed[-1], *select.signed[: len(rule.body) > 1]]
         return fetch(self._space, rule.head, [(select, [*map(select.value, rule.head.arguments), *values], signed)])
 
@@ -123,7 +118,7 @@ class TimedAnswers:
                 name += (
                     " || '" + spell_time([f"' || {value.spelling} || '" for value in values[arity:]], head.when) + "'"
                 )
-            cells, values = [name], [Value(name, constant(views.TMIN).sort)]
+            cells, values = [name], [Value(name, constant(EARLIEST).sort)]
         if not cells:
             return []
         named = ", ".join(f"{cell} AS c{position}" for position, cell in enumerate(cells))

@@ -12,9 +12,8 @@ from dataclasses import dataclass, field
 
 from lineagec.compiler.errors import Error
 from lineagec.frontends import store
-from lineagec.frontends.language.constants import Kind, text_of
-from lineagec.frontends.language.syntax import Constant
-from lineagec.frontends.store.atoms import constant_text
+from lineagec.frontends.language import Constant, Kind, text_of
+from lineagec.frontends.store import constant_text
 from lineagec.frontends.tables import string
 
 SQL_TYPES: dict[Kind, str] = {"mixed": "VARCHAR", "end": "BIGINT", "other": "ANY"}

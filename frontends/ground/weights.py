@@ -11,9 +11,8 @@ from lineagec.compiler.model.builder import Builder
 from lineagec.compiler.model.literals import Column, Ints, as_ints
 from lineagec.compiler.model.names import as_text
 from lineagec.compiler.model.tuples import INDEPENDENT
-from lineagec.frontends.inputs.factors.encoding import NAME, weigh
-from lineagec.frontends.language.flat import Rule
-from lineagec.frontends.language.syntax import Builtin, variables_in
+from lineagec.frontends.inputs.factors import NAME, weigh
+from lineagec.frontends.language import Builtin, Rule, variables_in
 from lineagec.frontends.tables import string
 from lineagec.kernels.compile.keys import find_keys
 

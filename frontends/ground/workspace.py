@@ -12,13 +12,9 @@ import numpy as np
 from lineagec.compiler.errors import Error
 from lineagec.compiler.limits import interrupting
 from lineagec.compiler.model.literals import Column, Ints, as_ints
-from lineagec.frontends.language.constants import Kind, argument_columns, kind_of, text_of
-from lineagec.frontends.language.errors import GrowsTooLarge
-from lineagec.frontends.language.predicates import Predicate
-from lineagec.frontends.language.syntax import Place, Sql
+from lineagec.frontends.language import GrowsTooLarge, Kind, Place, Predicate, Sql, argument_columns, kind_of, text_of
 from lineagec.frontends.store import Relation
-from lineagec.frontends.tables import string
-from lineagec.frontends.tables.sql import plain_message, scannable
+from lineagec.frontends.tables import plain_message, scannable, string
 
 from .select import Extent, Select
 from .values import ENDS, INTEGER, MIXED, NUMBERS, SQL_TYPES, Sort, spelt_atom

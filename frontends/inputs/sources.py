@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from lineagec.compiler.errors import Error
-from lineagec.compiler.model.circuit import Circuit
+from lineagec.compiler.evaluate.circuit import Circuit
 from lineagec.compiler.model.lineage import Lineage
 
 from .formulas import Formula, to_lineage

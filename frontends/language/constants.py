@@ -13,8 +13,8 @@ import numpy as np
 
 from lineagec.compiler.model.literals import Column
 from lineagec.compiler.model.names import as_text
-from lineagec.frontends.store.atoms import PLAIN_NAME
-from lineagec.frontends.tables.probabilities import NEARLY_CERTAIN
+from lineagec.frontends.store import PLAIN_NAME
+from lineagec.frontends.tables import NEARLY_CERTAIN
 
 Kind = Literal["integer", "float", "text", "date", "timestamp", "mixed", "end", "other"]
 

@@ -27,7 +27,7 @@ class Inequality(NamedTuple):
     own: Variable
 
 
-def inequalities(body: Iterable[Literal]) -> Iterator[Inequality]:
+def inequalities_in(body: Iterable[Literal]) -> Iterator[Inequality]:
     """Each test that compares a variable with other variables. A test of two variables comes once for each."""
     for test in body:
         if not isinstance(test, Builtin):

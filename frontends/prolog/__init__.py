@@ -3,6 +3,6 @@
 Importing this package does not import ProbLog. The modules that do are loaded only after `importing.import_problog`.
 """
 
-from .choice import check_syntax, ground, ground_decisions, learnable_marks, why_prolog
+import lazy_loader
 
-__all__ = ["check_syntax", "ground", "ground_decisions", "learnable_marks", "why_prolog"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

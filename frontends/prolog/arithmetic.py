@@ -9,7 +9,7 @@ from typing import Any
 
 from problog.logic import Constant, Term, compute_function
 
-from lineagec.frontends.language.functions import DECIMALS, SMALL
+from lineagec.frontends.language import DECIMALS, SMALL
 
 
 def number(value: Any, location: object = None) -> Constant:

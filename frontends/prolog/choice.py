@@ -11,14 +11,19 @@ from numpy.typing import ArrayLike
 from lineagec.compiler.errors import BudgetError, Error
 from lineagec.compiler.limits import current, limited
 from lineagec.compiler.model.literals import Floats, Ints
-from lineagec.frontends.ground import pipeline
-from lineagec.frontends.ground.grounding import Grounding
-from lineagec.frontends.language.constants import QUOTED_OR_COMMENT
-from lineagec.frontends.language.errors import GrowsTooLarge, MayNeedProlog, NeedsProlog
-from lineagec.frontends.language.marks import Mark, marks_of
-from lineagec.frontends.language.program import Program
-from lineagec.frontends.language.syntax import Variable
-from lineagec.frontends.language.targets import Asked, Target
+from lineagec.frontends.ground import Grounding, ground as ground_in_sql
+from lineagec.frontends.language import (
+    QUOTED_OR_COMMENT,
+    Asked,
+    GrowsTooLarge,
+    Mark,
+    MayNeedProlog,
+    NeedsProlog,
+    Program,
+    Target,
+    Variable,
+    marks_of,
+)
 from lineagec.frontends.store import Store
 
 from .importing import EXTRA, is_installed, running_problog
@@ -54,7 +59,7 @@ def ground(program: Program, store: Store, goal: Asked = None, **options: Any) -
     is_parsed = (reason := why_prolog(program, goal)) is None
     if reason is None:
         try:
-            return pipeline.ground(program, store, goal, **options)
+            return ground_in_sql(program, store, goal, **options)
         except MayNeedProlog as error:
             reason = error
     is_trial = is_parsed and not isinstance(reason, NeedsProlog)

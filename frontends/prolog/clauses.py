@@ -14,9 +14,7 @@ from problog.logic import Clause, Term, Var
 
 from lineagec.compiler.errors import Error
 from lineagec.compiler.options import phrase
-from lineagec.frontends.language.marks import Mark
-from lineagec.frontends.language.program import Program
-from lineagec.frontends.language.syntax import Place, Source
+from lineagec.frontends.language import Mark, Place, Program, Source
 
 from .reading import Factory, body_of, constraints_among, heads_of, refusal, subterms, take_marks, variable_names
 from .tables import ROW, Tables

@@ -18,10 +18,8 @@ from lineagec.compiler.model.builder import Builder
 from lineagec.compiler.model.literals import as_ints
 from lineagec.compiler.model.names import Names, as_text
 from lineagec.compiler.model.tuples import Tuples
-from lineagec.frontends.ground.leaves import FIXED, Leaves, as_written, checked_tuples, table_leaves, within_range
-from lineagec.frontends.language.constants import DECIMAL, read_probability
-from lineagec.frontends.language.marks import Parameter, name_for_keys
-from lineagec.frontends.language.syntax import Place
+from lineagec.frontends.ground import FIXED, Leaves, as_written, checked_tuples, table_leaves, within_range
+from lineagec.frontends.language import DECIMAL, Parameter, Place, name_for_keys, read_probability
 
 from .arithmetic import value_of
 from .clauses import Choice, Clauses

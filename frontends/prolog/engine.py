@@ -22,7 +22,7 @@ from lineagec.compiler.limits import current
 from lineagec.compiler.model.builder import Builder
 from lineagec.compiler.model.names import Names
 from lineagec.compiler.options import option
-from lineagec.frontends.ground.discovery import MAX_COMPUTED_ATOMS
+from lineagec.frontends.ground import MAX_COMPUTED_ATOMS
 
 from .arithmetic import number, rounded, value_of
 from .clauses import Clauses

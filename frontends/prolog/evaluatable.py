@@ -13,13 +13,13 @@ import numpy as np
 
 from lineagec.compiler.compile.pipeline import compile_lineage
 from lineagec.compiler.errors import BudgetError, Error, ImpossibleError
+from lineagec.compiler.evaluate.circuit import Circuit
 from lineagec.compiler.limits import limited
 from lineagec.compiler.model.builder import Builder
-from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.literals import Floats
 from lineagec.compiler.model.names import Names
 from lineagec.compiler.model.tuples import Tuples
-from lineagec.frontends.ground.leaves import distinct, within_range
+from lineagec.frontends.ground import distinct, within_range
 
 from .formula import GroundFormula, Node, group_numbers
 from .importing import running_problog

@@ -19,13 +19,8 @@ from lineagec.compiler.model.literals import FALSE, TRUE, Bools, Column, Floats,
 from lineagec.compiler.model.names import Columns, Names, as_text
 from lineagec.compiler.options import phrase
 from lineagec.compiler.progress import report
-from lineagec.frontends.ground.grounding import Grounding
-from lineagec.frontends.ground.leaves import distinct
-from lineagec.frontends.ground.workspace import Workspace
-from lineagec.frontends.language.constants import text_of
-from lineagec.frontends.language.program import Program
-from lineagec.frontends.language.syntax import Source, Variable
-from lineagec.frontends.language.targets import Asked, Target
+from lineagec.frontends.ground import Grounding, Workspace, distinct
+from lineagec.frontends.language import Asked, Program, Source, Target, Variable, text_of
 from lineagec.frontends.store import Store
 
 from .arithmetic import value_of

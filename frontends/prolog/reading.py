@@ -14,10 +14,7 @@ from problog.parser import DefaultPrologParser
 from problog.program import ExtendedPrologFactory
 
 from lineagec.compiler.errors import Error
-from lineagec.frontends.language.constants import QUOTED_OR_COMMENT, text_of
-from lineagec.frontends.language.files import without_consults
-from lineagec.frontends.language.marks import LEARNED, Mark
-from lineagec.frontends.language.syntax import Place, Source
+from lineagec.frontends.language import LEARNED, QUOTED_OR_COMMENT, Mark, Place, Source, text_of, without_consults
 
 from .arithmetic import number, value_of
 

@@ -7,11 +7,8 @@ from typing import Any, NamedTuple
 from problog.errors import GroundingError
 from problog.logic import Term, is_variable
 
-from lineagec.frontends.ground.values import constant, equal
-from lineagec.frontends.ground.workspace import Workspace
-from lineagec.frontends.language.constants import kind_of, respell, spell_text
-from lineagec.frontends.language.predicates import Predicate
-from lineagec.frontends.language.syntax import Constant
+from lineagec.frontends.ground import Workspace, constant, equal
+from lineagec.frontends.language import Constant, Predicate, kind_of, respell, spell_text
 from lineagec.frontends.store import Store
 
 from .arithmetic import number

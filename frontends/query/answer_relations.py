@@ -8,8 +8,8 @@ import numpy as np
 
 from lineagec.compiler.errors import Error
 from lineagec.compiler.model.literals import Column
-from lineagec.frontends.ground.clocks import VALID
-from lineagec.frontends.language.constants import spell_atom, spell_text
+from lineagec.frontends.ground import VALID
+from lineagec.frontends.language import spell_atom, spell_text
 from lineagec.frontends.store import Store
 
 from .answers import Answers

@@ -11,15 +11,15 @@ from numpy.typing import ArrayLike
 
 from lineagec.compiler.compile.pipeline import compile_lineage
 from lineagec.compiler.errors import Error
+from lineagec.compiler.evaluate.circuit import Circuit
 from lineagec.compiler.limits import LimitOptions, limited
-from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import Column, Floats
 from lineagec.compiler.model.names import Columns, Names
 from lineagec.compiler.model.scaled import Scaled
 from lineagec.compiler.options import check_options
-from lineagec.frontends.analysis.timeline_plots import Series, Timeline, plot_timeline
-from lineagec.frontends.ground.clocks import VALID, WITH_OPEN_ENDS, open_as_missing
+from lineagec.frontends.analysis import Series, Timeline, plot_timeline
+from lineagec.frontends.ground import VALID, WITH_OPEN_ENDS, open_as_missing
 from lineagec.frontends.tables import ResultTable
 
 from .reports import gradient_table, posterior_table
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
     from lineagec.frontends.analysis.aggregates import Distributions
     from lineagec.frontends.analysis.bounds import Bounds
-    from lineagec.frontends.ground.grounding import Grounding
+    from lineagec.frontends.ground import Grounding
 
 
 class Reading(NamedTuple):

@@ -8,8 +8,8 @@ from dataclasses import replace
 from threading import Lock
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from lineagec.compiler.model.circuit import Circuit
-from lineagec.frontends.ground.grounding import Grounding
+from lineagec.compiler.evaluate.circuit import Circuit
+from lineagec.frontends.ground import Grounding
 from lineagec.frontends.store import Store
 
 from .answers import Answers

@@ -15,15 +15,14 @@ from typing import Any, Unpack
 from lineagec.compiler.compile.pipeline import compile_lineage
 from lineagec.compiler.compression import uncompressed_name
 from lineagec.compiler.errors import BudgetError, Error
+from lineagec.compiler.evaluate.circuit import Circuit
 from lineagec.compiler.limits import LimitOptions, limited, overtime
-from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.options import option, phrase
 from lineagec.frontends.inputs.readers import CIRCUIT_SUFFIXES, is_dump, read
 from lineagec.frontends.inputs.shards import is_shard_folder
 from lineagec.frontends.tables import TABLE_SUFFIXES, Source
 
-from .batches import compile_batch, is_large
-from .batches.runners import runner_for
+from .batches import compile_batch, is_large, runner_for
 from .salvage import salvaging
 
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass, fields, replace
 
 from lineagec.compiler.compile.pipeline import compile_lineage
 from lineagec.compiler.errors import ImpossibleError
-from lineagec.frontends.ground.grounding import Grounding
+from lineagec.frontends.ground import Grounding
 from lineagec.frontends.store import Relation
 
 # A group whose probabilities sum to more than this may have to have a row, once rounding is allowed for.

@@ -6,10 +6,7 @@ from collections.abc import Iterable
 from copy import copy
 
 from lineagec.compiler.errors import Error
-from lineagec.frontends.language.constants import spell_text
-from lineagec.frontends.language.predicates import Predicate
-from lineagec.frontends.language.program import Program
-from lineagec.frontends.language.syntax import Clause, Query
+from lineagec.frontends.language import Clause, Predicate, Program, Query, spell_text
 from lineagec.frontends.store import Relation, Store
 
 

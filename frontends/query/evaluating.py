@@ -10,8 +10,8 @@ from typing import Any, Unpack
 
 from lineagec.compiler.compile.pipeline import compile_lineage
 from lineagec.compiler.errors import BudgetError, Error
+from lineagec.compiler.evaluate.circuit import Circuit
 from lineagec.compiler.limits import LimitOptions, limited
-from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import as_ints, tuple_literals
 from lineagec.compiler.options import option

@@ -16,19 +16,12 @@ from typing import Any
 
 from lineagec.compiler.compile.pipeline import compile_lineage
 from lineagec.compiler.errors import Error, ImpossibleError
-from lineagec.compiler.model.circuit import Circuit
+from lineagec.compiler.evaluate.circuit import Circuit
 from lineagec.frontends import prolog
 from lineagec.frontends.analysis.topk import Selection, select, select_known
-from lineagec.frontends.ground.grounding import Grounding
-from lineagec.frontends.ground.pipeline import ground
-from lineagec.frontends.language.definitions import Definitions
-from lineagec.frontends.language.errors import MayNeedProlog
-from lineagec.frontends.language.predicates import Predicate
-from lineagec.frontends.language.program import Program
-from lineagec.frontends.language.targets import Asked, Target
-from lineagec.frontends.language.timing import Timing
-from lineagec.frontends.rewrite.demand import restrict
-from lineagec.frontends.rewrite.pipeline import rewrite
+from lineagec.frontends.ground import Grounding, ground
+from lineagec.frontends.language import Asked, Definitions, MayNeedProlog, Predicate, Program, Target, Timing
+from lineagec.frontends.rewrite import restrict, rewrite
 from lineagec.frontends.store import Store
 
 from .answers import Answers

@@ -7,9 +7,7 @@ from dataclasses import dataclass, field
 from threading import Lock, get_ident
 
 from lineagec.frontends import prolog
-from lineagec.frontends.language.files import with_consulted
-from lineagec.frontends.language.program import Program
-from lineagec.frontends.language.syntax import Source
+from lineagec.frontends.language import Program, Source, with_consulted
 from lineagec.frontends.store import Store
 
 

@@ -7,8 +7,8 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from lineagec.compiler.errors import BudgetError
+from lineagec.compiler.evaluate.circuit import Circuit
 from lineagec.compiler.limits import overtime
-from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.lineage import Lineage
 
 if TYPE_CHECKING:

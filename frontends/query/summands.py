@@ -15,27 +15,26 @@ import numpy as np
 from lineagec.compiler.errors import Error
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.names import Names
-from lineagec.frontends.ground.clocks import VALID
-from lineagec.frontends.ground.pipeline import ground
-from lineagec.frontends.language.definitions import Definitions
-from lineagec.frontends.language.errors import MayNeedProlog
-from lineagec.frontends.language.predicates import Predicate
-from lineagec.frontends.language.program import Program
-from lineagec.frontends.language.syntax import (
+from lineagec.frontends.ground import VALID, ground
+from lineagec.frontends.language import (
     And,
     Atom,
     Builtin,
     Constant,
+    Definitions,
     Goal,
+    MayNeedProlog,
     Or,
+    Predicate,
+    Program,
+    Target,
+    Timing,
     Variable,
     atoms_in,
     bound_by,
     conjuncts,
     variables_in,
 )
-from lineagec.frontends.language.targets import Target
-from lineagec.frontends.language.timing import Timing
 from lineagec.frontends.store import Store
 
 from .dependencies import Dependencies, rules_of

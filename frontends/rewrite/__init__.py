@@ -1,1 +1,5 @@
 """Rewritings from rules to rules that are easier to ground."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

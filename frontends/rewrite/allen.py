@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from lineagec.frontends.language.functions import ALL
-from lineagec.frontends.language.predicates import Predicate
-from lineagec.frontends.language.syntax import And, Atom, Builtin, Constant, Goal, Not, Operation, Or
+from lineagec.frontends.language import ALL, And, Atom, Builtin, Constant, Goal, Not, Operation, Or, Predicate
 
 # The arguments are a, b, c, d, for the intervals [a, b) and [c, d).
 _ONE_WAY = {

@@ -8,10 +8,24 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from lineagec.frontends.language.flat import Literal, Pattern, Rule, helper_atom, is_recursive, missing
-from lineagec.frontends.language.predicates import Predicate
-from lineagec.frontends.language.substitution import substituted, unfolded
-from lineagec.frontends.language.syntax import Atom, Builtin, Not, Term, Variable, atoms_in, variables_in
+from lineagec.frontends.language import (
+    Atom,
+    Builtin,
+    Literal,
+    Not,
+    Pattern,
+    Predicate,
+    Rule,
+    Term,
+    Variable,
+    atoms_in,
+    helper_atom,
+    is_recursive,
+    missing,
+    substituted,
+    unfolded,
+    variables_in,
+)
 
 from .ruleset import RuleSet
 

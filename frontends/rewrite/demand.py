@@ -10,12 +10,29 @@ from __future__ import annotations
 from collections.abc import Iterable, Set
 from dataclasses import dataclass, replace
 
-from lineagec.frontends.language.errors import MayNeedProlog
-from lineagec.frontends.language.flat import DEFINE, KNOWN, Literal, Pattern, Rule, atom_of, is_recursive, missing
-from lineagec.frontends.language.graphs import spread_from
-from lineagec.frontends.language.predicates import GOAL, Predicate
-from lineagec.frontends.language.reductions import Aggregates
-from lineagec.frontends.language.syntax import Atom, Builtin, Constant, Not, Place, Term, Variable, variables_in
+from lineagec.frontends.language import (
+    DEFINE,
+    GOAL,
+    KNOWN,
+    Aggregates,
+    Atom,
+    Builtin,
+    Constant,
+    Literal,
+    MayNeedProlog,
+    Not,
+    Pattern,
+    Place,
+    Predicate,
+    Rule,
+    Term,
+    Variable,
+    atom_of,
+    is_recursive,
+    missing,
+    spread_from,
+    variables_in,
+)
 
 from .ruleset import RuleSet
 

@@ -7,24 +7,30 @@ from dataclasses import replace
 from itertools import count
 from math import prod
 
-from lineagec.frontends.language.definitions import Definitions
-from lineagec.frontends.language.flat import INVENT, Coins, Literal, Rule, helper_atom
-from lineagec.frontends.language.predicates import Predicate
-from lineagec.frontends.language.shapes import LINE, MEMBER, table_of
-from lineagec.frontends.language.syntax import (
+from lineagec.frontends.language import (
     ANY,
+    INVENT,
+    LINE,
+    MEMBER,
     And,
     Atom,
     Builtin,
     Clause,
+    Coins,
     Constant,
+    Definitions,
     Goal,
+    Literal,
     Not,
     Or,
+    Predicate,
+    Rule,
     Variable,
     bound_by,
     conjuncts,
+    helper_atom,
     outside_negation,
+    table_of,
     variables_in,
 )
 

@@ -16,10 +16,17 @@ from itertools import combinations, pairwise
 from math import inf
 from typing import NamedTuple
 
-from lineagec.frontends.language.flat import Rule
-from lineagec.frontends.language.graphs import components, reachable
-from lineagec.frontends.language.predicates import Predicate
-from lineagec.frontends.language.syntax import Atom, Builtin, Term, Variable, variables_in
+from lineagec.frontends.language import (
+    Atom,
+    Builtin,
+    Predicate,
+    Rule,
+    Term,
+    Variable,
+    components,
+    reachable,
+    variables_in,
+)
 
 from .ruleset import RuleSet
 

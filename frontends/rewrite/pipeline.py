@@ -4,11 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from lineagec.frontends.language.definitions import Definitions
-from lineagec.frontends.language.program import Program
-from lineagec.frontends.language.syntax import Atom, Variable
-from lineagec.frontends.language.targets import Asked, Target
-from lineagec.frontends.language.timing import Timing
+from lineagec.frontends.language import Asked, Atom, Definitions, Program, Target, Timing, Variable
 from lineagec.frontends.store import Relation
 
 from .closures import rewrite_recursion

@@ -10,9 +10,7 @@ from dataclasses import replace
 from itertools import count
 from math import prod
 
-from lineagec.frontends.language.flat import Rule, helper_atom
-from lineagec.frontends.language.predicates import Predicate
-from lineagec.frontends.language.syntax import Atom, Builtin, variables_in
+from lineagec.frontends.language import Atom, Builtin, Predicate, Rule, helper_atom, variables_in
 
 from .ruleset import RuleSet
 

@@ -19,12 +19,28 @@ from itertools import chain, combinations, count, pairwise, product
 from math import inf, prod
 from typing import cast
 
-from lineagec.frontends.language.flat import Literal, Rule, atom_of, helper_atom, is_recursive, missing
-from lineagec.frontends.language.functions import COMPARISONS
-from lineagec.frontends.language.inequalities import DIFFERS, Inequality, inequalities, is_symmetric
-from lineagec.frontends.language.statements import TERM_ORDERS
-from lineagec.frontends.language.substitution import unfolded
-from lineagec.frontends.language.syntax import And, Atom, Builtin, Place, Variable, conjuncts, variables_in
+from lineagec.frontends.language import (
+    COMPARISONS,
+    DIFFERS,
+    TERM_ORDERS,
+    And,
+    Atom,
+    Builtin,
+    Inequality,
+    Literal,
+    Place,
+    Rule,
+    Variable,
+    atom_of,
+    conjuncts,
+    helper_atom,
+    inequalities_in,
+    is_recursive,
+    is_symmetric,
+    missing,
+    unfolded,
+    variables_in,
+)
 
 from .ruleset import RuleSet
 
@@ -96,7 +112,7 @@ class _Rewriter:
         tests = [[test for test in way if isinstance(test, Builtin) and test.operator in _PLAIN_TESTS] for way in ways]
         if list(map(len, tests)) != list(map(len, ways)) or not set(variables_in(*chain(*ways))) <= set(call.arguments):
             used = variables_in(rule.head, *(each for each in rule.body if each is not literal))
-            drops = any(each.own in call.arguments and each.own not in used for each in inequalities(chain(*ways)))
+            drops = any(each.own in call.arguments and each.own not in used for each in inequalities_in(chain(*ways)))
             return ways if drops and isinstance(literal, Atom) and not filled else None
         compares = any(variables_in(test)[1:] for test in chain(*tests))
         if isinstance(literal, Atom):
@@ -107,7 +123,7 @@ class _Rewriter:
 
     def _separated(self, rule: Rule) -> Rule:
         """Gather the side of one inequality into one atom. If another inequality remains, fold this one away first."""
-        splits = [(each, side) for each in inequalities(rule.body) if (side := _side_of(rule, each))]
+        splits = [(each, side) for each in inequalities_in(rule.body) if (side := _side_of(rule, each))]
         if not splits:
             return rule
         inequality, side = min(splits, key=lambda split: (len(_across(rule, split[1])), len(split[1])))
@@ -118,7 +134,7 @@ class _Rewriter:
         rest.remove(inequality.test)
         shared = set(variables_in(*side, inequality.test)) & set(variables_in(rule.head, *rest))
         parent = next((each for each in rest if isinstance(each, Atom) and shared <= set(each.arguments)), None)
-        if parent is None or not any(_side_of(replace(rule, body=tuple(rest)), each) for each in inequalities(rest)):
+        if parent is None or not any(_side_of(replace(rule, body=tuple(rest)), each) for each in inequalities_in(rest)):
             return rule
         rest.remove(parent)
         return self._separated(replace(rule, body=(*rest, self._helper(rule, [parent, *side, inequality.test], rest))))
@@ -150,7 +166,7 @@ def _nested(ways: list[Body]) -> list[Body]:
     Rows that differ in a later column then meet within the groups of the earlier ones, and not along a second order
     of all the rows, which would give the lineage a large treewidth.
     """
-    tests = [each.test for way in ways if len(way) == 1 for each in [*inequalities(way)][:1] if each.sign == DIFFERS]
+    tests = [each.test for way in ways if len(way) == 1 for each in [*inequalities_in(way)][:1] if each.sign == DIFFERS]
     if len(tests) < len(ways) or any(test.operator not in ("=", "\\=") for test in tests):
         return ways
     found: list[Body] = []
@@ -166,7 +182,7 @@ def _ordered(rule: Rule) -> Rule:
     """Three or more variables that all differ and can trade places may be taken in rising order."""
     tests = {
         frozenset(each.test.arguments): each.test
-        for each in inequalities(rule.body)
+        for each in inequalities_in(rule.body)
         if each.test.operator == "\\=" and not each.test.negated and isinstance(each.other, Variable)
     }
     group = variables_in(*tests.values())

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from lineagec.frontends.language.flat import Rule
-from lineagec.frontends.language.predicates import AMONG, GOAL
-from lineagec.frontends.language.statements import FALSE, TRUE
-from lineagec.frontends.language.syntax import (
+from lineagec.frontends.language import (
     ALWAYS,
+    AMONG,
+    FALSE,
+    GOAL,
+    TRUE,
     And,
     Atom,
     Builtin,
@@ -19,12 +20,13 @@ from lineagec.frontends.language.syntax import (
     Not,
     Place,
     Query,
+    Rule,
+    Target,
     Variable,
     WorldWeight,
     bound_by,
     variables_in,
 )
-from lineagec.frontends.language.targets import Target
 
 from .ruleset import RuleSet
 

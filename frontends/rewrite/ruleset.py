@@ -5,13 +5,23 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import replace
 
-from lineagec.frontends.language.definitions import Definitions
-from lineagec.frontends.language.flat import Rule, atom_of, helper_atom
-from lineagec.frontends.language.graphs import components, spread_from
-from lineagec.frontends.language.predicates import AMONG, Predicate
-from lineagec.frontends.language.reductions import Reduction, Rows
-from lineagec.frontends.language.syntax import Atom, Not, Place, variables_in
-from lineagec.frontends.language.timing import Timing
+from lineagec.frontends.language import (
+    AMONG,
+    Atom,
+    Definitions,
+    Not,
+    Place,
+    Predicate,
+    Reduction,
+    Rows,
+    Rule,
+    Timing,
+    atom_of,
+    components,
+    helper_atom,
+    spread_from,
+    variables_in,
+)
 from lineagec.frontends.store import Relation
 
 from .flatten import Flattener

@@ -16,10 +16,22 @@ from dataclasses import replace
 from itertools import chain, islice, product
 from typing import Any
 
-from lineagec.frontends.language.flat import INVENT, UNLESS, Literal, Rule, Unless, atom_of, is_recursive
-from lineagec.frontends.language.predicates import Predicate
-from lineagec.frontends.language.substitution import unfolded
-from lineagec.frontends.language.syntax import And, Atom, Builtin, Not, variables_in
+from lineagec.frontends.language import (
+    INVENT,
+    UNLESS,
+    And,
+    Atom,
+    Builtin,
+    Literal,
+    Not,
+    Predicate,
+    Rule,
+    Unless,
+    atom_of,
+    is_recursive,
+    unfolded,
+    variables_in,
+)
 
 from .ruleset import RuleSet
 

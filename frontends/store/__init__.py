@@ -1,6 +1,5 @@
 """The user's relations and rules, kept in DuckDB."""
 
-from .relation import SQL_TYPES, Column, Kind, Relation
-from .store import Store
+import lazy_loader
 
-__all__ = ["SQL_TYPES", "Column", "Kind", "Relation", "Store"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

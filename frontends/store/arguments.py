@@ -8,8 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from lineagec.compiler.errors import Error
-from lineagec.frontends.tables import Table, identifier
-from lineagec.frontends.tables.inference import MOST_DECIMAL_DIGITS, twin_spellings
+from lineagec.frontends.tables import MOST_DECIMAL_DIGITS, Table, identifier, twin_spellings
 
 from .checks import Check, find_faults, is_not, listed
 from .relation import LARGEST_EXACT, SQL_TYPES, Column, decimal_width

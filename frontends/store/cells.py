@@ -8,8 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from lineagec.compiler.errors import Error
-from lineagec.frontends.tables import PROBABILITY_COLUMNS, Table, identifier
-from lineagec.frontends.tables.probabilities import probability_cells
+from lineagec.frontends.tables import PROBABILITY_COLUMNS, Table, identifier, probability_cells
 
 from .arguments import fitted, inferred
 from .checks import Check, is_not

@@ -11,8 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lineagec.compiler.errors import Error
-from lineagec.frontends.tables import Source, Table
-from lineagec.frontends.tables.probabilities import Written
+from lineagec.frontends.tables import Source, Table, Written
 
 from . import history
 from .atoms import row_text

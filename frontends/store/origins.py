@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lineagec.compiler.errors import Error
-from lineagec.frontends.tables import TABLE_SUFFIXES, Source, Table, connect, identifier, open_table
-from lineagec.frontends.tables.parquet_parts import parquet_files
+from lineagec.frontends.tables import TABLE_SUFFIXES, Source, Table, connect, identifier, open_table, parquet_files
 
 from . import postgres
 from .addresses import is_address

@@ -10,8 +10,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from lineagec.compiler.errors import Error
-from lineagec.frontends.tables import Table, identifier, open_table
-from lineagec.frontends.tables.inference import decimal_type
+from lineagec.frontends.tables import Table, decimal_type, identifier, open_table
 
 from .addresses import for_libpq, without_pieces_of_password
 

@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lineagec.compiler.errors import Error
-from lineagec.compiler.evaluate.weights import GROUP_TOLERANCE
 from lineagec.compiler.model.literals import Column, Floats, Ints, as_ints
 from lineagec.compiler.model.names import Columns, Names, as_text
 from lineagec.compiler.model.tuples import INDEPENDENT, Tuples
-from lineagec.frontends.tables.probabilities import Written, overfull
+from lineagec.compiler.model.weights import GROUP_TOLERANCE
+from lineagec.frontends.tables import Written, overfull
 
 from .atoms import row_text
 from .relation import SQL_TYPES, Relation

@@ -14,11 +14,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lineagec.compiler.evaluate.weights import GROUP_TOLERANCE
 from lineagec.compiler.model.literals import Bools, Floats, Ints, as_ints
 from lineagec.compiler.model.names import Names
 from lineagec.compiler.model.precision import DOUBLE, SINGLE, closed, precision_of
 from lineagec.compiler.model.tuples import INDEPENDENT, Tuples
+from lineagec.compiler.model.weights import GROUP_TOLERANCE
 
 from .sql import identifier
 from .table import Table

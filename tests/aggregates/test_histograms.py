@@ -4,8 +4,7 @@ from itertools import combinations, pairwise, product
 import numpy as np
 import pandas
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from scipy.stats import wasserstein_distance
 
 import lineagec as lc

@@ -3,8 +3,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 from hard_lineage import bipartite, small_steps, tangles
-from hypothesis import assume, given, settings
-from hypothesis import strategies as st
+from hypothesis import assume, given, settings, strategies as st
 from strategies import extreme, lineage_of, models
 
 import lineagec as lc

@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 from hard_lineage import bipartite, tangles
-from hypothesis import assume, given, settings
-from hypothesis import strategies as st
+from hypothesis import assume, given, settings, strategies as st
 from oracle import Model
 from scipy.stats import binom
 from strategies import lineage_of, models, ordinary

@@ -4,8 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from hard_lineage import bipartite, small_steps, tangles
-from hypothesis import assume, given, settings
-from hypothesis import strategies as st
+from hypothesis import assume, given, settings, strategies as st
 from oracle import Model
 from strategies import lineage_of, models
 

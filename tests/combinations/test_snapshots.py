@@ -1,8 +1,7 @@
 """Rules that mention no time say at each instant what they would say of the facts that hold then."""
 
 import pytest
-from hypothesis import assume, given, note, settings
-from hypothesis import strategies as st
+from hypothesis import assume, given, note, settings, strategies as st
 from rules_oracle import Program
 from rules_strategies import programs
 

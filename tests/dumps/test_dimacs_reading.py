@@ -4,8 +4,7 @@ from itertools import product
 from math import prod
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from truth import values_in
 
 import lineagec as lc

@@ -2,8 +2,7 @@ import operator
 from functools import reduce
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from oracle import Model, holds
 from strategies import lineage_of, models
 from truth import assert_hash_consed, assert_same_answers, values_in

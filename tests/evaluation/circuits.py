@@ -6,7 +6,7 @@ import numpy as np
 from hypothesis import strategies as st
 from strategies import certain_too, models, tuples_of
 
-from lineagec.compiler.model.circuit import Circuit
+from lineagec.compiler.evaluate.circuit import Circuit
 from lineagec.compiler.model.literals import AND, DECISION, FALSE, PRODUCT, SUM, TRUE, UNDEFINED, as_ints
 from lineagec.compiler.model.names import Names
 from lineagec.kernels.base.graph import graph_from_arrays

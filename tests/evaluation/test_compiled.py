@@ -2,8 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import assume, given
-from hypothesis import strategies as st
+from hypothesis import assume, given, strategies as st
 from strategies import evidence_for, extreme, lineage_of, models
 from structure import check_structure
 from test_passes import assert_relatively_close, floats

@@ -8,8 +8,7 @@ from unittest.mock import patch
 import numpy as np
 import pytest
 from circuits import circuits
-from hypothesis import assume, given
-from hypothesis import strategies as st
+from hypothesis import assume, given, strategies as st
 from strategies import evidence_for, extreme
 from structure import check_structure
 

@@ -4,8 +4,7 @@ from math import prod
 
 import pytest
 from evaluation.circuits import circuits
-from hypothesis import assume, given
-from hypothesis import strategies as st
+from hypothesis import assume, given, strategies as st
 from oracle import Model
 from strategies import lineage_of, models
 from structure import check_structure

@@ -4,8 +4,7 @@ from math import prod
 
 import numpy as np
 import pytest
-from hypothesis import assume, given
-from hypothesis import strategies as st
+from hypothesis import assume, given, strategies as st
 from oracle import Model, holds
 from pysat.solvers import Solver as PlainSolver
 from strategies import lineage_of, models

@@ -8,8 +8,7 @@ from math import factorial, log, prod
 
 import numpy as np
 import pytest
-from hypothesis import assume, given
-from hypothesis import strategies as st
+from hypothesis import assume, given, strategies as st
 from oracle import Model, holds
 from strategies import lineage_of, models
 

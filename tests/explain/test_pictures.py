@@ -3,14 +3,13 @@ import shutil
 from xml.etree import ElementTree
 
 import pytest
-from hypothesis import assume, given
-from hypothesis import strategies as st
+from hypothesis import assume, given, strategies as st
 from oracle import Model, holds
 from strategies import lineage_of, models
 
 import lineagec as lc
-from lineagec.frontends.analysis.draw import draw
 from lineagec.frontends.analysis.explain import explain
+from lineagec.frontends.analysis.pictures import draw
 
 needs_graphviz = pytest.mark.skipif(not shutil.which("dot"), reason="Graphviz is not installed")
 

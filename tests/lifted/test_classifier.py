@@ -1,8 +1,7 @@
 from itertools import combinations
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from ucqs import Q_J, Q_V, Q_W, database, links
 
 import lineagec as lc

@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from rules_oracle import Program, Rule
 from ucqs import ARITIES, Q_V, Q_W, database, links
 

@@ -156,6 +156,7 @@ def test_ladders_mean_what_pairs_do(rule, test, monkeypatch):
 
     expected = answers()
     monkeypatch.setattr(rivals, "MANY_RIVALS", 0)
+    monkeypatch.setattr("lineagec.frontends.ground.ladders.MANY_RIVALS", 0)
     monkeypatch.setattr(ladders, "PAIRS_FOR_A_ROW", 0)
     found = answers()
     assert {name: found.get(name, 0) for name in expected | found} == pytest.approx(dict.fromkeys(found, 0) | expected)
@@ -181,4 +182,5 @@ def test_calls_are_found_without_joining_all_pairs(test, monkeypatch):
 
     found = answers()
     monkeypatch.setattr(rivals, "MANY_RIVALS", 1000)
+    monkeypatch.setattr("lineagec.frontends.ground.ladders.MANY_RIVALS", 1000)
     assert found == answers() and found["4,2,0"] == 0.5 and ("299,299,2" in found) == (not test)

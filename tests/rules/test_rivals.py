@@ -57,6 +57,7 @@ def database(rules, keys, a, b, p):
 def eager(monkeypatch):
     def start():
         monkeypatch.setattr(rivals, "MANY_RIVALS", 0)
+        monkeypatch.setattr("lineagec.frontends.ground.ladders.MANY_RIVALS", 0)
         monkeypatch.setattr(ladders, "PAIRS_FOR_A_ROW", 0)
 
     return start

@@ -6,8 +6,7 @@ import lzma
 import sys
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 import lineagec as lc
 from lineagec.frontends.tables import ResultTable, connect, open_table

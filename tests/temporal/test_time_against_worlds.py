@@ -5,8 +5,7 @@ from datetime import date, datetime, timedelta
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from time_oracle import CONSTANTS, INSTANTS, TMAX, TMIN, Atom, Program, Rule
 
 import lineagec as lc

@@ -18,7 +18,7 @@ from lineagec.compiler.model.names import Names
 from lineagec.frontends.tables import ResultTable
 from lineagec.kernels.analyse.polynomials import running_totals
 
-from .outcomes import Outcomes
+from .convolution import Outcomes
 
 if TYPE_CHECKING:
     import pandas

@@ -15,12 +15,19 @@ from lineagec.compiler.model.literals import TRUE, Bools, Column, Floats, Ints, 
 from lineagec.compiler.model.scaled import Scaled
 from lineagec.compiler.model.steps import Steps, Totals
 from lineagec.compiler.options import option
-from lineagec.frontends.analysis.bounds import Bounds
-from lineagec.frontends.analysis.bounds.confidence import bernstein_radius, share_of_look
-from lineagec.frontends.analysis.bounds.worlds import WORLDS_A_WORD, RareConditions, Words, Worlds, words_of
+from lineagec.frontends.analysis.bounds import (
+    WORLDS_A_WORD,
+    Bounds,
+    RareConditions,
+    Words,
+    Worlds,
+    bernstein_radius,
+    share_of_look,
+    words_of,
+)
 
 from ..components import WORK_AFTER_A_TRIAL, Components, cut_out
-from .outcomes import Known, Outcomes, outcomes
+from .convolution import Known, Outcomes, outcomes
 from .parts import offsets_of
 
 Intervals = tuple[Floats, Floats, Floats]  # the estimate, and the two bounds

@@ -15,15 +15,15 @@ from lineagec.compiler.limits import LimitOptions, limited, remedy
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import Column, Ints
 from lineagec.compiler.options import option
-from lineagec.frontends.analysis.bounds.anytime import check_accuracy
-from lineagec.frontends.inputs.sources import Given, source_of
+from lineagec.frontends.analysis.bounds import check_accuracy
+from lineagec.frontends.inputs import Given, source_of
 from lineagec.frontends.tables import ResultTable
 
 from .columns import grouped, numbers_of, values_of
+from .convolution import Outcomes, outcomes
 from .distributions import Distributions
 from .estimates import mostly_exact_outcomes, sampled_outcomes
 from .moments import mean_and_variance
-from .outcomes import Outcomes, outcomes
 from .timelines import has_pieces, spans_of
 
 _FUNCTIONS = "count", "sum", "avg", "min", "max"

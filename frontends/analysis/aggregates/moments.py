@@ -17,7 +17,7 @@ from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import Column, Floats, Ints
 from lineagec.kernels.analyse.moments import weigh
 
-from .outcomes import outcomes
+from .convolution import outcomes
 from .parts import Rows, choices, indicated, split
 
 # The trapezoid rule after the substitution t = exp(s - exp(-s)) / n. With this step and these margins it gives 1 / N

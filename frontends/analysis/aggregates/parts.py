@@ -14,12 +14,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lineagec.compiler.compile.pipeline import compile_lineage
-from lineagec.compiler.evaluate.weights import weights_of
+from lineagec.compiler.evaluate.circuit import Circuit
 from lineagec.compiler.model.builder import Builder
-from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import FIRST_LEAF, Bools, Column, Floats, Ints, as_ints
 from lineagec.compiler.model.tuples import INDEPENDENT, Tuples
+from lineagec.compiler.model.weights import weights_of
 
 from ..components import components, numbered
 
@@ -122,7 +122,7 @@ def copied(lineage: Lineage, literals: Ints) -> tuple[Builder, Ints, Ints]:
 
 
 def offsets_of(owners: NDArray[np.integer], count: int) -> Longs:
-    return np.append(0, np.cumsum(np.bincount(owners, minlength=count), dtype=np.int64))
+    return np.append([0], np.cumsum(np.bincount(owners, minlength=count), dtype=np.int64))
 
 
 def asking(lineage: Lineage, roots: Ints) -> Lineage:

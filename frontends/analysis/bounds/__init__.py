@@ -1,6 +1,5 @@
 """Guaranteed intervals for probabilities that are too hard to compile."""
 
-from .anytime import bounds, quick_bounds, with_bounds
-from .results import Bounds, BoundsError, interval_text
+import lazy_loader
 
-__all__ = ["Bounds", "BoundsError", "bounds", "interval_text", "quick_bounds", "with_bounds"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -15,7 +15,7 @@ from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import Ints, as_ints
 from lineagec.compiler.options import option, phrase
 from lineagec.compiler.progress import report
-from lineagec.frontends.inputs.sources import lineage_of
+from lineagec.frontends.inputs import lineage_of
 
 from .partial import Sampling
 from .refinement import Refinement

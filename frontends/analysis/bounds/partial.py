@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lineagec.compiler.evaluate.weights import weights_of
 from lineagec.compiler.limits import current, parallel_map
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import FALSE, FIRST_LEAF, Ints, as_ints
 from lineagec.compiler.model.tuples import Tuples
+from lineagec.compiler.model.weights import weights_of
 from lineagec.kernels.base.budget import Budget
 from lineagec.kernels.base.graph import group_by
 from lineagec.kernels.base.overlap import Overlap, conjuncts

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from lineagec.compiler.model.circuit import Circuit
+from lineagec.compiler.evaluate.circuit import Circuit
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import Floats, as_ints, tuple_literals
 from lineagec.kernels.base.overlap import Overlap, conjuncts

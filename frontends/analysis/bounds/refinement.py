@@ -15,8 +15,8 @@ import numpy as np
 
 from lineagec.compiler.compile.pipeline import compile_lineage
 from lineagec.compiler.errors import BudgetError, Error
+from lineagec.compiler.evaluate.circuit import Circuit
 from lineagec.compiler.limits import current
-from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import Bools, Column, Floats, Ints, as_ints
 from lineagec.compiler.model.names import Names

@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 
 from lineagec.compiler.compile.pipeline import compile_lineage
 from lineagec.compiler.errors import Error
-from lineagec.compiler.evaluate.weights import weights_of
 from lineagec.compiler.limits import Limits, current, parallel_map
 from lineagec.compiler.model.cone import Cone, cone_of
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import FIRST_LEAF, Floats, Ints, as_ints
 from lineagec.compiler.model.steps import Steps, Totals
 from lineagec.compiler.model.tuples import Tuples
+from lineagec.compiler.model.weights import weights_of
 from lineagec.kernels.bounds import world_words
 
 from ..components import Components, components

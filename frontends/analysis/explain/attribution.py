@@ -8,12 +8,12 @@ from math import ceil, log, sqrt
 import numpy as np
 
 from lineagec.compiler.errors import Error
+from lineagec.compiler.evaluate.circuit import Circuit
+from lineagec.compiler.evaluate.unfolding import as_lineage
 from lineagec.compiler.limits import current
-from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import TRUE, Floats, as_ints
 from lineagec.compiler.model.tuples import Role, Tuples
-from lineagec.compiler.model.unfolding import as_lineage
 from lineagec.compiler.progress import report
 
 from .question import Source, compiled, conjoined

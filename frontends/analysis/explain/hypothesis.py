@@ -21,14 +21,14 @@ from math import exp, inf
 import numpy as np
 
 from lineagec.compiler.errors import ImpossibleError
+from lineagec.compiler.evaluate.circuit import Circuit
+from lineagec.compiler.evaluate.unfolding import as_lineage
 from lineagec.compiler.limits import current
 from lineagec.compiler.model.builder import Builder
-from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import FALSE, FIRST_LEAF, TRUE, Bools, Ints, as_ints, tuple_literals
 from lineagec.compiler.model.names import Names
 from lineagec.compiler.model.tuples import INDEPENDENT, Tuples
-from lineagec.compiler.model.unfolding import as_lineage
 from lineagec.compiler.sat.solver import Clauses, Solver, clauses_of
 from lineagec.compiler.worlds import chances
 from lineagec.kernels.analyse.polarity import clashing, literals_reached, substitute

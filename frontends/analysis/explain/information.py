@@ -9,7 +9,7 @@ from __future__ import annotations
 import numpy as np
 
 from lineagec.compiler.errors import Error
-from lineagec.compiler.model.circuit import Circuit
+from lineagec.compiler.evaluate.circuit import Circuit
 from lineagec.compiler.model.literals import Floats, Ints
 from lineagec.compiler.model.tuples import INDEPENDENT
 from lineagec.compiler.worlds import chances

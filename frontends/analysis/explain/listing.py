@@ -15,7 +15,7 @@ from lineagec.compiler.model.names import as_text
 from lineagec.compiler.model.tuples import Tuples
 from lineagec.compiler.options import option
 from lineagec.compiler.worlds import chances, world_costs
-from lineagec.frontends.inputs.sources import Given, source_of
+from lineagec.frontends.inputs import Given, source_of
 from lineagec.frontends.tables import ResultTable
 from lineagec.kernels.analyse.minimal_sets import MinimalSets
 

@@ -49,7 +49,7 @@ def worlds_without_compiling(lineage: Lineage, costs: Costs) -> Worlds | None:
     below = np.concatenate([inputs[reached[2 * first + sign :: 2].repeat(np.diff(offsets))] ^ sign for sign in (0, 1)])
     renamed = np.arange(len(reached), dtype=np.int32)
     renamed[2 * (first + gates) + signs] = 2 * (first + tuples.group_count + np.arange(len(gates)))
-    kinds, ends = np.where(signs, SUM, PRODUCT).astype(np.uint8), as_ints(np.append(0, np.cumsum(arities)))
+    kinds, ends = np.where(signs, SUM, PRODUCT).astype(np.uint8), as_ints(np.append([0], np.cumsum(arities)))
     graph, roots, _ = sort_gates(first + tuples.group_count, kinds, ends, renamed[below], renamed[lineage.roots])
     by_variable = Graph(graph.first_gate)
     leaves = np.r_[FALSE, UNDEFINED, tuple_literals(variables_of(tuples)), np.zeros(tuples.group_count)]

@@ -10,14 +10,14 @@ from numpy.typing import ArrayLike
 from lineagec.compiler.compile.pipeline import compile_lineage
 from lineagec.compiler.compile.rearranging import cut_out
 from lineagec.compiler.errors import Error
+from lineagec.compiler.evaluate.circuit import Circuit
 from lineagec.compiler.model.builder import Builder
-from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.cone import cone_of
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import TRUE, Ints, as_ints
 from lineagec.compiler.model.names import Names
 from lineagec.compiler.model.tuples import Role, Tuples
-from lineagec.frontends.inputs.factors.encoding import hard_conditions
+from lineagec.frontends.inputs.factors import hard_conditions
 from lineagec.kernels.base.overlap import Overlap, conjuncts
 
 Source = Lineage | Circuit

@@ -12,12 +12,12 @@ import numpy as np
 
 from lineagec.compiler.compile.pipeline import compile_lineage
 from lineagec.compiler.errors import BudgetError, Error, ImpossibleError
+from lineagec.compiler.evaluate.circuit import Circuit
+from lineagec.compiler.evaluate.unfolding import as_lineage
 from lineagec.compiler.limits import current
-from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import FIRST_LEAF, Bools, Ints, as_ints
 from lineagec.compiler.model.tuples import Tuples
-from lineagec.compiler.model.unfolding import as_lineage
 from lineagec.compiler.worlds import Costs, likeliest_worlds, own_worlds, world_costs, worlds_of
 from lineagec.kernels.analyse.polarity import literals_reached, substitute
 from lineagec.kernels.base.graph import Graph

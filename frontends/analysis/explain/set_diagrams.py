@@ -11,8 +11,8 @@ import numpy as np
 
 from lineagec.compiler.compile.pipeline import compile_lineage
 from lineagec.compiler.errors import BudgetError
+from lineagec.compiler.evaluate.circuit import Circuit
 from lineagec.compiler.limits import current
-from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import FIRST_LEAF, Bools, Floats, Ints, as_ints
 from lineagec.compiler.model.tuples import Tuples

@@ -10,14 +10,14 @@ import numpy as np
 
 from lineagec.compiler.compile.rearranging import cut_out, merged
 from lineagec.compiler.errors import Error, ImpossibleError
+from lineagec.compiler.evaluate.circuit import Circuit
 from lineagec.compiler.limits import LimitOptions, Limits, current, limited
-from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import Bools, Floats
 from lineagec.compiler.model.tuples import Role
 from lineagec.compiler.worlds import chances, world_costs, worlds_of
+from lineagec.frontends.inputs import Given, source_of
 from lineagec.frontends.inputs.networks import Network
-from lineagec.frontends.inputs.sources import Given, source_of
 from lineagec.frontends.tables import ResultTable
 
 from ..components import Components

@@ -1,6 +1,5 @@
 """Probabilistic histograms: small summaries of one distribution for each item of an ordered domain."""
 
-from .building import histogram
-from .summary import Histogram
+import lazy_loader
 
-__all__ = ["Histogram", "histogram"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

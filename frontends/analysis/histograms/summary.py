@@ -12,8 +12,7 @@ from lineagec.compiler.errors import Error
 from lineagec.compiler.limits import current
 from lineagec.compiler.model.literals import Bools, Column, Floats, Ints, as_ints
 from lineagec.compiler.model.names import Names
-from lineagec.frontends.analysis.aggregates import Distributions, Outcomes
-from lineagec.frontends.analysis.aggregates.columns import natural
+from lineagec.frontends.analysis.aggregates import Distributions, Outcomes, natural
 from lineagec.frontends.analysis.plots import drawing, name_ticks
 from lineagec.frontends.tables import ResultTable
 from lineagec.kernels.analyse.polynomials import combine
@@ -165,6 +164,6 @@ def _packed(items: Names, values: Column, starts: Column, cells: Floats) -> Hist
         starts, cells = starts[:1], cells[:1]
     bucket, low = np.nonzero(np.diff(cells, axis=1, prepend=-1))
     high = np.where(np.roll(low, -1) == 0, len(values), np.roll(low, -1))
-    edges = np.append(starts, len(items))
+    edges = np.append(starts, [len(items)])
     rectangles = as_ints(np.column_stack([edges[bucket], edges[bucket + 1], low, high]))
     return Histogram(items, values, rectangles, cells[bucket, low], np.minimum(1, cells.sum(axis=1)))

@@ -1,6 +1,5 @@
 """Learning the probabilities of tuples from labelled answers and from partial examples."""
 
-from .learn import learn
-from .result import Learned
+import lazy_loader
 
-__all__ = ["Learned", "learn"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

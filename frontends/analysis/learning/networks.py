@@ -12,7 +12,7 @@ from lineagec.compiler.errors import Error
 from lineagec.compiler.limits import current
 from lineagec.compiler.model.literals import Floats, Ints
 from lineagec.compiler.model.names import Names
-from lineagec.frontends.inputs.factors.columns import MISSING, codes_of, distinct_texts
+from lineagec.frontends.inputs.factors import MISSING, codes_of, distinct_texts
 from lineagec.frontends.inputs.networks import Network
 from lineagec.frontends.tables import ResultTable, Table, connect, open_table
 

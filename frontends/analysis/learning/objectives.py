@@ -10,8 +10,8 @@ from typing import Protocol
 import numpy as np
 
 from lineagec.compiler.compile.rearranging import of_tuples
+from lineagec.compiler.evaluate.circuit import Circuit
 from lineagec.compiler.evaluate.evaluation import Evaluation
-from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.literals import Floats, Ints
 from lineagec.compiler.model.names import Names
 from lineagec.compiler.model.tuples import Tuples

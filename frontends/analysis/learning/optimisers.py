@@ -109,7 +109,7 @@ class CoordinateDescent:
         for some in gained:
             gains[: len(some)] += some
         losses = self._by_part(fit.losses(fit.circuit.evaluate(parameters.spread(values, self.p))))
-        history = [first, *(losses.sum() + np.cumsum(np.append(0, gains[:0:-1]))[::-1]).tolist()]
+        history = [first, *(losses.sum() + np.cumsum(np.append([0], gains[:0:-1]))[::-1]).tolist()]
         return Run(values, history[: len(gains) + 1], influence.part[parameters.family], losses, converged.view(bool))
 
     def _by_part(self, values: Floats) -> Floats:

@@ -89,7 +89,7 @@ class Parameters:
         if kept.all():
             return self
         families = self.family_sums(kept) > 0
-        number = np.append(np.where(kept, np.cumsum(kept) - 1, FIXED), FIXED)
+        number = np.append(np.where(kept, np.cumsum(kept) - 1, FIXED), [FIXED])
         names, family = self.names.take(np.flatnonzero(kept)), as_ints((np.cumsum(families) - 1)[self.family[kept]])
         of_tuple = as_ints(number[self.of_tuple])
         return Parameters(names, self.start[kept], of_tuple, family, self.room[families], self.complete[families])

@@ -1,6 +1,5 @@
 """The likeliest answers, and those above a threshold, without computing the rest."""
 
-from .choosing import select, select_known, top
-from .selection import Selection
+import lazy_loader
 
-__all__ = ["Selection", "select", "select_known", "top"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

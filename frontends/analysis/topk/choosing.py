@@ -15,10 +15,8 @@ from lineagec.compiler.model.names import Names
 from lineagec.compiler.model.scaled import Scaled
 from lineagec.compiler.options import option
 from lineagec.compiler.progress import report
-from lineagec.frontends.analysis.bounds.anytime import Watch, bounds, refinement_of, shortfall
-from lineagec.frontends.analysis.bounds.refinement import Refinement
-from lineagec.frontends.analysis.bounds.results import Bounds
-from lineagec.frontends.inputs.sources import lineage_of
+from lineagec.frontends.analysis.bounds import Bounds, Refinement, Watch, bounds, refinement_of, shortfall
+from lineagec.frontends.inputs import lineage_of
 
 from .ranking import best_first, contenders, entangled, leaders, slack
 from .selection import Selection

@@ -7,7 +7,7 @@ from math import inf, log
 from numbers import Integral, Real
 
 from lineagec.compiler.errors import Error
-from lineagec.frontends.analysis.bounds.anytime import check_accuracy
+from lineagec.frontends.analysis.bounds import check_accuracy
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Grounds the rules that reduce their groundings: aggregates, comparisons with them, ranks, and certain queries."""
 
-from .aggregates import Whole, too_many_values
-from .reducer import Reducer, add_certain_rows
+import lazy_loader
 
-__all__ = ["Reducer", "Whole", "add_certain_rows", "too_many_values"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

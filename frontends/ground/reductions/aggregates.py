@@ -9,9 +9,7 @@ import numpy as np
 
 from lineagec.compiler.limits import current
 from lineagec.compiler.model.literals import Column, Floats, Ints, as_ints
-from lineagec.frontends.language.flat import Rule
-from lineagec.frontends.language.reductions import Aggregates, Function
-from lineagec.frontends.language.syntax import Place
+from lineagec.frontends.language import Aggregates, Function, Place, Rule
 from lineagec.kernels.ground.aggregation import states
 
 from ..select import Extent, Select

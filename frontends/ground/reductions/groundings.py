@@ -10,8 +10,7 @@ import numpy as np
 from lineagec.compiler.errors import Error
 from lineagec.compiler.model.builder import Builder
 from lineagec.compiler.model.literals import FALSE, FIRST_LEAF, TRUE, Bools, Ints, as_ints
-from lineagec.frontends.language.flat import Rule
-from lineagec.frontends.language.syntax import Atom, Term, Variable
+from lineagec.frontends.language import Atom, Rule, Term, Variable
 from lineagec.kernels.base.graph import Graph
 
 from ..assembly import Slice, Solver
@@ -61,7 +60,7 @@ def signed_cells(select: Select) -> list[str]:
 
 def run_offsets(owners: Ints) -> Ints:
     """The offsets of the runs of a rising array that starts at 0 and skips no number."""
-    return as_ints(np.append(0, np.cumsum(np.bincount(owners))))
+    return as_ints(np.append([0], np.cumsum(np.bincount(owners))))
 
 
 def placeholders(body: Sequence[Ints]) -> tuple[Graph, Ints]:

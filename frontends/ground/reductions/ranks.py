@@ -6,8 +6,7 @@ import numpy as np
 
 from lineagec.compiler.limits import current
 from lineagec.compiler.model.literals import FALSE, as_ints
-from lineagec.frontends.language.flat import Rule
-from lineagec.frontends.language.reductions import Ranks
+from lineagec.frontends.language import Ranks, Rule
 from lineagec.kernels.ground import aggregation
 
 from ..select import Extent

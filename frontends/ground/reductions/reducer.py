@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from lineagec.frontends.language.flat import Rule
-from lineagec.frontends.language.predicates import Predicate
-from lineagec.frontends.language.reductions import Aggregates, Comparison, Ranks, Rows, Total
+from lineagec.frontends.language import Aggregates, Comparison, Predicate, Ranks, Rows, Rule, Total
 
 from ..assembly import GroundProgram, Unit
 from ..select import Extent

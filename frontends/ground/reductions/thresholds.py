@@ -18,8 +18,7 @@ from lineagec.compiler.model.names import Names, as_text
 from lineagec.compiler.model.steps import Comparisons, Totals
 from lineagec.compiler.model.tuples import Tuples
 from lineagec.compiler.options import option
-from lineagec.frontends.language.flat import Rule
-from lineagec.frontends.language.reductions import Comparison, Total
+from lineagec.frontends.language import Comparison, Rule, Total
 from lineagec.kernels.ground.aggregation import thresholds
 
 from ..assembly import Slice, Solver

@@ -1,1 +1,5 @@
 """Cuts intervals into pieces while grounding."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -8,7 +8,7 @@ import numpy as np
 
 from lineagec.compiler.model.builder import Builder
 from lineagec.compiler.model.literals import TRUE, Bools, Ints, as_ints
-from lineagec.frontends.language.flat import Rule
+from lineagec.frontends.language import Rule
 
 from ..assembly import GroundProgram, GroundRules, Slice
 from ..clocks import from_ticks

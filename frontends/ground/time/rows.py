@@ -9,8 +9,7 @@ from functools import reduce
 import numpy as np
 
 from lineagec.compiler.model.literals import Ints, as_ints
-from lineagec.frontends.language.constants import Kind
-from lineagec.frontends.language.syntax import Atom
+from lineagec.frontends.language import Atom, Kind
 
 from ..clocks import ticks
 from ..discovery import union_of_sorts

@@ -1,5 +1,5 @@
 """DIMACS files: one formula in clauses, with weights on its literals."""
 
-from .reading import DIMACS_SUFFIXES, read_dimacs
+import lazy_loader
 
-__all__ = ["DIMACS_SUFFIXES", "read_dimacs"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,7 +1,5 @@
 """Lineage dumps: tables of derivations or formulas with their probabilities."""
 
-from .reading import read_dump
-from .reweighting import with_probabilities
-from .writing import dump_tables, formula_of, write
+import lazy_loader
 
-__all__ = ["dump_tables", "formula_of", "read_dump", "with_probabilities", "write"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -16,8 +16,15 @@ from lineagec.compiler.model.literals import Column, Floats, as_ints
 from lineagec.compiler.model.names import Names
 from lineagec.compiler.model.tuples import Role, Tuples
 from lineagec.compiler.options import option
-from lineagec.frontends.tables import PROBABILITY_COLUMNS, Source, Table, open_table
-from lineagec.frontends.tables.probabilities import Written, overfull, probability_cells
+from lineagec.frontends.tables import (
+    PROBABILITY_COLUMNS,
+    Source,
+    Table,
+    Written,
+    open_table,
+    overfull,
+    probability_cells,
+)
 from lineagec.kernels.text.ids import Ids
 
 from .cells import Cells, GrowingColumn, column_of, holds_integers, id_sql, stream

@@ -7,12 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from lineagec.compiler.errors import Error
-from lineagec.compiler.model.circuit import Circuit
+from lineagec.compiler.evaluate.circuit import Circuit
 from lineagec.compiler.model.literals import Ints, as_ints
 from lineagec.compiler.model.names import Names
 from lineagec.compiler.model.tuples import INDEPENDENT, Tuples, join_tuples
-from lineagec.frontends.tables import Source
-from lineagec.frontends.tables.probabilities import Written
+from lineagec.frontends.tables import Source, Written
 from lineagec.kernels.text.ids import Ids
 
 from .cells import number_names, streaming_connection

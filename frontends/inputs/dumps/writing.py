@@ -17,9 +17,7 @@ from lineagec.compiler.model.literals import Column
 from lineagec.compiler.model.names import as_text
 from lineagec.compiler.model.tuples import INDEPENDENT, Role, Tuples
 from lineagec.frontends.inputs.sources import lineage_of
-from lineagec.frontends.tables import ResultTable
-from lineagec.frontends.tables.probabilities import NEARLY_CERTAIN
-from lineagec.frontends.tables.writers import check_format, write_file
+from lineagec.frontends.tables import NEARLY_CERTAIN, ResultTable, check_format, write_file
 from lineagec.kernels.text.formula_writer import Speller
 
 from .answers import CONDITIONS

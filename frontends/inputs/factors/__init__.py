@@ -1,1 +1,5 @@
 """Correlations: factors on the weights of worlds, and models that are written with them."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

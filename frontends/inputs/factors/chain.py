@@ -13,7 +13,7 @@ from lineagec.compiler.errors import Error, ImpossibleError
 from lineagec.compiler.limits import LimitOptions, current, limited
 from lineagec.compiler.model.literals import Column, Floats, as_ints
 from lineagec.compiler.model.names import as_text
-from lineagec.frontends.store.atoms import check_plain
+from lineagec.frontends.store import check_plain
 from lineagec.frontends.tables import ResultTable, Source, Table, connect, open_table
 
 from .columns import coded, codes_of, is_integer, numbers_of, refuse_repeats, typed, values_of
@@ -131,7 +131,7 @@ class Chain:
         self._starts = np.flatnonzero(new_document[new_token])
         self._lengths = np.diff(self._starts, append=len(self._positions))
         # A feature that is missing or unknown reads the last row, which is 0.
-        rows = np.ones(len(codes)), codes % (len(scores) + 1), np.append(np.flatnonzero(new_token), len(codes))
+        rows = np.ones(len(codes)), codes % (len(scores) + 1), np.append(np.flatnonzero(new_token), [len(codes)])
         self._features = csr_array(rows, (len(self._positions), len(scores) + 1))
         self._emissions = np.pad(scores, ((0, 1), (0, 0)))
 

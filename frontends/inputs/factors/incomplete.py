@@ -12,11 +12,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lineagec.compiler.errors import Error, ImpossibleError
-from lineagec.compiler.evaluate.weights import GROUP_TOLERANCE
 from lineagec.compiler.limits import LimitOptions, limited
 from lineagec.compiler.model.literals import Bools, Column, Floats, Ints
 from lineagec.compiler.model.names import as_text
-from lineagec.frontends.store.atoms import check_plain, plain
+from lineagec.compiler.model.weights import GROUP_TOLERANCE
+from lineagec.frontends.store import check_plain, plain
 from lineagec.frontends.tables import PROBABILITY_COLUMNS, ResultTable, Source, connect, open_table
 
 from .columns import MISSING, codes_of, distinct_texts, numbers_of, refuse_repeats, typed, values_of
@@ -112,7 +112,7 @@ class Incomplete:
         codes, applies = self._encoded()
         columns = list(self._values)
         sizes = np.array([len(values) for values in self._values.values()], np.int64)
-        ends = np.append(0, sizes.cumsum())  # of each column's values, among all
+        ends = np.append([0], sizes.cumsum())  # of each column's values, among all
         counts = (codes == MISSING) @ sizes
         starts = counts.cumsum() - counts
         value, probability = np.empty(counts.sum(), np.intp), np.empty(counts.sum())

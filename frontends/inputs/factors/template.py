@@ -11,14 +11,14 @@ import numpy as np
 
 from lineagec.compiler.compile.pipeline import compile_lineage
 from lineagec.compiler.errors import ImpossibleError
+from lineagec.compiler.evaluate.circuit import Circuit
 from lineagec.compiler.evaluate.passes import Passes
-from lineagec.compiler.evaluate.weights import Weights
 from lineagec.compiler.limits import current
 from lineagec.compiler.model.builder import Builder
-from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.literals import Column, Floats
 from lineagec.compiler.model.names import Names
 from lineagec.compiler.model.scaled import Scaled
+from lineagec.compiler.model.weights import Weights
 from lineagec.compiler.worlds import Costs, likeliest_worlds, normal_form, weigher, world_costs
 from lineagec.frontends.inputs.networks import FactorGraph, encode_factors
 from lineagec.kernels.analyse.worlds import Worlds

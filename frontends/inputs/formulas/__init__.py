@@ -1,6 +1,5 @@
 """Lineage written as Python expressions."""
 
-from .formula import Formula, all_of, any_of, at_least, one_of, variables
-from .lowering import to_lineage
+import lazy_loader
 
-__all__ = ["Formula", "all_of", "any_of", "at_least", "one_of", "to_lineage", "variables"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

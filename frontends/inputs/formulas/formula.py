@@ -11,9 +11,9 @@ from typing import Any, NoReturn, TypeAlias
 import numpy as np
 
 from lineagec.compiler.errors import Error
-from lineagec.compiler.evaluate.weights import GROUP_TOLERANCE
 from lineagec.compiler.model.expressions import ALL, PARITY
 from lineagec.compiler.model.precision import closed, precision_of
+from lineagec.compiler.model.weights import GROUP_TOLERANCE
 
 NOT, OR, VARIABLE = -3, -4, -5  # The other kinds are those of `Expressions`.
 _SYMBOLS = {ALL: " & ", PARITY: " ^ ", OR: " | "}

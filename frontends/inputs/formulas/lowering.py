@@ -16,7 +16,7 @@ from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import as_ints, tuple_literals
 from lineagec.compiler.model.names import Names
 from lineagec.compiler.model.tuples import INDEPENDENT, Tuples
-from lineagec.frontends.tables.probabilities import Written
+from lineagec.frontends.tables import Written
 
 from .formula import NOT, OR, Formula, Operand, Variable, as_formula
 

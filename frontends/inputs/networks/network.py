@@ -11,12 +11,12 @@ from numpy.typing import ArrayLike
 
 from lineagec.compiler.errors import Error
 from lineagec.compiler.evaluate.indicators import Indicators, indicator_names
-from lineagec.compiler.evaluate.weights import weights_of
 from lineagec.compiler.model.builder import Builder
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import TRUE, Column, Floats, Ints, as_ints
 from lineagec.compiler.model.names import Names, as_text
 from lineagec.compiler.model.tuples import Role, Tuples
+from lineagec.compiler.model.weights import weights_of
 
 from .arrays import States, Tables, graph_of
 from .encoding import encode_bayesian, encode_factors

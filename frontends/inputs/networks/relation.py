@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from lineagec.compiler.model.literals import Column, Ints
-from lineagec.frontends.store.atoms import check_plain
+from lineagec.frontends.store import check_plain
 
 from .factor_graph import FactorGraph
 

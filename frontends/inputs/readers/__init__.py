@@ -1,5 +1,5 @@
 """Chooses the reader for a file, and reads lineage or a circuit with it."""
 
-from .registry import CIRCUIT_SUFFIXES, READERS, Reader, file_kind, is_circuit, is_dump, load, read, reader_for
+import lazy_loader
 
-__all__ = ["CIRCUIT_SUFFIXES", "READERS", "Reader", "file_kind", "is_circuit", "is_dump", "load", "read", "reader_for"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

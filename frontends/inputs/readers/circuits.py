@@ -11,17 +11,15 @@ import numpy as np
 
 from lineagec.compiler.compression import is_compressed, read_blocks, uncompressed_name
 from lineagec.compiler.errors import Error
+from lineagec.compiler.evaluate.circuit import Circuit
 from lineagec.compiler.formats import legend_path, read_nnf
 from lineagec.compiler.formats.circuit_file import read_circuit
 from lineagec.compiler.formats.container import MAGIC
-from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.tuples import Tuples
 from lineagec.frontends.inputs.dimacs import DIMACS_SUFFIXES, read_dimacs
-from lineagec.frontends.inputs.dumps import with_probabilities
-from lineagec.frontends.inputs.dumps.probabilities import sources_by_column
+from lineagec.frontends.inputs.dumps import sources_by_column, with_probabilities
 from lineagec.frontends.inputs.shards import load_shards
-from lineagec.frontends.tables import Source
-from lineagec.frontends.tables.scratch import ScratchFile
+from lineagec.frontends.tables import ScratchFile, Source
 
 
 def is_circuit_file(path: Path) -> bool:

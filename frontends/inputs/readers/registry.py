@@ -10,8 +10,8 @@ from typing import Any, Unpack
 
 from lineagec.compiler.compression import uncompressed_name
 from lineagec.compiler.errors import Error
+from lineagec.compiler.evaluate.circuit import Circuit
 from lineagec.compiler.limits import LimitOptions, limited
-from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.frontends.inputs.dimacs import DIMACS_SUFFIXES, read_dimacs
 from lineagec.frontends.inputs.dumps import read_dump

@@ -1,7 +1,5 @@
 """Folders of shards: the circuits that a batch writes, a partition at a time."""
 
-from .folder import Shards, Unfinished, is_shard_folder
-from .job import Job
-from .merging import end_to_end, load_shards, require_finished
+import lazy_loader
 
-__all__ = ["Job", "Shards", "Unfinished", "end_to_end", "is_shard_folder", "load_shards", "require_finished"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

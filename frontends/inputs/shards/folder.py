@@ -16,9 +16,9 @@ import numpy as np
 
 from lineagec.compiler.atomic import replacing
 from lineagec.compiler.errors import Error
+from lineagec.compiler.evaluate.circuit import Circuit
 from lineagec.compiler.formats.circuit_file import read_circuit
 from lineagec.compiler.formats.container import read_container, write_container
-from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.literals import Column
 
 from .job import Job

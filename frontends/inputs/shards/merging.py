@@ -12,7 +12,7 @@ import numpy as np
 
 from lineagec.compiler.compile.rearranging import merged
 from lineagec.compiler.errors import BudgetError, Error
-from lineagec.compiler.model.circuit import Circuit
+from lineagec.compiler.evaluate.circuit import Circuit
 from lineagec.compiler.model.literals import Column, Ints, as_ints
 from lineagec.compiler.model.names import Names, as_text
 from lineagec.compiler.model.tuples import Tuples, join_tuples

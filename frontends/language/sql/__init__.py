@@ -1,16 +1,5 @@
 """SQL as a second syntax: a query becomes a goal with rules of its own."""
 
-from .catalog import Catalog
-from .parsing import Parameters
-from .statement import PROBABILITY, Expectations, Measure, Statement, read_statement, view_clauses
+import lazy_loader
 
-__all__ = [
-    "PROBABILITY",
-    "Catalog",
-    "Expectations",
-    "Measure",
-    "Parameters",
-    "Statement",
-    "read_statement",
-    "view_clauses",
-]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING
 
 from lineagec.compiler.errors import Error
 from lineagec.frontends.store import Relation
-from lineagec.frontends.tables import identifier
-from lineagec.frontends.tables.sql import plain_message
+from lineagec.frontends.tables import identifier, plain_message
 
 from ..constants import spell_text, text_of
 from ..definitions import Definitions

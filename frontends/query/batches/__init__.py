@@ -1,12 +1,5 @@
 """Dumps that are compiled a partition at a time, here or on Dask workers, into a folder of circuit shards."""
 
-from .api import Batch, BatchError, compile_batch, evaluate_batch
-from .planning import is_large
+import lazy_loader
 
-__all__ = [
-    "Batch",
-    "BatchError",
-    "compile_batch",
-    "evaluate_batch",
-    "is_large",
-]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -10,11 +10,17 @@ import numpy as np
 from lineagec.compiler.model.cone import cone_of
 from lineagec.compiler.model.lineage import HELPER_PREFIX, Lineage
 from lineagec.compiler.model.literals import Column
-from lineagec.frontends.inputs.dumps.answers import CONDITIONS, key_sql, key_text
-from lineagec.frontends.inputs.dumps.cells import holds_integers, streaming_connection
-from lineagec.frontends.inputs.dumps.derivations import services
-from lineagec.frontends.inputs.dumps.probabilities import open_probabilities
-from lineagec.frontends.inputs.dumps.reading import conditioned, open_dump
+from lineagec.frontends.inputs.dumps import (
+    CONDITIONS,
+    conditioned,
+    holds_integers,
+    key_sql,
+    key_text,
+    open_dump,
+    open_probabilities,
+    services,
+    streaming_connection,
+)
 from lineagec.frontends.inputs.readers import read
 from lineagec.frontends.inputs.shards import Job
 from lineagec.frontends.tables import Table, identifier, string

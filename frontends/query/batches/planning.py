@@ -10,15 +10,17 @@ from pathlib import Path
 
 from lineagec.compiler.errors import Error
 from lineagec.compiler.limits import memory_in_bytes
-from lineagec.frontends.inputs.dumps.cells import holds_integers, streaming_connection
-from lineagec.frontends.inputs.dumps.derivations import services
-from lineagec.frontends.inputs.dumps.probabilities import open_probabilities, sources_by_column
-from lineagec.frontends.inputs.dumps.reading import open_dump
+from lineagec.frontends.inputs.dumps import (
+    holds_integers,
+    open_dump,
+    open_probabilities,
+    services,
+    sources_by_column,
+    streaming_connection,
+)
 from lineagec.frontends.inputs.readers import is_dump
 from lineagec.frontends.inputs.shards import Job
-from lineagec.frontends.tables import Source, Table, identifier
-from lineagec.frontends.tables.parquet_parts import parquet_files
-from lineagec.frontends.tables.sources import is_pipe
+from lineagec.frontends.tables import Source, Table, identifier, is_pipe, parquet_files
 
 MOST_PARTITIONS = 10_000
 

@@ -15,10 +15,23 @@ import numpy as np
 from lineagec.compiler.model.lineage import HELPER_PREFIX, Lineage
 from lineagec.compiler.model.literals import FALSE, FIRST_LEAF, Column, Ints
 from lineagec.compiler.model.tuples import Tuples, join_tuples
-from lineagec.frontends.inputs.dumps.answers import AnswerNumbers
-from lineagec.frontends.inputs.dumps.cells import Cells, GrowingColumn, id_sql, stream, threads_of
-from lineagec.frontends.inputs.dumps.derivations import Service, lineage_of_rows, missing_id, services, write_literals
-from lineagec.frontends.inputs.dumps.probabilities import TupleCollector, ids_for, refuse_repeat, tuple_names
+from lineagec.frontends.inputs.dumps import (
+    AnswerNumbers,
+    Cells,
+    GrowingColumn,
+    Service,
+    TupleCollector,
+    id_sql,
+    ids_for,
+    lineage_of_rows,
+    missing_id,
+    refuse_repeat,
+    services,
+    stream,
+    threads_of,
+    tuple_names,
+    write_literals,
+)
 from lineagec.frontends.tables import Table
 from lineagec.kernels.text.derivations import Rows
 from lineagec.kernels.text.ids import Ids

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from lineagec.compiler.compile.pipeline import compile_lineage
 from lineagec.compiler.errors import BudgetError
+from lineagec.compiler.evaluate.circuit import Circuit
 from lineagec.compiler.limits import LimitOptions, limited, overtime
-from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.frontends.inputs.shards import Job, Shards, Unfinished, is_shard_folder
 from lineagec.frontends.tables import ResultTable

@@ -1,5 +1,5 @@
 """Brings answers up to date after inserts and deletes, from the rows near those that changed."""
 
-from .following import Follower
+import lazy_loader
 
-__all__ = ["Follower"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -11,12 +11,8 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 from itertools import permutations
 from typing import TYPE_CHECKING, NamedTuple
 
-from lineagec.frontends.language.graphs import reachable
-from lineagec.frontends.language.predicates import Predicate
-from lineagec.frontends.language.syntax import Atom, variables_in
-from lineagec.frontends.store import Column, Relation
-from lineagec.frontends.store.history import cells_of, rows_where, unnested
-from lineagec.frontends.store.relation import Row
+from lineagec.frontends.language import Atom, Predicate, reachable, variables_in
+from lineagec.frontends.store import Column, Relation, Row, cells_of, rows_where, unnested
 
 from .joins import Joins
 

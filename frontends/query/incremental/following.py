@@ -20,15 +20,19 @@ from lineagec.compiler.errors import BudgetError, Error
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import Column
 from lineagec.compiler.model.scaled import Scaled
-from lineagec.frontends.ground.pipeline import ground
-from lineagec.frontends.language.constants import spell_text
-from lineagec.frontends.language.definitions import Definitions
-from lineagec.frontends.language.predicates import Predicate
-from lineagec.frontends.language.program import Program
-from lineagec.frontends.language.syntax import And, Atom, Or, Variable
-from lineagec.frontends.language.targets import Target
-from lineagec.frontends.store import Relation, Store, history
-from lineagec.frontends.store.relation import Row
+from lineagec.frontends.ground import ground
+from lineagec.frontends.language import And, Atom, Definitions, Or, Predicate, Program, Target, Variable, spell_text
+from lineagec.frontends.store import (
+    Relation,
+    Row,
+    Store,
+    excerpt,
+    in_doubt,
+    only_rows_changed,
+    removed_since,
+    rows_where,
+    with_rows,
+)
 
 from ..answers import Answers
 from ..cache import Recent, kept_readable
@@ -85,7 +89,7 @@ class Follower:
         tables = dependencies.tables
         if tables.keys() != known.tables.keys() or not dependencies.same_lineage():
             return None
-        if not all(history.only_rows_changed(old, tables[name]) for name, old in known.tables.items()):
+        if not all(only_rows_changed(old, tables[name]) for name, old in known.tables.items()):
             return None
         earlier = [old for name, old in known.tables.items() if old.rows_version != tables[name].rows_version]
         try:
@@ -112,7 +116,7 @@ class _Change:
         by_predicate = {Predicate(spell_text(old.name), old.arity): old for old in earlier}
         self._earlier = {key: old for key, old in by_predicate.items() if key in reached}
         self._joins = Joins(definitions, target.goal, self._earlier.keys())
-        self._removed = {key: history.removed_since(old, self._now[key]) for key, old in self._earlier.items()}
+        self._removed = {key: removed_since(old, self._now[key]) for key, old in self._earlier.items()}
         self._rows = {key: [*self._removed[key], *self._inserted(key)] for key in self._earlier}
 
     def applied_to(self, values: Values) -> Values:
@@ -138,13 +142,13 @@ class _Change:
             table = replace(now, uncertain=now.uncertain or bool(changed), grouped=old.grouped or now.grouped)
             table = replace(table, annotated=old.annotated or now.annotated, learnable=old.learnable or now.learnable)
             for state, absent in (before, changed - removed), (after, removed):
-                listed = [history.in_doubt(table, row, row in absent) if row in changed else row for row in ordered]
-                state[now.name] = history.excerpt(table, listed)
+                listed = [in_doubt(table, row, row in absent) if row in changed else row for row in ordered]
+                state[now.name] = excerpt(table, listed)
         return before, after
 
     def _inserted(self, key: Predicate) -> list[Row]:
         now, first = self._now[key], self._earlier[key].id_end
-        rows = history.rows_where(self._store.connection, now, f"id >= {first}") if now.id_end > first else []
+        rows = rows_where(self._store.connection, now, f"id >= {first}") if now.id_end > first else []
         if rows is None or now.learnable:
             raise CannotFollow
         return rows
@@ -158,8 +162,8 @@ class _Change:
         tables = {self._now[key].name: _certain(self._now[key]) for key in plain}
         for key, rows in self._rows.items():
             now, name = self._now[key], f"#changed {self._now[key].name}"
-            tables[now.name] = _certain(history.with_rows(now, now, self._removed[key]))
-            tables[name] = replace(_certain(history.excerpt(now, rows)), name=name)
+            tables[now.name] = _certain(with_rows(now, now, self._removed[key]))
+            tables[name] = replace(_certain(excerpt(now, rows)), name=name)
             for join in joins.all if rows else ():
                 for at, atom in enumerate(join):
                     if isinstance(atom, Atom) and atom.predicate == key:

@@ -6,9 +6,7 @@ from collections.abc import Iterator, Set
 from itertools import chain, product
 from math import prod
 
-from lineagec.frontends.language.definitions import Definitions
-from lineagec.frontends.language.predicates import Predicate
-from lineagec.frontends.language.syntax import And, Atom, Builtin, Goal, Not, Or
+from lineagec.frontends.language import And, Atom, Builtin, Definitions, Goal, Not, Or, Predicate
 
 # Unfolding can grow exponentially. Past these sizes, which are estimates, it would cost more than it is likely to save.
 _MAX_JOINS, _MAX_CALLS = 64, 100

@@ -18,13 +18,8 @@ from lineagec.compiler.errors import Error
 from lineagec.compiler.limits import limited, overtime
 from lineagec.compiler.model.literals import Column, Floats, as_ints
 from lineagec.compiler.model.names import Names
-from lineagec.frontends.analysis.learning.labels import Labels
-from lineagec.frontends.analysis.learning.learn import learn_parameters
-from lineagec.frontends.analysis.learning.parameters import FIXED, Parameters
-from lineagec.frontends.analysis.learning.result import Learned
-from lineagec.frontends.analysis.learning.settings import Settings
-from lineagec.frontends.store import Store
-from lineagec.frontends.store.relation import Relation
+from lineagec.frontends.analysis.learning import FIXED, Labels, Learned, Parameters, Settings, learn_parameters
+from lineagec.frontends.store import Relation, Store
 from lineagec.frontends.tables import identifier
 
 # A sample of this size is ample to learn the few weights of the contexts. The frequencies of values come from all rows.
@@ -43,16 +38,16 @@ class _Context:
         self.totals = np.bincount(keys[known], weights[known], keys.max() + 2)[keys]  # The key -1 reads the last, 0.
 
     def weight(self, rows: Column, values: Column) -> Floats:
-        wanted, pairs = self.keys[rows] * self._base + values, np.append(self._pairs, np.iinfo(np.int64).max)
+        wanted, pairs = self.keys[rows] * self._base + values, np.append(self._pairs, [np.iinfo(np.int64).max])
         found = np.searchsorted(pairs, wanted)
-        return np.where(pairs[found] == wanted, np.append(self._weights, 0)[found], 0)
+        return np.where(pairs[found] == wanted, np.append(self._weights, [0])[found], 0)
 
     def likeliest(self, rows: Column, count: int) -> Column:
         """For each row, the `count` commonest values among the rows with its key, padded with -1."""
         keys, values = np.divmod(self._pairs[np.lexsort((-self._weights, self._pairs // self._base))], self._base)
         first, end = (np.searchsorted(keys, self.keys[rows], side)[:, None] for side in ("left", "right"))
         places = first + np.arange(count)
-        return np.append(values, -1)[np.where(places < end, places, -1)]
+        return np.append(values, [-1])[np.where(places < end, places, -1)]
 
 
 def complete_column(

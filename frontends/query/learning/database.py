@@ -14,13 +14,8 @@ from lineagec.compiler.limits import limited, overtime
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import FALSE, as_ints
 from lineagec.compiler.model.names import Columns, Names, as_text
-from lineagec.frontends.analysis.learning.examples import Examples
-from lineagec.frontends.analysis.learning.labels import Labels
-from lineagec.frontends.analysis.learning.learn import learn_parameters, training_data
-from lineagec.frontends.analysis.learning.result import Learned
-from lineagec.frontends.analysis.learning.settings import Settings
-from lineagec.frontends.language.program import Program
-from lineagec.frontends.language.targets import Target, read_asked
+from lineagec.frontends.analysis.learning import Examples, Labels, Learned, Settings, learn_parameters, training_data
+from lineagec.frontends.language import Program, Target, read_asked
 from lineagec.frontends.prolog import ground
 from lineagec.frontends.store import Store
 
@@ -122,7 +117,7 @@ def _matched(lineage: Lineage, names: Names, goal: str) -> Lineage:
             f"no label is for an answer of {goal}: they are for {names!r}, and it has {lineage.answers!r}; "
             "labels on whole atoms need no goal"
         )
-    roots = as_ints(np.append(lineage.roots, FALSE)[positions])
+    roots = as_ints(np.append(lineage.roots, [FALSE])[positions])
     return replace(lineage, answers=names, roots=roots, helper=np.zeros(len(roots), bool))
 
 

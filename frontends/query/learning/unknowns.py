@@ -13,12 +13,9 @@ import numpy as np
 from lineagec.compiler.model.literals import Bools, Floats, Ints, as_ints
 from lineagec.compiler.model.names import Names
 from lineagec.compiler.model.tuples import INDEPENDENT, Tuples
-from lineagec.frontends.analysis.learning.parameters import FIXED, Parameters
-from lineagec.frontends.ground.grounding import Grounding
-from lineagec.frontends.ground.leaves import Leaves, distinct
-from lineagec.frontends.language.marks import Mark, rewritten
-from lineagec.frontends.language.program import Program
-from lineagec.frontends.language.syntax import Place, Source
+from lineagec.frontends.analysis.learning import FIXED, Parameters
+from lineagec.frontends.ground import Grounding, Leaves, distinct
+from lineagec.frontends.language import Mark, Place, Program, Source, rewritten
 from lineagec.frontends.prolog import learnable_marks
 from lineagec.frontends.store import Store
 
@@ -139,7 +136,7 @@ def _rows(store: Store, name: str, used: Ints, declared: bool) -> Rows:
     chosen = (empty & declared) | np.isin(ids, used)
     group = as_ints([])
     if relation.grouped:
-        group = as_ints(np.unique(np.append(leaders, INDEPENDENT), return_inverse=True)[1][:-1] - 1)
+        group = as_ints(np.unique(np.append(leaders, [INDEPENDENT]), return_inverse=True)[1][:-1] - 1)
         chosen |= (group != INDEPENDENT) & np.isin(group, group[np.isin(ids, used)])
     names = store.tuples(name, ids[chosen], ANY_START).names
     of_row = as_ints(np.where(chosen, np.cumsum(chosen) - 1, FIXED))

@@ -1,5 +1,5 @@
 """Lifted inference: what the query alone says about how hard it is, and how to answer it."""
 
-from .plans import Plan, ground_lifted, plans_of
+import lazy_loader
 
-__all__ = ["Plan", "ground_lifted", "plans_of"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -15,15 +15,12 @@ import numpy as np
 from lineagec.compiler.compile.extending import UNFINISHED, Extension
 from lineagec.compiler.compile.pipeline import compile_lineage, unfinished_error
 from lineagec.compiler.errors import BudgetError
+from lineagec.compiler.evaluate.circuit import Circuit
 from lineagec.compiler.model.builder import Builder
-from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.literals import AND, DECISION, FALSE, SUM, TRUE, UNDEFINED, Ints, as_ints
 from lineagec.compiler.model.names import Names
-from lineagec.frontends.ground.grounding import Grounding
-from lineagec.frontends.language.definitions import Definitions
-from lineagec.frontends.language.predicates import Predicate
-from lineagec.frontends.language.syntax import And, Atom, Clause, Goal, Head, Or, Variable
-from lineagec.frontends.language.targets import Target
+from lineagec.frontends.ground import Grounding
+from lineagec.frontends.language import And, Atom, Clause, Definitions, Goal, Head, Or, Predicate, Target, Variable
 
 from .queries import Component, Formula, Parameter, components_of
 from .steps import Independent, Projection, Split, Step

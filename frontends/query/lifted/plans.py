@@ -10,10 +10,9 @@ from textwrap import fill
 from typing import Literal
 
 from lineagec.compiler.errors import BudgetError, Error
-from lineagec.compiler.model.circuit import Circuit
-from lineagec.frontends.ground.grounding import Grounding
-from lineagec.frontends.language.definitions import Definitions
-from lineagec.frontends.language.targets import Asked, Target
+from lineagec.compiler.evaluate.circuit import Circuit
+from lineagec.frontends.ground import Grounding
+from lineagec.frontends.language import Asked, Definitions, Target
 from lineagec.frontends.store import Store
 
 from .combining import Lifting

@@ -10,9 +10,7 @@ from dataclasses import dataclass
 from itertools import combinations, count, product
 from typing import NamedTuple, TypeVar
 
-from lineagec.frontends.language.constants import spell_atom
-from lineagec.frontends.language.predicates import Predicate
-from lineagec.frontends.language.syntax import Atom, Constant, Goal, Variable
+from lineagec.frontends.language import Atom, Constant, Goal, Predicate, Variable, spell_atom
 
 _T = TypeVar("_T")
 

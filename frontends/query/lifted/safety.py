@@ -11,8 +11,7 @@ from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 from itertools import combinations, pairwise, product
 
-from lineagec.frontends.language.flat import DEFINE
-from lineagec.frontends.language.syntax import Variable
+from lineagec.frontends.language import DEFINE, Variable
 
 from .queries import Component, Components, Formula, Logic, Outside, Subgoal, Term, components_of, independent
 

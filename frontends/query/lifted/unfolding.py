@@ -5,24 +5,24 @@ from __future__ import annotations
 from itertools import chain, product
 from math import prod
 
-from lineagec.frontends.language.definitions import Definitions
-from lineagec.frontends.language.flat import KNOWN
-from lineagec.frontends.language.predicates import Predicate
-from lineagec.frontends.language.substitution import substituted
-from lineagec.frontends.language.syntax import (
+from lineagec.frontends.language import (
+    KNOWN,
     And,
     Atom,
     Builtin,
+    Definitions,
     Goal,
     Not,
     Or,
+    Predicate,
+    Target,
+    Term as Written,
     Variable,
     atoms_in,
     outside_negation,
+    substituted,
     variables_in,
 )
-from lineagec.frontends.language.syntax import Term as Written
-from lineagec.frontends.language.targets import Target
 
 from .queries import Outside, Parameter, Subgoal, Term
 

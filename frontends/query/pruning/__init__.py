@@ -1,5 +1,5 @@
 """The best answers of a goal, and those above a threshold, without grounding the rest."""
 
-from .search import Pruner, prunes
+import lazy_loader
 
-__all__ = ["Pruner", "prunes"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -10,9 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from lineagec.compiler.model.literals import Bools, Column, Floats, Ints, as_ints
-from lineagec.frontends.ground.values import equal
-from lineagec.frontends.ground.workspace import Workspace
-from lineagec.frontends.language.syntax import Variable, variables_in
+from lineagec.frontends.ground import Workspace, equal
+from lineagec.frontends.language import Variable, variables_in
 
 from .ceilings import Ceilings, rows_of
 from .relaxation import Leaf, LeafSet, Node, expansions, leaves_of, restricted
@@ -135,7 +134,7 @@ class Candidates:
         return self._all.fetched(self._space, f"SELECT DISTINCT {self._cells} FROM ({self._chosen(positions)})")
 
     def _chosen(self, positions: Ints) -> str:
-        chosen = self._space.bindings([np.append(self._ids[positions], -1), np.append(positions, -1)])
+        chosen = self._space.bindings([np.append(self._ids[positions], [-1]), np.append(positions, [-1])])
         return f"SELECT c.a1 AS place, t.* FROM {self._all.sql} t JOIN {chosen.sql} c ON id = c.a0"
 
 

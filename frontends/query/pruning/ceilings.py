@@ -13,14 +13,10 @@ from functools import cache
 
 from lineagec.compiler.errors import Error
 from lineagec.compiler.model.literals import Column
-from lineagec.frontends.ground.fetching import union_all
-from lineagec.frontends.ground.select import Extent, Select
-from lineagec.frontends.ground.values import Sort, Value, equal
-from lineagec.frontends.ground.workspace import Workspace
-from lineagec.frontends.language.predicates import GOAL
-from lineagec.frontends.language.syntax import Atom, Place, Variable, variables_in
+from lineagec.frontends.ground import Extent, Select, Sort, Value, Workspace, equal, union_all
+from lineagec.frontends.language import GOAL, Atom, Place, Variable, variables_in
 
-from ..lifted.queries import never_equal
+from ..lifted import never_equal
 from .relaxation import Junction, Leaf, Node, bound_in
 
 # Estimates come from this many first rows of a table, which DuckDB reads as one vector.

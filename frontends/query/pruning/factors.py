@@ -10,12 +10,10 @@ from lineagec.compiler.model.builder import Builder
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import FALSE, Column
 from lineagec.compiler.model.names import Names
-from lineagec.frontends.ground.workspace import Workspace
-from lineagec.frontends.language.definitions import Definitions
-from lineagec.frontends.language.syntax import And, Atom, Goal, Variable, conjuncts, variables_in
-from lineagec.frontends.language.targets import Target
+from lineagec.frontends.ground import Workspace
+from lineagec.frontends.language import And, Atom, Definitions, Goal, Target, Variable, conjuncts, variables_in
 
-from ..lifted.queries import connected
+from ..lifted import connected
 from .ceilings import Ceiling, rows_of
 from .relaxation import bound_in, leaves_of, relax
 
@@ -74,7 +72,7 @@ def any_answer(lineage: Lineage) -> Lineage:
     builder = Builder()
     literals = builder.include(lineage, np.concatenate([lineage.roots, lineage.conditions]))
     roots, conditions = np.split(literals, [len(lineage.roots)])
-    return builder.finish(Names.of("answer", ["any"]), builder.any_of([np.append(roots, FALSE)]), conditions)
+    return builder.finish(Names.of("answer", ["any"]), builder.any_of([np.append(roots, [FALSE])]), conditions)
 
 
 def _unfolded(definitions: Definitions, goal: Goal) -> list[Goal]:

@@ -10,12 +10,22 @@ from collections.abc import Callable, Iterator, Set
 from dataclasses import dataclass, replace
 from itertools import count
 
-from lineagec.frontends.language.definitions import Definitions
-from lineagec.frontends.language.flat import HOLDS_IN_SQL
-from lineagec.frontends.language.functions import COMPARISONS
-from lineagec.frontends.language.predicates import Predicate
-from lineagec.frontends.language.substitution import unfolded
-from lineagec.frontends.language.syntax import And, Atom, Builtin, Goal, Not, Or, Variable, conjuncts, variables_in
+from lineagec.frontends.language import (
+    COMPARISONS,
+    HOLDS_IN_SQL,
+    And,
+    Atom,
+    Builtin,
+    Definitions,
+    Goal,
+    Not,
+    Or,
+    Predicate,
+    Variable,
+    conjuncts,
+    unfolded,
+    variables_in,
+)
 from lineagec.frontends.store import Relation
 
 # Calls after this many count as true. More would tighten the bound, and make its SQL longer. The value is an estimate.

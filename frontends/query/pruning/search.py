@@ -16,14 +16,10 @@ from lineagec.compiler.limits import limited
 from lineagec.compiler.model.literals import Column, Floats, Ints, as_ints
 from lineagec.compiler.model.scaled import Scaled
 from lineagec.compiler.progress import report
-from lineagec.frontends.analysis.bounds.refinement import Refinement
-from lineagec.frontends.analysis.topk import Selection, select
-from lineagec.frontends.analysis.topk.ranking import contenders
-from lineagec.frontends.ground.grounding import Grounding
-from lineagec.frontends.ground.workspace import Workspace
-from lineagec.frontends.language.definitions import Definitions
-from lineagec.frontends.language.syntax import ALWAYS, And, Query, Variable
-from lineagec.frontends.language.targets import Asked, Target
+from lineagec.frontends.analysis.bounds import Refinement
+from lineagec.frontends.analysis.topk import Selection, contenders, select
+from lineagec.frontends.ground import Grounding, Workspace
+from lineagec.frontends.language import ALWAYS, And, Asked, Definitions, Query, Target, Variable
 from lineagec.frontends.store import Store
 
 from ..answers import Answers, Reading

@@ -1,5 +1,5 @@
 """Answers queries in SQL: their goals go to the planner, and DuckDB arranges what comes back."""
 
-from .queries import SqlQueries
+import lazy_loader
 
-__all__ = ["SqlQueries"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

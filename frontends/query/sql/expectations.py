@@ -14,12 +14,9 @@ import numpy as np
 
 from lineagec.compiler.model.literals import Column
 from lineagec.frontends.analysis.topk import Selection, select
-from lineagec.frontends.ground.grounding import Grounding
-from lineagec.frontends.ground.outputs import output_cell, output_column
-from lineagec.frontends.ground.values import Sort, Value
+from lineagec.frontends.ground import Grounding, Sort, Value, output_cell, output_column
+from lineagec.frontends.language import Atom, Target, Variable, conjuncts, variables_in
 from lineagec.frontends.language.sql import Expectations, Measure, Statement
-from lineagec.frontends.language.syntax import Atom, Variable, conjuncts, variables_in
-from lineagec.frontends.language.targets import Target
 
 from ..answers import Answers
 from .intervals import interval

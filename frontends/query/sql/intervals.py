@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from lineagec.compiler.errors import Error
-from lineagec.frontends.language.syntax import Sql, Variable, variables_in
+from lineagec.frontends.language import Sql, Variable, variables_in
 
 from .sheets import text_of
 

@@ -20,16 +20,21 @@ from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import Bools, Column, Floats, Ints, as_ints
 from lineagec.compiler.model.names import Names
 from lineagec.frontends.analysis.topk import Selection, select
-from lineagec.frontends.ground.grounding import Grounding
+from lineagec.frontends.ground import Extent, Grounding, Select, Sort, Workspace
 from lineagec.frontends.ground.reductions import Whole, add_certain_rows, too_many_values
-from lineagec.frontends.ground.select import Extent, Select
-from lineagec.frontends.ground.values import Sort
-from lineagec.frontends.ground.workspace import Workspace
-from lineagec.frontends.language.definitions import Definitions
-from lineagec.frontends.language.flat import Literal, Rule
-from lineagec.frontends.language.reductions import Aggregates, Rows
-from lineagec.frontends.language.syntax import Atom, Clause, Not, Variable, conjuncts
-from lineagec.frontends.language.targets import Target
+from lineagec.frontends.language import (
+    Aggregates,
+    Atom,
+    Clause,
+    Definitions,
+    Literal,
+    Not,
+    Rows,
+    Rule,
+    Target,
+    Variable,
+    conjuncts,
+)
 
 from .sheets import Sheet
 

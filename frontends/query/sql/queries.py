@@ -13,20 +13,26 @@ from lineagec.compiler.model.names import Names
 from lineagec.compiler.model.scaled import Scaled
 from lineagec.compiler.options import option
 from lineagec.frontends.analysis.topk import Selection, select_known
-from lineagec.frontends.ground.grounding import Grounding
-from lineagec.frontends.ground.outputs import output_cell, output_column
-from lineagec.frontends.ground.pipeline import argument_types
-from lineagec.frontends.ground.values import Sort, Value
-from lineagec.frontends.ground.workspace import Workspace
-from lineagec.frontends.language.constants import text_of
-from lineagec.frontends.language.definitions import Definitions
-from lineagec.frontends.language.predicates import Predicate
-from lineagec.frontends.language.program import Program
-from lineagec.frontends.language.reductions import Comparison, Rows
+from lineagec.frontends.ground import Grounding, Sort, Value, Workspace, argument_types, output_cell, output_column
+from lineagec.frontends.language import (
+    Asked,
+    Atom,
+    Comparison,
+    Constant,
+    Definitions,
+    Place,
+    Predicate,
+    Program,
+    Query,
+    Rows,
+    Source,
+    Target,
+    Timing,
+    WorldWeight,
+    text_of,
+    variables_in,
+)
 from lineagec.frontends.language.sql import PROBABILITY, Catalog, Parameters, Statement, read_statement, view_clauses
-from lineagec.frontends.language.syntax import Atom, Constant, Place, Query, Source, WorldWeight, variables_in
-from lineagec.frontends.language.targets import Asked, Target
-from lineagec.frontends.language.timing import Timing
 from lineagec.frontends.store import Relation, Store
 
 from ..answers import Answers

@@ -9,7 +9,7 @@ from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import Floats, Ints, as_ints
 from lineagec.compiler.model.names import Columns
 from lineagec.compiler.model.scaled import Scaled
-from lineagec.frontends.ground.workspace import Workspace
+from lineagec.frontends.ground import Workspace
 from lineagec.frontends.language.sql import PROBABILITY, Statement
 
 from ..answers import Answers

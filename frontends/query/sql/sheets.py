@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from lineagec.compiler.model.literals import Column
-from lineagec.frontends.ground.workspace import Workspace
+from lineagec.frontends.ground import Workspace
+from lineagec.frontends.language import Sql, Variable, variables_in
 from lineagec.frontends.language.sql import Statement
-from lineagec.frontends.language.syntax import Sql, Variable, variables_in
 
 
 @dataclass(frozen=True)

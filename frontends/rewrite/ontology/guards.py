@@ -6,9 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count
 
-from lineagec.frontends.language.flat import Rule, helper_atom
-from lineagec.frontends.language.predicates import Predicate
-from lineagec.frontends.language.syntax import Atom, variables_in
+from lineagec.frontends.language import Atom, Predicate, Rule, helper_atom, variables_in
 
 from .positions import Positions
 

@@ -13,11 +13,19 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from lineagec.frontends.language.flat import Rule
-from lineagec.frontends.language.graphs import components
-from lineagec.frontends.language.predicates import Predicate
-from lineagec.frontends.language.substitution import fresh_variables, substituted, unifier_of
-from lineagec.frontends.language.syntax import Atom, Constant, Term, Variable, variables_in
+from lineagec.frontends.language import (
+    Atom,
+    Constant,
+    Predicate,
+    Rule,
+    Term,
+    Variable,
+    components,
+    fresh_variables,
+    substituted,
+    unifier_of,
+    variables_in,
+)
 
 from .positions import Positions, describe
 

@@ -5,10 +5,17 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping
 
-from lineagec.frontends.language.flat import INVENT, Literal, Rule
-from lineagec.frontends.language.graphs import components
-from lineagec.frontends.language.predicates import Predicate
-from lineagec.frontends.language.syntax import Atom, Builtin, Variable, variables_in
+from lineagec.frontends.language import (
+    INVENT,
+    Atom,
+    Builtin,
+    Literal,
+    Predicate,
+    Rule,
+    Variable,
+    components,
+    variables_in,
+)
 
 Position = tuple[Predicate, int]
 

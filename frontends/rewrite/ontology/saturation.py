@@ -14,10 +14,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
 from lineagec.compiler.limits import current
-from lineagec.frontends.language.flat import Literal, Rule
-from lineagec.frontends.language.predicates import Predicate
-from lineagec.frontends.language.substitution import substituted
-from lineagec.frontends.language.syntax import Atom, Constant, Term, Variable, variables_in
+from lineagec.frontends.language import (
+    Atom,
+    Constant,
+    Literal,
+    Predicate,
+    Rule,
+    Term,
+    Variable,
+    substituted,
+    variables_in,
+)
 
 from .guards import guard_of
 from .positions import describe

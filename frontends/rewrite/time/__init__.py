@@ -3,7 +3,6 @@
 An atom of a temporal predicate gets its interval as two more arguments.
 """
 
-from .ground_clauses import lift_temporal_clauses
-from .intervals import remove_time
+import lazy_loader
 
-__all__ = ["lift_temporal_clauses", "remove_time"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -5,25 +5,27 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from lineagec.compiler.errors import Error
-from lineagec.frontends.language.constants import spell_atom, spell_text, split_atom
-from lineagec.frontends.language.definitions import Definitions
-from lineagec.frontends.language.graphs import spread_from
-from lineagec.frontends.language.listing import Listing
-from lineagec.frontends.language.predicates import Predicate
-from lineagec.frontends.language.program import Program
-from lineagec.frontends.language.shapes import merge_alike
-from lineagec.frontends.language.syntax import (
+from lineagec.frontends.language import (
     ALWAYS,
     And,
     Atom,
     Clause,
     Constraint,
+    Definitions,
     Head,
+    Listing,
     Not,
     Place,
+    Predicate,
+    Program,
     Query,
     Statement,
     Variable,
+    merge_alike,
+    spell_atom,
+    spell_text,
+    split_atom,
+    spread_from,
 )
 
 _COIN = Predicate("rule", 1).helper("coin")

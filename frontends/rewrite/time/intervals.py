@@ -12,12 +12,23 @@ from dataclasses import replace
 from itertools import combinations
 
 from lineagec.compiler.errors import Error
-from lineagec.frontends.language.flat import Literal, Rule, atom_of
-from lineagec.frontends.language.functions import EARLIEST, LATEST
-from lineagec.frontends.language.graphs import spread_from
-from lineagec.frontends.language.predicates import Predicate
-from lineagec.frontends.language.syntax import Atom, Builtin, Not, Operation, Term, Variable, variables_in
-from lineagec.frontends.language.timing import Timing
+from lineagec.frontends.language import (
+    EARLIEST,
+    LATEST,
+    Atom,
+    Builtin,
+    Literal,
+    Not,
+    Operation,
+    Predicate,
+    Rule,
+    Term,
+    Timing,
+    Variable,
+    atom_of,
+    spread_from,
+    variables_in,
+)
 
 from ..ruleset import RuleSet
 from .recursion import INSTANT, linearise, solve_by_instants

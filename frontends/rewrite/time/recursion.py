@@ -10,9 +10,18 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import replace
 
-from lineagec.frontends.language.flat import Literal, Rule, atom_of, is_recursive
-from lineagec.frontends.language.predicates import Predicate, Role
-from lineagec.frontends.language.syntax import Atom, Builtin, Not, Variable
+from lineagec.frontends.language import (
+    Atom,
+    Builtin,
+    Literal,
+    Not,
+    Predicate,
+    Role,
+    Rule,
+    Variable,
+    atom_of,
+    is_recursive,
+)
 
 from ..closures import linear_closure
 from ..ruleset import RuleSet

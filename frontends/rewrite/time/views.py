@@ -6,19 +6,23 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from itertools import count
 
-from lineagec.frontends.language.flat import Literal, Rule, helper_atom
-from lineagec.frontends.language.functions import END, START
-from lineagec.frontends.language.predicates import Predicate, Role
-from lineagec.frontends.language.substitution import substituted
-from lineagec.frontends.language.syntax import (
+from lineagec.frontends.language import (
+    END,
+    START,
     Atom,
     Builtin,
     Constant,
     Expression,
+    Literal,
     Not,
     Operation,
     Place,
+    Predicate,
+    Role,
+    Rule,
     Variable,
+    helper_atom,
+    substituted,
     variables_in,
 )
 

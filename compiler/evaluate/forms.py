@@ -14,15 +14,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lineagec.compiler.errors import Error
-from lineagec.compiler.evaluate.weights import Weights, own_weights
 from lineagec.compiler.limits import limited
+from lineagec.compiler.model.keys import Keys
+from lineagec.compiler.model.literals import FIRST_LEAF, TRUE, UNDEFINED, Bools, Ints, as_ints
+from lineagec.compiler.model.tuples import Tuples
+from lineagec.compiler.model.weights import Weights, own_weights
 from lineagec.kernels.base.graph import Graph, graph_from_arrays
 from lineagec.kernels.evaluate.evaluate import Evaluator
 from lineagec.kernels.evaluate.expand import expand
-
-from .keys import Keys
-from .literals import FIRST_LEAF, TRUE, UNDEFINED, Bools, Ints, as_ints
-from .tuples import Tuples
 
 _SPARSE = 0.75  # This share of a table's entries being 0 or 1 makes its gates few enough to compete with its arrays.
 _PRODUCTS_PER_EDGE = 2  # An edge between gates takes about as long to evaluate as this many products in arrays.
@@ -102,7 +101,7 @@ class Form:
     def evaluator(self) -> Evaluator:
         if self.graph.first_gate != FIRST_LEAF + len(self.tuples) + self.tuples.group_count:
             raise ValueError("a circuit's graph has a leaf for each tuple and for each group")
-        tuples, outputs = self.tuples, (np.append(self.roots, self.condition), np.append(self.divisors, TRUE))
+        tuples, outputs = self.tuples, (np.append(self.roots, [self.condition]), np.append(self.divisors, [TRUE]))
         roots, divisors = map(as_ints, outputs)
         return Evaluator(
             self.graph, roots, divisors, len(tuples), tuples.group, tuples.scale, tuples.complete, self.contractions

@@ -12,21 +12,22 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lineagec.compiler.evaluate.evaluation import Evaluation
-from lineagec.compiler.evaluate.indicators import Indicators
-from lineagec.compiler.evaluate.weights import Probabilities, Weights, own_weights, weights_of
+from lineagec.compiler import hooks
 from lineagec.compiler.limits import LimitOptions, limited
+from lineagec.compiler.model.display import Drawn
+from lineagec.compiler.model.literals import FIRST_LEAF, TRUE, Floats, Ints, as_ints
+from lineagec.compiler.model.names import Names
+from lineagec.compiler.model.scaled import Scaled
+from lineagec.compiler.model.tuples import Tuples
+from lineagec.compiler.model.weights import Probabilities, Weights, own_weights, weights_of
 from lineagec.kernels.base.budget import Budget
 from lineagec.kernels.base.graph import Graph
 from lineagec.kernels.evaluate.evaluate import Evaluator, Tape
 from lineagec.kernels.evaluate.jacobian import reached
 
-from .display import Drawn
+from .evaluation import Evaluation
 from .forms import Form
-from .literals import FIRST_LEAF, TRUE, Floats, Ints, as_ints
-from .names import Names
-from .scaled import Scaled
-from .tuples import Tuples
+from .indicators import Indicators
 
 _UNLIMITED = Budget()
 _FEW_STEPS = 1000  # A pass of fewer steps takes microseconds, so it needs neither threads nor limits.
@@ -120,11 +121,8 @@ class Circuit(Drawn):
 
     def save(self, path: str | os.PathLike[str], **limits: Unpack[LimitOptions]) -> None:
         """Write a .lcc file or, if the name ends in .nnf, d-DNNF in c2d's format. `lineagec.load` reads both."""
-        from lineagec.compiler.formats import write_nnf
-        from lineagec.compiler.formats.circuit_file import write_circuit
-
         with limited(f"writing {os.fspath(path)}", **limits):
-            (write_nnf if os.fspath(path).lower().endswith(".nnf") else write_circuit)(self, path)
+            hooks.save_circuit(self, path)
 
     @property
     def form(self) -> Form:

@@ -12,15 +12,15 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from lineagec.compiler.evaluate.weights import Weights, own_weights
+from lineagec.compiler.model.lineage import Lineage
+from lineagec.compiler.model.literals import TRUE, as_ints
+from lineagec.compiler.model.names import Names
+from lineagec.compiler.model.scaled import Scaled
+from lineagec.compiler.model.tuples import Role
+from lineagec.compiler.model.weights import Weights, own_weights
 
 from .circuit import Circuit
 from .forms import Form, Zeros
-from .lineage import Lineage
-from .literals import TRUE, as_ints
-from .names import Names
-from .scaled import Scaled
-from .tuples import Role
 
 Compiler = Callable[[Lineage, Zeros | None], Form]
 _STATE = "tuples", "answers", "notes", "_forms", "_lineage", "_compiler"

@@ -11,10 +11,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lineagec.compiler.errors import Error
-from lineagec.compiler.model.literals import Floats, Ints
-from lineagec.compiler.model.precision import DOUBLE, closed, precision_of
-from lineagec.compiler.model.tuples import INDEPENDENT, Tuples
 from lineagec.kernels.evaluate.weights import all_within, remainders
+
+from .literals import Floats, Ints
+from .precision import DOUBLE, closed, precision_of
+from .tuples import INDEPENDENT, Tuples
 
 Probabilities: TypeAlias = ArrayLike | Mapping[Any, Any] | None
 

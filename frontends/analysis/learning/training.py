@@ -10,15 +10,15 @@ import numpy as np
 
 from lineagec.compiler.compile.pipeline import compile_lineage
 from lineagec.compiler.errors import Error, ImpossibleError
+from lineagec.compiler.evaluate.circuit import Circuit
+from lineagec.compiler.evaluate.unfolding import as_lineage
 from lineagec.compiler.limits import limited
-from lineagec.compiler.model.circuit import Circuit
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import Floats, Ints, as_ints, tuple_literals
 from lineagec.compiler.model.names import Names
 from lineagec.compiler.model.tuples import Role
-from lineagec.compiler.model.unfolding import as_lineage
+from lineagec.frontends.inputs import Given, source_of
 from lineagec.frontends.inputs.networks import Network
-from lineagec.frontends.inputs.sources import Given, source_of
 from lineagec.frontends.tables import ResultTable
 
 from .examples import Examples, copied, read_examples

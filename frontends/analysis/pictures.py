@@ -7,7 +7,7 @@ from typing import Any, Unpack
 
 from lineagec.compiler.limits import LimitOptions, limited
 from lineagec.compiler.pictures import Picture, picture_of
-from lineagec.frontends.inputs.sources import source_of
+from lineagec.frontends.inputs import source_of
 
 
 def draw(

@@ -1,0 +1,2 @@
+from .building import histogram as histogram
+from .summary import Histogram as Histogram

@@ -1,0 +1,1 @@
+from .sources import Given as Given, lineage_of as lineage_of, source_of as source_of

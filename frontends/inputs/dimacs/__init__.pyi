@@ -1,0 +1,1 @@
+from .reading import DIMACS_SUFFIXES as DIMACS_SUFFIXES, read_dimacs as read_dimacs

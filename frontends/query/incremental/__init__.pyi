@@ -1,0 +1,1 @@
+from .following import Follower as Follower

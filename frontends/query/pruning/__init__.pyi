@@ -1,0 +1,1 @@
+from .search import Pruner as Pruner, prunes as prunes

@@ -1,0 +1,1 @@
+from .queries import SqlQueries as SqlQueries

@@ -1,0 +1,1 @@
+from .resolution import resolve_ontology as resolve_ontology
