@@ -42,6 +42,6 @@ def test_bad_options(run, options):
 @pytest.mark.parametrize(("options", "printed"), [("", 0), ("--epsilon 0", 2), ("--top 1", 0)])
 def test_out_of_budget(run, options, printed):
     write(bipartite([40], 1, (0.1, 0.05, 0.1)), "hard.csv", "hard.p.csv")
-    status, lines, errors = run(f"eval hard.csv --probs hard.p.csv --timeout 0.1 {options}")
+    status, lines, errors = run(f"eval hard.csv --probs hard.p.csv --timeout 0.6 {options}")
     assert (status, len(lines)) == (3, printed)
     assert "q40: from " in errors and "--epsilon" in errors
