@@ -1,8 +1,11 @@
+from typing import final
+
 import numpy as np
 from numpy.typing import NDArray
 
 from lineagec.kernels.base.graph import Graph
 
+@final
 class Reachability:
     def __init__(self, lineage: Graph) -> None: ...
     def resolve(
