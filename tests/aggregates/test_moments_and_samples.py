@@ -11,8 +11,9 @@ from test_aggregates import table
 
 import lineagec as lc
 from lineagec.frontends.analysis import aggregates
-from lineagec.frontends.analysis.aggregates import Comparisons, Totals, estimates, functions
+from lineagec.frontends.analysis.aggregates import estimates, functions
 from lineagec.frontends.analysis.aggregates.moments import _quadrature
+from lineagec. import Comparisons, Totals
 
 FUNCTIONS = {
     "sum": sum,

@@ -111,6 +111,7 @@ def test_a_rerun_does_only_what_is_missing_cut_or_changed(tmp_path, numbered):
     assert len(list(out.glob("part-*"))) == 6 and (out / "notes.txt").exists()
 
 
+@pytest.mark.filterwarnings("default:.*lacks 1 of its answers")
 def test_an_answer_over_budget_has_bounds_and_is_finished_later(tmp_path, monkeypatch, capsys):
     cells = np.random.default_rng(0).integers(0, 40, (3, 70))
     columns = {name: [*column, 1, 2] for name, column in zip("xyz", cells, strict=True)}

@@ -7,7 +7,7 @@ import random
 import pytest
 
 import lineagec as lc
-from lineagec.frontends.rewrite import ontology
+from lineagec.frontends.rewrite.ontology import resolution
 from lineagec.frontends.rewrite.ontology.positions import Positions
 
 ARITY = {"a": 1, "b": 1, "r": 2, "s": 2}
@@ -93,7 +93,7 @@ def test_certain_answers_agree_with_the_chase_by_every_method(seed, monkeypatch)
     results = []
     for method in "any", "the chase if it ends", "parts":
         if method != "any":
-            monkeypatch.setattr(ontology, "guarded_rules", lambda positions: [])
+            monkeypatch.setattr(resolution, "guarded_rules", lambda positions: [])
         if method == "parts":
             monkeypatch.setattr(Positions, "endless_invention", lambda self: next(r for r in self.rules if r.invented))
         db = lc.Database()
