@@ -10,10 +10,10 @@ from strategies import lineage_of, models
 from test_aggregates import table
 
 import lineagec as lc
+from lineagec.compiler.model.steps import Comparisons, Totals
 from lineagec.frontends.analysis import aggregates
 from lineagec.frontends.analysis.aggregates import estimates, functions
 from lineagec.frontends.analysis.aggregates.moments import _quadrature
-from lineagec. import Comparisons, Totals
 
 FUNCTIONS = {
     "sum": sum,
