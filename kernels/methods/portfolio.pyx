@@ -13,6 +13,7 @@ from ..base.common cimport Ints
 from .coverage cimport Coverage
 from .method cimport Method
 from .search cimport Search
+from .unions cimport Unions
 from .variable_orders cimport EARLIEST_FIRST, HEAVIEST_FIRST, LATEST_FIRST, LEAVES_LAST
 from .word_search cimport MOST_TUPLES
 
@@ -71,6 +72,7 @@ cdef class Portfolio:
         # A method may have a head start on a dense core.
         for name, method, shares, dense_start in [
             ("coverage", Coverage(core, writer.budget), (UNRIVALLED,) * 3, False),
+            ("unions", Unions(core, writer.budget), (UNRIVALLED,) * 3, False),
             ("elimination", self.elimination, (0, 0, 0), False),
             ("search", Search(core, writer.budget, self.elimination.decomposition), (32, 8, 1), False),
             ("obdd", Apply(core, writer.budget, HEAVIEST_FIRST), (1, 16, 1), False),
