@@ -17,7 +17,7 @@ from lineagec.kernels.compile.jobs import Outcome, Results, Worker
 from lineagec.kernels.compile.plan import Plan
 from lineagec.kernels.methods.circuit_writer import CircuitWriter
 
-METHODS = ("contraction", "elimination", "search", "obdd", "frontier", "coverage", "unions")
+METHODS = ("contraction", "elimination", "search", "obdd", "frontier", "coverage", "disjointness", "unions")
 _UNLIMITED = 1 << 60
 # Under a deadline all jobs get this much work in turn: about 0.07, 1 and 18 s. More turns would restart more work.
 _LIMITS_UNDER_A_DEADLINE = (1 << 20, 1 << 24, 1 << 28)

@@ -8,17 +8,13 @@ So n literals make n log n gates, where an OBDD has n squared.
 An event is a circuit node that is true where it happens, and undefined elsewhere.
 """
 
-cimport cython
 from libc.stdint cimport int64_t
 from libcpp.algorithm cimport sort, stable_sort
-from libcpp.utility cimport pair
 
 from ..base.common cimport FIRST_LEAF, TRUE, UNDEFINED, shrink
 from ..base.nodes cimport add, add_all, decide, is_undefined, multiply
 
 LEAST_DEPTH = 12  # With fewer literals in a clause, the other methods make smaller circuits.
-
-ctypedef pair[int32_t, int32_t] Run  # from one clause up to another
 
 cdef enum:
     RUNS_FOR_AN_EDGE = 4  # The search for spans gives up after this many runs for each edge, so it stays linear.
@@ -48,7 +44,6 @@ cdef bint starts_earlier(const Span& a, const Span& b) noexcept nogil:
     return a.first < b.first
 
 
-@cython.final
 cdef class Coverage(Method):
     def __init__(self, core, budget):
         super().__init__(core, budget)
@@ -56,16 +51,9 @@ cdef class Coverage(Method):
 
     cdef int start(self) except -1 nogil:
         cdef int32_t node = 1, high
-        self.given_up = not (
-            self.core.outputs.empty()
-            and self.core.variable_count() == self.core.graph.first_gate - FIRST_LEAF
-            and self.core.variable_count() >= 2 * self.least_depth
-            and self.find_spans()
-            and self.depth() >= self.least_depth
-        )
+        self.given_up = not self.suits()
         if self.given_up:
             return 0
-        stable_sort(self.spans.begin(), self.spans.end(), starts_earlier)
         self.events.assign(4 * <size_t>self.clause_count, UNDEFINED)
         self.pending.assign(self.events.size(), TRUE)
         self.reached.assign(self.clause_count, False)
@@ -76,6 +64,20 @@ cdef class Coverage(Method):
             self.events[node] = TRUE
             node, high = 2 * node, high // 2
         return 0
+
+    cdef int suits(self) except -1 nogil:
+        """Return whether the core is a deep stack of independent tuples. If so, `spans` has them in order."""
+        cdef vector[vector[Run]] runs
+        if not (
+            self.core.variable_count() == self.core.graph.first_gate - FIRST_LEAF
+            and self.core.variable_count() >= 2 * self.least_depth
+            and self.find_runs(runs)
+            and self.find_spans(runs)
+            and self.depth() >= self.least_depth
+        ):
+            return False
+        stable_sort(self.spans.begin(), self.spans.end(), starts_earlier)
+        return True
 
     cdef int find_clauses(self, Ints& clauses) except -1 nogil:
         """Return whether all gates are disjunctions. List the conjuncts in order, less the subsumed ones."""
@@ -98,19 +100,23 @@ cdef class Coverage(Method):
                 clauses.push_back(literal)
         return not clauses.empty()
 
-    cdef int find_spans(self) except -1 nogil:
-        """Return whether each tuple has one sign and one run. Gates hand their runs down, and may have several."""
-        cdef int32_t literal, j
-        cdef size_t effort = 0
+    cdef int find_runs(self, vector[vector[Run]]& runs) except -1 nogil:
+        """Put the clauses in a row, and list by literal where each stands. Return False if there is no such row."""
+        cdef int32_t j
         cdef Ints clauses
-        cdef vector[vector[Run]] runs  # by literal
-        cdef Run run
-        if not self.find_clauses(clauses):
+        if not self.core.outputs.empty() or not self.find_clauses(clauses):
             return False
         self.clause_count = clauses.size()
         runs.resize(2 * self.core.graph.end())
         for j in range(self.clause_count):
             runs[clauses[j]].push_back(Run(j, j + 1))
+        return True
+
+    cdef int find_spans(self, vector[vector[Run]]& runs) except -1 nogil:
+        """Return whether each tuple has one sign and one run. Gates hand their runs down, and may have several."""
+        cdef int32_t literal, j
+        cdef size_t effort = 0
+        cdef Run run
         self.spans.clear()
         for literal in range(2 * self.core.graph.end() - 1, 2 * FIRST_LEAF - 1, -1):
             if runs[literal].empty():
@@ -122,7 +128,7 @@ cdef class Coverage(Method):
                 self.spans.push_back(Span(runs[literal][0].first, runs[literal][0].second, literal))
                 continue
             effort += runs[literal].size() * self.core.graph.arity(literal >> 1)
-            if effort > RUNS_FOR_AN_EDGE * self.core.graph.inputs.size():
+            if not literal & 1 or effort > RUNS_FOR_AN_EDGE * self.core.graph.inputs.size():
                 return False
             for run in runs[literal]:
                 for j in range(self.core.graph.arity(literal >> 1)):
@@ -180,12 +186,16 @@ cdef class Coverage(Method):
         elif high - low == 1:
             self.events[node] = add(self.circuit, self.events[node], self.extension(span.literal))
         else:
-            self.narrow(2 * node, self.pending[node])
-            self.narrow(2 * node + 1, self.pending[node])
-            self.pending[node] = TRUE
+            self.hand_down(node)
             self.update(2 * node, low, middle, span)
             self.update(2 * node + 1, middle, high, span)
             self.events[node] = add(self.circuit, self.events[2 * node], self.events[2 * node + 1])
+        return 0
+
+    cdef int hand_down(self, int32_t node) except -1 nogil:
+        self.narrow(2 * node, self.pending[node])
+        self.narrow(2 * node + 1, self.pending[node])
+        self.pending[node] = TRUE
         return 0
 
     cdef int narrow(self, int32_t node, int32_t condition) except -1 nogil:

@@ -11,6 +11,7 @@ from libc.math cimport fmax, fmin
 
 from ..base.common cimport Ints
 from .coverage cimport Coverage
+from .disjointness cimport Disjointness
 from .method cimport Method
 from .search cimport Search
 from .unions cimport Unions
@@ -72,6 +73,7 @@ cdef class Portfolio:
         # A method may have a head start on a dense core.
         for name, method, shares, dense_start in [
             ("coverage", Coverage(core, writer.budget), (UNRIVALLED,) * 3, False),
+            ("disjointness", Disjointness(core, writer.budget), (UNRIVALLED,) * 3, False),
             ("unions", Unions(core, writer.budget), (UNRIVALLED,) * 3, False),
             ("elimination", self.elimination, (0, 0, 0), False),
             ("search", Search(core, writer.budget, self.elimination.decomposition), (32, 8, 1), False),

@@ -1,4 +1,4 @@
-"""The pieces of deep stacks under evidence, against worlds and against formulas for their probabilities."""
+"""The pieces of deep stacks under evidence and constraints, against worlds and against sums over instants."""
 
 import random
 from contextlib import suppress
@@ -53,3 +53,56 @@ def test_true_evidence_on_a_deep_stack_takes_n_log_n_gates(windows):
     expected = [all_seen((time, time + 1), *windows) for time in np.array(answers["valid_from"])[::7]]
     assert answers.probability[::7] == pytest.approx(np.array(expected) / all_seen(*windows))
     assert len(answers.circuit.graph) < 15 * count * np.log2(count)
+
+
+@patch("lineagec.kernels.methods.coverage.LEAST_DEPTH", 1)
+def test_denied_pairs_are_compiled_rightly_or_left_to_other_methods():
+    compiled = 0
+    for seed in range(80):
+        rng, names = random.Random(seed), [f"t{i}" for i in range(7)]
+        sides = [[[] for _ in range(7)] for _ in range(2)]
+        for i, name in enumerate(names):
+            first, literal = rng.randrange(5), rng.choice([name, name, ("not", name)])
+            for piece in sides[i % 2][first : first + rng.randint(1, 5)]:
+                piece.append(literal)
+        if seed % 3 == 0:  # A stray literal may break its run, be on both sides, or have two signs.
+            rng.choice(rng.choice(sides)).append(rng.choice(names))
+        pieces = [("or", *piece) for side in sides for piece in side if piece]
+        answers = {f"q{i}": ("not", each) if seed % 7 == i == 0 else each for i, each in enumerate(pieces)}
+        denied = [("not", ("and", ("or", *a), ("or", *b))) for a, b in zip(*sides, strict=True) if a and b]
+        model = Model({name: rng.randint(1, 7) / 8 for name in names}, answers, [], denied)
+        with patch.object(schedule, "METHODS", ["disjointness", "elimination"]):
+            circuit = lc.compile(lineage_of(model), threads=1)
+        check_structure(circuit, model)
+        assert circuit.probability().tolist() == pytest.approx(model.probabilities(), rel=1e-12, abs=0)
+        compiled += circuit.notes.get("disjointness", 0)
+    assert compiled > 40
+
+
+def never_together(who, starts, ends, p, width):
+    """reach[side, r] is the chance of no clash so far, with the last interval to end being that side's, at r."""
+    reach = np.zeros((2, width + 1))
+    reach[0, 0] = 1
+    for start, end, side, chance in sorted(zip(starts, ends, who, p, strict=True)):
+        extended = (reach[side, :end].sum() + reach[1 - side, : start + 1].sum()) * chance
+        reach[side, :end] *= 1 - chance
+        reach[1 - side] *= 1 - chance
+        reach[side, end] += extended
+    return reach.sum()
+
+
+@pytest.mark.parametrize(("width", "longest"), [(100, 100), (3000, 600), (3000, 3000)])
+@pytest.mark.parametrize("constraint", [":- seen(0), seen(1).", r":- seen(A), seen(B), A \= B."])
+def test_two_deep_stacks_exclude_each_other_in_n_log_n_gates(width, longest, constraint):
+    rng, db, count = np.random.default_rng(width), lc.Database(), 600
+    who, starts, p = rng.integers(0, 2, count), rng.integers(0, width, count), rng.random(count) * 8 / count
+    ends = starts + rng.integers(1, longest, count)
+    db.add_table("seen", {"who": who, "valid_from": starts, "valid_to": ends, "p": p})
+    db.add_rules(constraint)
+    answers, allowed = db.query("seen(Who)"), never_together(who, starts, ends, p, 2 * width)
+    for row in rng.integers(0, len(answers), 8):
+        time = answers["valid_from"][row]
+        covering = (who == answers["Who"][row]) & (starts <= time) & (time < ends)
+        bare = np.prod(1 - p[covering]) * never_together(who, starts, ends, p * ~covering, 2 * width)
+        assert answers.probability[row] == pytest.approx(1 - bare / allowed)
+    assert len(answers.circuit.graph) < 25 * count * np.log2(count)
