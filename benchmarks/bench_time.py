@@ -57,6 +57,18 @@ def joined(count):
     return db, r"seen(0), \+ seen(1)"
 
 
+def observed(count):
+    db, goal = stacked(count)
+    db.add_rules(f"evidence(seen(0)@{count}).")
+    return db, goal
+
+
+def disjoint(count):
+    db, _ = joined(count)
+    db.add_rules(":- seen(0), seen(1).")
+    return db, "seen(Who)"
+
+
 def hierarchy(count):
     """Each person has two possible bosses, for intervals that mostly overlap."""
     rng, db, who = np.random.default_rng(0), lc.Database(), np.arange(count) // 2 + 1
@@ -131,6 +143,14 @@ class Covered(Stacked):
     make = staticmethod(covered)
 
 
+class Observed(Covered):
+    make = staticmethod(observed)
+
+
+class Disjoint(Covered):
+    make = staticmethod(disjoint)
+
+
 class Hierarchy(Stacked):
     params = (10_000, 100_000)
     make = staticmethod(hierarchy)
@@ -158,6 +178,6 @@ if __name__ == "__main__":
     if sys.argv[1:]:
         measure(globals()[sys.argv[1]], int(sys.argv[2]))
     else:
-        for each in Stacked, Joined, Covered, People, Hierarchy, SharedHardPart:
+        for each in Stacked, Joined, Covered, Observed, Disjoint, People, Hierarchy, SharedHardPart:
             for size in each.params:
                 subprocess.run([sys.executable, "-m", __spec__.name, each.__name__, str(size)], check=True)

@@ -9,9 +9,14 @@ from .coverage cimport Coverage
 cdef class Disjointness(Coverage):
     cdef Bytes sides  # by node
     cdef Ints pieces  # by instant and side: a literal, or FALSE
+    cdef Ints pairs, clauses  # the conjuncts that deny two pieces, and those that require one
+    cdef Bytes required  # by instant and side
     cdef Ints marks  # by literal
     cdef int32_t instant, idle
+    cdef bint backwards
 
+    cdef int find_pairs(self) except -1 nogil
+    cdef int find_required(self) except -1 nogil
     cdef int find_sides(self) except -1 nogil
     cdef int find_instants(self) except -1 nogil
     cdef int pass_instant(self) except -1 nogil

@@ -1,6 +1,6 @@
 """Compiles the constraint that two stacks of intervals never hold together, and the pieces of both under it.
 
-Each conjunct is an instant: it denies a pair of disjunctions, one from each side. As in `Coverage`, each literal must
+At each instant a conjunct denies a pair of disjunctions, one from each side. As in `Coverage`, each literal must
 belong to a run of instants, and a sweep takes the literals by their first instants. A state is the event that the true
 literals so far reach just to some later instant. Only one side can do so, and each side has a segment tree of states.
 In the remaining state, `idle`, neither does. A piece holds in all states of its side, so it puts one mark at the root
@@ -9,7 +9,7 @@ of that tree, and `differentiate` gives every piece from those marks. So n liter
 
 cimport cython
 from libc.stdint cimport int64_t
-from libcpp.algorithm cimport sort
+from libcpp.algorithm cimport reverse, sort
 from libcpp.vector cimport vector
 
 from ..base.common cimport AND, FALSE, FIRST_LEAF, TRUE, UNDEFINED, Longs, find_root, unite
@@ -24,7 +24,12 @@ cdef enum:
 @cython.final
 cdef class Disjointness(Coverage):
     cdef int start(self) except -1 nogil:
+        self.backwards = False
         self.given_up = not self.suits()
+        if self.given_up and not self.core.outputs.empty():  # The pairs and the outputs may run in opposite directions.
+            self.backwards = True
+            self.given_up = not self.suits()
+        self.given_up = self.given_up or not self.find_required()
         if self.given_up:
             return 0
         self.events.assign(8 * <size_t>self.clause_count, UNDEFINED)
@@ -36,13 +41,12 @@ cdef class Disjointness(Coverage):
 
     cdef int find_runs(self, vector[vector[Run]]& runs) except -1 nogil:
         cdef int32_t literal, i
-        for literal in self.core.conjuncts:
-            if not (self.core.graph.is_gate(literal) and literal & 1 and self.core.graph.arity(literal >> 1) == 2):
-                return False
+        if not self.find_pairs():
+            return False
         for literal in self.core.outputs:
             if literal >> 1 < FIRST_LEAF:
                 return False
-        if self.core.conjuncts.empty() or not self.find_sides():
+        if not self.find_sides():
             return False
         self.find_instants()
         self.clause_count = self.pieces.size() // 2
@@ -51,13 +55,56 @@ cdef class Disjointness(Coverage):
             runs[self.pieces[i]].push_back(Run(i // 2, i // 2 + 1))
         return True
 
+    cdef int find_pairs(self) except -1 nogil:
+        """Return whether each conjunct denies a pair or is a longer clause, and some are pairs."""
+        cdef int32_t literal
+        self.pairs.clear()
+        self.clauses.clear()
+        for literal in self.core.conjuncts:
+            if not (self.core.graph.is_gate(literal) and literal & 1):
+                return False
+            if self.core.graph.arity(literal >> 1) == 2:
+                self.pairs.push_back(literal)
+            else:
+                self.clauses.push_back(literal)
+        if self.backwards:
+            reverse(self.pairs.begin(), self.pairs.end())
+        return self.pairs.size() > self.clauses.size()
+
+    cdef int find_required(self) except -1 nogil:
+        """Return whether each longer clause lists just the literals that one side has at some instant."""
+        cdef int32_t clause, j, literal, side, first, end, arity
+        cdef Ints depths  # by instant and side
+        cdef vector[Run] runs  # by literal
+        cdef Span span
+        self.required.assign(2 * self.clause_count, False)
+        depths.assign(2 * self.clause_count + 2, 0)
+        runs.resize(2 * self.core.graph.end())
+        for span in self.spans:
+            runs[span.literal] = Run(span.first, span.end)
+            depths[2 * span.first + self.sides[span.literal >> 1]] += 1
+            depths[2 * span.end + self.sides[span.literal >> 1]] -= 1
+        for j in range(2 * self.clause_count):
+            depths[j + 2] += depths[j]
+        for clause in self.clauses:
+            first, end, side, arity = 0, self.clause_count, self.sides[clause >> 1], self.core.graph.arity(clause >> 1)
+            for j in range(arity):
+                literal = self.core.graph.inputs_of(clause >> 1)[j] ^ 1
+                first, end = max(first, runs[literal].first), min(end, runs[literal].second)
+            while first < end and depths[2 * first + side] != arity:
+                first += 1
+            if first >= end:
+                return False
+            self.required[2 * first + side] = True
+        return True
+
     cdef int find_sides(self) except -1 nogil:
         """Return whether each pair can have a piece on each side, while other gates are on the side of their inputs."""
         cdef int32_t end = self.core.graph.end(), node, j, child, literal
         cdef Ints sets  # Member 2 * node + side says that the node is on that side.
         cdef Bytes denied
         denied.assign(end, False)
-        for literal in self.core.conjuncts:
+        for literal in self.pairs:
             denied[literal >> 1] = True
         for j in range(2 * end):
             sets.push_back(j)
@@ -74,19 +121,19 @@ cdef class Disjointness(Coverage):
         return True
 
     cdef int find_instants(self) except -1 nogil:
-        """Take the conjuncts in order. An output that is in none gets an instant after the one before it on its side.
+        """Take the pairs in order. An output that is in none gets an instant after the one before it on its side.
 
-        Grounding makes both in the order of time. In another order the runs break, which `find_spans` notices.
+        This relies on both being in the order of time. Otherwise the runs break, which `find_spans` notices.
         """
-        cdef int32_t count = self.core.conjuncts.size(), i, j, literal, side
+        cdef int32_t count = self.pairs.size(), i, j, literal, side
         cdef int32_t[2] cursors = [0, 0]
         cdef Ints paired, firsts
-        cdef Longs alone  # the conjunct that follows an output, above the output's position
+        cdef Longs alone  # the pair that follows an output, above the output's position
         paired.resize(2 * count)
         firsts.assign(2 * self.core.graph.end(), -1)
         for i in range(count - 1, -1, -1):
             for j in range(2):
-                literal = self.core.graph.inputs_of(self.core.conjuncts[i] >> 1)[j]
+                literal = self.core.graph.inputs_of(self.pairs[i] >> 1)[j]
                 paired[2 * i + self.sides[literal >> 1]], firsts[literal] = literal, i
         for i in range(<int32_t>self.core.outputs.size()):
             literal = self.core.outputs[i]
@@ -138,7 +185,7 @@ cdef class Disjointness(Coverage):
         if self.core.outputs.empty() and not is_undefined(self.events[other]):
             self.failures.push_back(decide(self.circuit, span.literal, self.events[other], UNDEFINED))
         self.narrow(other, self.absent)
-        self.extended.assign(1, self.idle)
+        self.extended.assign(not is_undefined(self.idle), self.idle)
         self.idle = multiply(self.circuit, self.idle, self.absent)
         self.reached[2 * (span.end - 1) + side] = True
         return self.extend(ROOT + side, 0, self.clause_count, span.end - 1, span.literal)
@@ -161,14 +208,21 @@ cdef class Disjointness(Coverage):
         return 0
 
     cdef int pass_instant(self) except -1 nogil:
-        """Mark the outputs that are first seen at this instant, and end the states that reach no further."""
+        """Apply what is required at this instant, mark new outputs, and end the states that reach no further."""
         cdef int32_t side, piece
         cdef int32_t[2] always = [TRUE, TRUE]
         for side in range(2):
             piece = self.pieces[2 * self.instant + side]
+            if self.required[2 * self.instant + side]:
+                self.failures.push_back(add(self.circuit, self.idle, self.events[ROOT + 1 - side]))
+                if is_undefined(self.failures.back()):
+                    self.failures.pop_back()
+                self.idle = UNDEFINED
+                self.narrow(ROOT + 1 - side, UNDEFINED)
             if self.marks[piece] == TRUE:
                 self.marks[piece] = self.circuit.append(AND, always, 2)
                 self.narrow(ROOT + side, self.marks[piece])
+        for side in range(2):
             if self.reached[2 * self.instant + side]:
                 self.retire(ROOT + side, 0, self.clause_count)
         self.instant += 1

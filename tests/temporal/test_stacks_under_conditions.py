@@ -70,7 +70,8 @@ def test_denied_pairs_are_compiled_rightly_or_left_to_other_methods():
         pieces = [("or", *piece) for side in sides for piece in side if piece]
         answers = {f"q{i}": ("not", each) if seed % 7 == i == 0 else each for i, each in enumerate(pieces)}
         denied = [("not", ("and", ("or", *a), ("or", *b))) for a, b in zip(*sides, strict=True) if a and b]
-        model = Model({name: rng.randint(1, 7) / 8 for name in names}, answers, [], denied)
+        evidence = [piece for piece in pieces if len(piece) > 3][: seed % 4]
+        model = Model({name: rng.randint(1, 7) / 8 for name in names}, answers, [], denied + evidence)
         with patch.object(schedule, "METHODS", ["disjointness", "elimination"]):
             circuit = lc.compile(lineage_of(model), threads=1)
         check_structure(circuit, model)
@@ -106,3 +107,26 @@ def test_two_deep_stacks_exclude_each_other_in_n_log_n_gates(width, longest, con
         bare = np.prod(1 - p[covering]) * never_together(who, starts, ends, p * ~covering, 2 * width)
         assert answers.probability[row] == pytest.approx(1 - bare / allowed)
     assert len(answers.circuit.graph) < 25 * count * np.log2(count)
+
+
+def test_two_stacks_that_exclude_each_other_are_asked_and_observed_at_an_instant():
+    rng, db, count = np.random.default_rng(0), lc.Database(), 400
+    (starts, ends), who = np.sort(rng.permutation(2 * count).reshape(count, 2)).T, rng.integers(0, 2, count)
+    p = rng.random(count) * 8 / count
+    db.add_table("seen", {"who": who, "valid_from": starts, "valid_to": ends, "p": p})
+    db.add_rules(":- seen(0), seen(1).")
+
+    def without(*instants):
+        """The chance of no clash, with side 0 absent at these instants."""
+        absent = (who == 0) & np.any([(starts <= time) & (time < ends) for time in (-1, *instants)], axis=0)
+        return np.prod(1 - p[absent]) * never_together(who, starts, ends, p * ~absent, 2 * count)
+
+    answers = db.query("seen(0)", at=400)
+    assert answers.probability == pytest.approx([1 - without(400) / without()])
+    assert set(answers.circuit.notes) == {"disjointness"}
+    db.add_rules("evidence(seen(0)@400).")
+    answers = db.query("seen(0)")
+    time = answers["valid_from"][100]
+    expected = 1 - (without(time) - without(time, 400)) / (without() - without(400))
+    assert answers.probability[100] == pytest.approx(expected)
+    assert set(answers.circuit.notes) == {"disjointness"}
