@@ -13,7 +13,6 @@ cdef class Disjointness(Coverage):
     cdef Bytes required  # by instant and side
     cdef Ints marks  # by literal
     cdef int32_t instant, idle
-    cdef bint backwards
 
     cdef int find_pairs(self) except -1 nogil
     cdef int find_required(self) except -1 nogil

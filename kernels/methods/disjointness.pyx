@@ -9,7 +9,7 @@ of that tree, and `differentiate` gives every piece from those marks. So n liter
 
 cimport cython
 from libc.stdint cimport int64_t
-from libcpp.algorithm cimport reverse, sort
+from libcpp.algorithm cimport find, sort
 from libcpp.vector cimport vector
 
 from ..base.common cimport AND, FALSE, FIRST_LEAF, TRUE, UNDEFINED, Longs, find_root, unite
@@ -24,12 +24,7 @@ cdef enum:
 @cython.final
 cdef class Disjointness(Coverage):
     cdef int start(self) except -1 nogil:
-        self.backwards = False
-        self.given_up = not self.suits()
-        if self.given_up and not self.core.outputs.empty():  # The pairs and the outputs may run in opposite directions.
-            self.backwards = True
-            self.given_up = not self.suits()
-        self.given_up = self.given_up or not self.find_required()
+        self.given_up = not (self.suits() and self.find_required())
         if self.given_up:
             return 0
         self.events.assign(8 * <size_t>self.clause_count, UNDEFINED)
@@ -56,23 +51,22 @@ cdef class Disjointness(Coverage):
         return True
 
     cdef int find_pairs(self) except -1 nogil:
-        """Return whether each conjunct denies a pair or is a longer clause, and some are pairs."""
-        cdef int32_t literal
+        """Return whether each conjunct denies a pair or is a clause, and some are pairs."""
+        cdef int32_t literal, last
         self.pairs.clear()
         self.clauses.clear()
         for literal in self.core.conjuncts:
             if not (self.core.graph.is_gate(literal) and literal & 1):
                 return False
-            if self.core.graph.arity(literal >> 1) == 2:
+            last = self.core.graph.inputs_of(literal >> 1)[self.core.graph.arity(literal >> 1) - 1]
+            if self.core.graph.arity(literal >> 1) == 2 and (last & 1 or not self.core.graph.is_gate(last)):
                 self.pairs.push_back(literal)
             else:
                 self.clauses.push_back(literal)
-        if self.backwards:
-            reverse(self.pairs.begin(), self.pairs.end())
         return self.pairs.size() > self.clauses.size()
 
     cdef int find_required(self) except -1 nogil:
-        """Return whether each longer clause lists just the literals that one side has at some instant."""
+        """Return whether each clause is a piece, or lists just the literals that one side has at some instant."""
         cdef int32_t clause, j, literal, side, first, end, arity
         cdef Ints depths  # by instant and side
         cdef vector[Run] runs  # by literal
@@ -87,6 +81,10 @@ cdef class Disjointness(Coverage):
         for j in range(2 * self.clause_count):
             depths[j + 2] += depths[j]
         for clause in self.clauses:
+            j = find(self.pieces.begin(), self.pieces.end(), clause) - self.pieces.begin()
+            if j < 2 * self.clause_count:
+                self.required[j] = True
+                continue
             first, end, side, arity = 0, self.clause_count, self.sides[clause >> 1], self.core.graph.arity(clause >> 1)
             for j in range(arity):
                 literal = self.core.graph.inputs_of(clause >> 1)[j] ^ 1
@@ -123,7 +121,7 @@ cdef class Disjointness(Coverage):
     cdef int find_instants(self) except -1 nogil:
         """Take the pairs in order. An output that is in none gets an instant after the one before it on its side.
 
-        This relies on both being in the order of time. Otherwise the runs break, which `find_spans` notices.
+        Grounding makes both in the order of time. In another order the runs break, which `find_spans` notices.
         """
         cdef int32_t count = self.pairs.size(), i, j, literal, side
         cdef int32_t[2] cursors = [0, 0]

@@ -70,7 +70,7 @@ def test_denied_pairs_are_compiled_rightly_or_left_to_other_methods():
         pieces = [("or", *piece) for side in sides for piece in side if piece]
         answers = {f"q{i}": ("not", each) if seed % 7 == i == 0 else each for i, each in enumerate(pieces)}
         denied = [("not", ("and", ("or", *a), ("or", *b))) for a, b in zip(*sides, strict=True) if a and b]
-        evidence = [piece for piece in pieces if len(piece) > 3][: seed % 4]
+        evidence = [("or", *piece) for piece in sides[0] if piece[2:]][: seed % 4]
         model = Model({name: rng.randint(1, 7) / 8 for name in names}, answers, [], denied + evidence)
         with patch.object(schedule, "METHODS", ["disjointness", "elimination"]):
             circuit = lc.compile(lineage_of(model), threads=1)
@@ -100,7 +100,7 @@ def test_two_deep_stacks_exclude_each_other_in_n_log_n_gates(width, longest, con
     ends = starts + rng.integers(1, longest, count)
     db.add_table("seen", {"who": who, "valid_from": starts, "valid_to": ends, "p": p})
     db.add_rules(constraint)
-    answers, allowed = db.query("seen(Who)"), never_together(who, starts, ends, p, 2 * width)
+    answers, allowed = db.query("seen(Who)", timeout=30), never_together(who, starts, ends, p, 2 * width)
     for row in rng.integers(0, len(answers), 8):
         time = answers["valid_from"][row]
         covering = (who == answers["Who"][row]) & (starts <= time) & (time < ends)
