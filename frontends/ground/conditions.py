@@ -37,6 +37,9 @@ class Conditions:
             if can_fire(rule, self._space.extents):
                 for select, signed in instances.ladders.groundings(rule):
                     body = self._space.numbers(select, signed or [HOLDS], rule.head.place)
+                    if len(body) == 2 and any(atom.predicate.role == "pieces" for atom in rule.atoms):
+                        by_time = np.lexsort(body[::-1])  # In this order, the compiler can sweep over two stacks.
+                        body = [column[by_time] for column in body]
                     self._violations.append(_Violations(rule, select, signed or [HOLDS], body))
         self.signed = [self._evidence, *(column for *_, body in self._violations for column in body)]
         self._kept = as_ints([])
