@@ -137,7 +137,8 @@ class _Recursion:
 
     def _extent(self, predicate: Predicate, part: int, table: str, number: str = "0") -> Extent:
         cells = "".join(f", {identifier(slot)} AS a{position}" for position, slot in enumerate(self._slots(predicate)))
-        return Extent(f"(SELECT {number} AS id{cells} FROM {table} WHERE part = {part})", self.sorts[predicate])
+        where = f" WHERE part = {part}" * (len(self.sorts) > 1)
+        return Extent(f"(SELECT {number} AS id{cells} FROM {table}{where})", self.sorts[predicate])
 
     def _extents(self, table: str) -> dict[Predicate, Extent]:
         return self.space.extents | {key: self._extent(key, part, table) for part, key in enumerate(self.sorts)}

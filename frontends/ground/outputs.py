@@ -84,7 +84,7 @@ def _in_order(instances: Instantiator, request: Fetch) -> Fetched:
     # A derived extent in memory has been sorted by its arguments, which is the order of the answers.
     is_sorted = rule.head.arguments == rule.atoms[0].arguments and rule.atoms[0].predicate in instances.ruleset.rules
     if (
-        is_sorted
+        (is_sorted or not values)
         and all(output_cell(v) == v.sql and v.kind != "mixed" for v in values)
         and (found := in_memory(space, request))
     ):

@@ -141,6 +141,14 @@ class Workspace:
         sql = f"(SELECT {cells} FROM {self._registered(np.arange(len(columns[0])), columns)})"
         return Extent(sql, tuple(map(Sort, kinds)), count=len(columns[0]), certain=True)
 
+    def among(self, extent: Extent, ids: Column) -> str:
+        """SQL for the rows of an extent that have these distinct ids."""
+        if len(ids) == extent.count:
+            return extent.sql
+        if extent.count <= _INLINE_ROWS:
+            return f"(FROM {extent.sql} WHERE list_contains('{ids.tolist()}'::BIGINT[], id))"
+        return f"(FROM {extent.sql} SEMI JOIN {self.registered({'id': ids})} USING (id))"
+
     def _registered(self, ids: Column, columns: Sequence[Column]) -> str:
         return self.registered({"id": ids} | {f"a{i}": cells for i, cells in enumerate(columns)})
 

@@ -40,6 +40,9 @@ _FREE: Pattern = frozenset()
 # An unfiltered atom restricts a call only if the callee has more than _LARGE rows, and _MUCH_SMALLER times as many as
 # the atom. Otherwise the demand relation costs more than it saves. Both values are estimates.
 _MUCH_SMALLER, _LARGE = 100, 10_000
+# A walk over up to this many rows is done whole, since its demand would be a second walk. A higher value, which is an
+# estimate, wastes more rounds where only the start of a long path is asked for.
+_SHORT_WALK = 500
 
 
 @dataclass(frozen=True)
@@ -312,7 +315,15 @@ class _DemandAnalysis:
             return True
         later = [atom_of(each).predicate for each in waiting if not isinstance(each, Builtin)]
         large = max(_LARGE, _MUCH_SMALLER * self.sizes[atom.predicate])
-        return any(key in self.recursive or self.sizes[key] > large for key in later if key in self.rules)
+        derived = (key for key in later if key in self.rules and not self._is_short_walk(key))
+        return any(key in self.recursive or self.sizes[key] > large for key in derived)
+
+    def _is_short_walk(self, predicate: Predicate) -> bool:
+        """Whether it has one argument, and its rules only join itself with small tables."""
+        if predicate.arity != 1 or self.sizes[predicate] > _SHORT_WALK:
+            return False
+        body = (literal for rule in self.rules[predicate] for literal in rule.body)
+        return all(isinstance(x, Atom) and (x.predicate == predicate or x.predicate not in self.rules) for x in body)
 
 
 def _unsafe_message(unsafe: _Unsafe) -> str:

@@ -187,3 +187,13 @@ def test_the_command_takes_a_file_and_rules(tmp_path, capfd):
     query.write_text("SELECT item,\n cost FROM sold_items")
     assert main(["sql", str(query), "--data", str(tmp_path)]) == 2
     assert "total.sql, line 2, column 2" in capfd.readouterr().err
+
+
+@pytest.mark.parametrize("groups", [9, 900])
+def test_a_comparison_that_only_some_groups_can_pass(groups):
+    db, keys = lc.Database(), np.arange(groups)
+    first, second = (keys + 1) / (groups + 1), np.full(groups, 0.5)
+    db.add_table("t", {"k": np.r_[keys, keys], "x": np.r_[keys % 3, keys % 3 + 1], "p": np.r_[first, second]})
+    answers = db.sql("SELECT k FROM t GROUP BY k HAVING sum(x) > 4")
+    assert answers["k"].tolist() == keys[2::3].tolist()
+    assert answers.probability == pytest.approx((first * second)[2::3])

@@ -84,7 +84,7 @@ def test_expectations(db, worlds, query):
     ],
 )
 def test_a_lone_aggregate_of_many_rows_comes_from_its_distribution(db, worlds, query, monkeypatch):
-    monkeypatch.setattr("lineagec.frontends.query.sql.marginals.MANY_ROWS", 0)
+    monkeypatch.setattr("lineagec.frontends.query.sql.marginals.MANY_ROWS", {"count": 0, "sum": 0})
     answers = db.sql(query)
     assert by_row(answers) == pytest.approx(worlds.probabilities(query))
     assert answers.circuit.probability() == pytest.approx(answers.probability)

@@ -92,24 +92,24 @@ class Groups:
         if not len(ids := np.flatnonzero(needed[extent.first : extent.first + extent.count])):
             return None
         # The groups go by their keys and the rows by their atoms, so that the lineage is the same on every run.
-        chosen = f"{extent.sql} g SEMI JOIN {space.registered({'wanted': ids})} ids ON ids.wanted = g.id"
-        groups, _ = space.create(f"SELECT * FROM {chosen} ORDER BY {', '.join(numbered('a', len(extent.sorts)))}", None)
-        self.ids = as_ints(space.columns(f"SELECT id FROM {groups}")[0])
-        self._order = np.argsort(self.ids)
-        select.add_source(f"{groups} head")
+        select.add_source(f"{space.among(extent, ids)} head")
         select.conditions += [f"head.a{at} IS NOT DISTINCT FROM {key}" for at, key in enumerate(self._keys)]
-        cells = named("c", ["head.rowid", *signed_cells(select), self._value])
-        *numbers, self.values = space.columns(f"{select.sql(cells)} ORDER BY ALL", self._rule.head.place)
+        cells = named("c", ["head.id", *signed_cells(select), self._value])
+        order = [*numbered("head.a", len(self._keys)), *numbered("c", len(cells))]
+        sql = f"{select.sql(cells)} ORDER BY {', '.join(order)}"
+        *numbers, self.values = space.columns(sql, self._rule.head.place)
         if not np.isfinite(self.values).all():
             raise self._rule.head.place.error("a value of this aggregate is not finite; leave such rows out")
-        owner, *body = map(as_ints, numbers)
-        self.offsets, self.operands = as_ints(np.searchsorted(owner, np.arange(len(ids) + 1))), body[0] >> 1
+        owners, *body = map(as_ints, numbers)
+        starts = np.flatnonzero(np.diff(owners, prepend=-1))
+        self.ids, self.offsets, self.operands = owners[starts], as_ints(np.append(starts, len(owners))), body[0] >> 1
+        self._order = np.argsort(self.ids)
         for signed in body:
             needed[signed >> 1] = True
 
         def solve(solved: Slice, builder: Builder) -> None:
-            self.literals = solved.conjunctions(builder, body, len(owner))
-            solved.derive(builder, extent.first + self.ids[owner], self.literals)
+            self.literals = solved.conjunctions(builder, body, len(owners))
+            solved.derive(builder, as_ints(extent.first + owners), self.literals)
 
         return solve
 

@@ -41,8 +41,9 @@ from .sheets import Sheet
 if TYPE_CHECKING:
     from lineagec.frontends.analysis.aggregates import Outcomes
 
-# Below this many rows in its tables, the lineage of an aggregate is quicker to make than its distribution.
-MANY_ROWS = 200
+# Below this many rows in its tables, an aggregate is answered from its lineage. For a count, that was measured to be no
+# slower up to about 50 rows. A sum stays longer, since only its lineage can take floats with many digits.
+MANY_ROWS = {"count": 50, "sum": 200}
 _MOST_VALUES = 1 << 25  # A group's distribution then takes some seconds, and a gigabyte to print.
 
 
@@ -137,12 +138,10 @@ class Marginals:
         if clause is None or not isinstance(reduction := clause.reduction, Aggregates):
             return None
         tables = self.definitions.reached(clause.body) & self.definitions.tables.keys()
-        is_small = tables and sum(self.definitions.tables[each].row_count for each in tables) < MANY_ROWS
-        if (
-            reduction.calls[1:]
-            or reduction.calls[0][0] not in ("count", "sum")
-            or (is_small and not self.selection.delta)
-        ):
+        if reduction.calls[1:] or (function := reduction.calls[0][0]) not in MANY_ROWS:
+            return None
+        is_small = tables and sum(self.definitions.tables[each].row_count for each in tables) < MANY_ROWS[function]
+        if is_small and not self.selection.delta:
             return None
         *keys, result = variables = [term for term in clause.heads[0].atom.arguments if isinstance(term, Variable)]
         rows = replace(target, goal=clause.body, shown=(*keys, reduction.calls[0][1]), bag=True)
