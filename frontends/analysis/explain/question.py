@@ -75,7 +75,7 @@ def refuse_networks(source: Source, by: str) -> None:
 
 
 def _about(lineage: Lineage, name: Names, root: int, conditions: ArrayLike) -> tuple[Lineage, Ints]:
-    cone = cone_of(lineage.tuples, lineage.graph, np.append(root, as_ints(conditions)))
+    cone = cone_of(lineage.tuples, lineage.graph, np.append([root], as_ints(conditions)))
     return Lineage(cone.tuples, cone.graph, name, cone.roots[:1], np.zeros(1, bool), cone.roots[1:]), cone.positions
 
 
@@ -83,7 +83,7 @@ def split_conditions(lineage: Lineage) -> tuple[Lineage, Lineage]:
     """The answer with the conditions that bear on it, and the other conditions."""
     root, near = int(lineage.roots[0]), np.zeros(0, bool)
     if len(conditions := conjuncts(lineage.graph, as_ints(lineage.conditions))):
-        parts = Overlap(lineage.graph, as_ints(lineage.tuples.group), as_ints(np.append(root, conditions))).labels
+        parts = Overlap(lineage.graph, as_ints(lineage.tuples.group), as_ints(np.append([root], conditions))).labels
         near = parts[1:] == parts[0]
     name = lineage.answers
     return _about(lineage, name, root, conditions[near])[0], _about(lineage, name, TRUE, conditions[~near])[0]

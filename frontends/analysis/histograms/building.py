@@ -92,7 +92,7 @@ def histogram(
 def _gaps(values: Column) -> Floats:
     """The distance from each value to the next. "Absent" comes last, as far on as the values are apart on average."""
     gaps = np.diff(values.astype(float) if values.dtype.kind in "iuf" else np.arange(len(values), dtype=float))
-    return np.append(gaps, gaps.mean() if len(gaps) else 1)
+    return np.append(gaps, gaps.mean() if len(gaps) else 1.0)
 
 
 def _checked(matrix: ArrayLike) -> Floats:

@@ -102,7 +102,7 @@ class Groups:
             raise self._rule.head.place.error("a value of this aggregate is not finite; leave such rows out")
         owners, *body = map(as_ints, numbers)
         starts = np.flatnonzero(np.diff(owners, prepend=-1))
-        self.ids, self.offsets, self.operands = owners[starts], as_ints(np.append(starts, len(owners))), body[0] >> 1
+        self.ids, self.offsets, self.operands = owners[starts], as_ints(np.append(starts, [len(owners)])), body[0] >> 1
         self._order = np.argsort(self.ids)
         for signed in body:
             needed[signed >> 1] = True
