@@ -119,6 +119,11 @@ class Select:
     def uncertain(self) -> list[str]:
         return [signed for signed in self.signed if signed != HOLDS]
 
+    @property
+    def signed_cells(self) -> list[str]:
+        """The uncertain signed atoms as 32-bit cells. A body without any has one that holds."""
+        return [f"CAST({signed} AS INTEGER)" for signed in self.uncertain or [HOLDS]]
+
     def value(self, term: Term) -> Value:
         return constant(term) if isinstance(term, Constant) else self.values[term]
 

@@ -21,7 +21,7 @@ from .assembly import Slice
 from .discovery import can_fire
 from .instances import Instantiator
 from .leaves import Leaves
-from .select import HOLDS, Select
+from .select import Select
 from .workspace import Workspace
 
 _LEAST_RIVALS = 3  # The compiler makes no group of a smaller key.
@@ -35,7 +35,7 @@ class _WeightRule:
         self._select = select = Select(rule.body, space.extents)
         with rule.head.place.blamed():
             weight = as_float(select.value(rule.head.arguments[0]))
-        self._atoms = [f"CAST({signed} AS INTEGER)" for signed in select.uncertain or [HOLDS]]
+        self._atoms = select.signed_cells
         valid = f"{weight} >= 0 AND isfinite({weight})"
         log = f"CASE WHEN {valid} THEN CASE WHEN {weight} > 0 THEN ln({weight}) ELSE '-inf' END ELSE 'nan' END"
         *signed, self.logs = self._merged(log, "sum")

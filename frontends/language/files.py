@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from lineagec.compiler.errors import Error
+from lineagec.compiler.errors import Error, not_utf8
 
 from .constants import QUOTED, QUOTED_OR_COMMENT, text_of
 from .syntax import Place, Source
@@ -26,8 +26,7 @@ def read_text(path: str | os.PathLike[str]) -> str:
     except OSError as error:
         raise Error(f"cannot read {path}: {error.strerror}") from None
     except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise Error(f"{path}, line {line}: this is not UTF-8 text; save the file as UTF-8") from None
+        raise not_utf8(path, error) from None
 
 
 def with_consulted(source: Source, known: Iterable[Source]) -> list[Source]:

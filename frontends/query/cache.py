@@ -23,8 +23,8 @@ _Entry = TypeVar("_Entry")
 class Recent(Generic[_Entry]):
     """The entries that were kept last, shared among threads."""
 
-    def __init__(self) -> None:
-        self._entries, self._lock = dict[Hashable, _Entry](), Lock()
+    def __init__(self, size: int = _ENTRIES_KEPT) -> None:
+        self._size, self._entries, self._lock = size, dict[Hashable, _Entry](), Lock()
 
     def get(self, key: Hashable) -> _Entry | None:
         return self._entries.get(key)
@@ -37,7 +37,7 @@ class Recent(Generic[_Entry]):
         with self._lock:
             self._entries.pop(key, None)
             self._entries[key] = entry
-            if len(self._entries) > _ENTRIES_KEPT:
+            if len(self._entries) > self._size:
                 del self._entries[next(iter(self._entries))]
 
 

@@ -55,7 +55,7 @@ class Planner:
 
     def answer(self, asked: Request | Callable[[], Request], selection: Selection) -> Answers:
         """A function that makes the request is called while no thread commits, so that rules and rows agree."""
-        self._refuse_in_transaction()
+        self.refuse_in_transaction()
         with self._store.reading():  # Compiling reads no table, so other threads may commit meanwhile.
             request = asked() if callable(asked) else asked
             key, lifted = (request.goal, request.timing), None
@@ -143,7 +143,7 @@ class Planner:
 
     def ground(self, request: Request, grounder: Callable[..., Grounding] = prolog.ground, **options: Any) -> Grounding:
         """By default ProbLog's engine grounds what our own grounder cannot. The options are those of the grounder."""
-        self._refuse_in_transaction()
+        self.refuse_in_transaction()
         with self._store.reading():
             grounding = grounder(request.program, self._store, request.goal, timing=request.timing, **options)
         return kept_readable(grounding, self._store)
@@ -168,7 +168,7 @@ class Planner:
         """Lifting and pruning ground goals and programs of their own, for the same time."""
         return self.ground(Request(program or request.program, goal, request.timing), ground, **options)
 
-    def _refuse_in_transaction(self) -> None:
+    def refuse_in_transaction(self) -> None:
         if self._store.in_transaction:
             raise Error("a query cannot run inside a transaction; end the transaction first")
 

@@ -30,7 +30,6 @@ from lineagec.frontends.language import (
     atom_of,
     is_recursive,
     missing,
-    spread_from,
     variables_in,
 )
 
@@ -124,8 +123,7 @@ class _DemandAnalysis:
             self.counters.update(stratum if counts else ())
             if counts or any(atom.predicate in self.counting for rule in rules for atom in rule.atoms):
                 self.counting.update(stratum)
-        uses = ((atom.predicate, key) for key, rules in self.rules.items() for rule in rules for atom in rule.atoms)
-        self.above_recursion = spread_from(self.recursive, uses)
+        self.above_recursion = ruleset.above(self.recursive)
         self.late = ruleset.late()
         self.bindable = {key: frozenset(range(each.keys)) for key, each in ruleset.reductions().items()}
         self.called_late: set[Predicate] = set()  # Their demand depends on a late atom, and so narrows nothing.

@@ -147,16 +147,20 @@ class RuleSet:
             sizes |= dict.fromkeys(stratum, max(used, default=1))
         return sizes
 
+    def above(self, predicates: Iterable[Predicate]) -> set[Predicate]:
+        """These predicates, and all that depend on them."""
+        uses = ((atom.predicate, key) for key, rules in self.rules.items() for rule in rules for atom in rule.atoms)
+        return spread_from(predicates, uses)
+
     def late(self) -> set[Predicate]:
         """The predicates whose atoms must not narrow the calls after them.
 
         Intervals are cut once all are known, so no call that finds them may depend on their pieces. The same goes for
         the groundings of a reduction.
         """
-        uses = ((atom.predicate, key) for key, rules in self.rules.items() for rule in rules for atom in rule.atoms)
         timed = [key for key in self.rules if key.role in ("pieces", "gaps", "keys")]
         reduced = [key for key, reduction in self.reductions().items() if not isinstance(reduction, Rows)]
-        return spread_from([*timed, *reduced], uses)
+        return self.above([*timed, *reduced])
 
     def reductions(self) -> dict[Predicate, Reduction]:
         return {key: rules[0].reduction for key, rules in self.rules.items() if rules and rules[0].reduction}

@@ -5,11 +5,11 @@ constant, repeat or contradiction among them, and equals no earlier one. `append
 """
 
 cimport cython
-from cpython.buffer cimport PyBuffer_FillInfo
 from libc.string cimport memcmp
 from libcpp.algorithm cimport sort
 
 from .common cimport AND, FALSE, FIRST_LEAF, MAX_NODES, TRUE, fill, hash_of, make_room, prefetch, shrink
+from .views cimport view_of
 
 import numpy as np
 
@@ -52,23 +52,6 @@ cdef int32_t normalise(int32_t* inputs, int32_t count) noexcept nogil:
 
 
 @cython.final
-cdef class _Memory:
-    """Lends a vector of a graph to NumPy, and keeps the graph alive meanwhile."""
-    cdef Graph owner
-    cdef void* start
-    cdef Py_ssize_t size
-
-    def __getbuffer__(self, Py_buffer* view, int flags):
-        PyBuffer_FillInfo(view, self, self.start, self.size, 1, flags)
-
-
-cdef object lend(Graph owner, void* start, Py_ssize_t size, dtype):
-    cdef _Memory memory = _Memory()
-    memory.owner, memory.start, memory.size = owner, start, size
-    return np.frombuffer(memory, dtype) if size else np.empty(0, dtype)
-
-
-@cython.final
 cdef class Graph:
     def __cinit__(self, int32_t first_gate=FIRST_LEAF):
         self.clear(first_gate)
@@ -81,9 +64,9 @@ cdef class Graph:
         self.frozen = True
         self.drop_table()
         return (
-            lend(self, self.kinds.data(), self.kinds.size(), np.uint8),
-            lend(self, self.offsets.data(), 4 * self.offsets.size(), np.int32),
-            lend(self, self.inputs.data(), 4 * self.inputs.size(), np.int32),
+            view_of(self, self.kinds.data(), self.kinds.size(), np.uint8),
+            view_of(self, self.offsets.data(), self.offsets.size(), np.int32),
+            view_of(self, self.inputs.data(), self.inputs.size(), np.int32),
         )
 
     def __reduce__(self):

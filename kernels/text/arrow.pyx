@@ -4,9 +4,10 @@ The structs are those of the Arrow C data interface. Columns are 64-bit integers
 """
 
 cimport cython
-from cpython.buffer cimport PyBuffer_FillInfo
 from cpython.pycapsule cimport PyCapsule_GetPointer
 from libc.stdint cimport int64_t
+
+from ..base.views cimport view_of
 
 import numpy as np
 
@@ -48,23 +49,6 @@ cdef class _Batch:
     def __dealloc__(self):
         if self.array.release:
             self.array.release(&self.array)
-
-
-@cython.final
-cdef class _Buffer:
-    """Lends a buffer of a batch to NumPy, and keeps the batch alive meanwhile."""
-    cdef _Batch owner
-    cdef void* start
-    cdef Py_ssize_t size
-
-    def __getbuffer__(self, Py_buffer* view, int flags):
-        PyBuffer_FillInfo(view, self, self.start, self.size, 1, flags)
-
-
-cdef object view_of(_Batch batch, const void* start, int64_t count, dtype):
-    cdef _Buffer buffer = _Buffer()
-    buffer.owner, buffer.start, buffer.size = batch, <void*>start, count * np.dtype(dtype).itemsize
-    return np.frombuffer(buffer, dtype) if count else np.empty(0, dtype)
 
 
 cdef tuple column_of(_Batch batch, ArrowArray* column, bytes kind):

@@ -21,9 +21,9 @@ from .groundings import (
     named,
     node_limit,
     numbered,
+    numbered_atoms,
     placeholders,
     run_offsets,
-    signed_cells,
     sorts_of,
 )
 
@@ -109,11 +109,8 @@ def aggregates(rule: Rule, reduction: Aggregates, space: Workspace) -> tuple[Ext
             row_of_rank[0] = -1
             columns[f"c{position}"] = row_of_rank[columns[f"c{position}"]]
     name, _ = space.create(_decoded(rule, reduction, rows, space.registered(columns)), place)
-    ids = as_ints(space.columns(f"SELECT id FROM {name}")[0])
-    count, sorts = int(ids.max(initial=-1)) + 1, sorts_of(rule.head.arguments)
-    atoms = name if count == len(ids) else f"(SELECT DISTINCT * FROM {name})"
-    extent = Extent(atoms, sorts, space.reserve(count), count)
-    return extent, Template(graph, body, group, extent.first + ids, roots, owners)
+    extent, heads = numbered_atoms(name, rule.head, space)
+    return extent, Template(graph, body, group, heads, roots, owners)
 
 
 def too_many_values(function: str, place: Place) -> TooManyValues:
@@ -129,7 +126,7 @@ def _rows(rule: Rule, reduction: Aggregates, space: Workspace) -> tuple[str, int
     It has the keys `k`, and for each call the value `v` and the number `x` that stands for it.
     """
     select, keys = joined(rule, space), rule.head.arguments[: reduction.keys]
-    signed, values = signed_cells(select), [select.typed(argument) for _, argument in reduction.calls]
+    signed, values = select.signed_cells, [select.typed(argument) for _, argument in reduction.calls]
     sql = select.sql([*named("k", [*map(select.typed, keys)]), *named("v", values), *named("s", signed)])
     if reduction.always:  # A row that never holds keeps each group that is asked for.
         asked = Select([atom for atom in rule.positives if atom.predicate.is_demand], space.extents)

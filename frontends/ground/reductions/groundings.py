@@ -14,7 +14,7 @@ from lineagec.frontends.language import Atom, Rule, Term, Variable
 from lineagec.kernels.base.graph import Graph
 
 from ..assembly import Slice, Solver
-from ..select import HOLDS, Extent, Select
+from ..select import Extent, Select
 from ..values import Sort
 from ..workspace import Workspace
 
@@ -54,8 +54,13 @@ def numbered(prefix: str, count: int) -> list[str]:
     return [f"{prefix}{position}" for position in range(count)]
 
 
-def signed_cells(select: Select) -> list[str]:
-    return [f"CAST({signed} AS INTEGER)" for signed in select.uncertain or [HOLDS]]
+def numbered_atoms(table: str, head: Atom, space: Workspace) -> tuple[Extent, Ints]:
+    """The extent of the atoms in a table, and the number of each row's atom. Several rows may have the same `id`."""
+    ids = as_ints(space.columns(f"SELECT id FROM {table}")[0])
+    count = int(ids.max(initial=-1)) + 1
+    atoms = table if count == len(ids) else f"(SELECT DISTINCT * FROM {table})"
+    extent = Extent(atoms, sorts_of(head.arguments), space.reserve(count), count)
+    return extent, extent.first + ids
 
 
 def run_offsets(owners: Ints) -> Ints:

@@ -18,17 +18,16 @@ from .groundings import (
     named,
     node_limit,
     numbered,
+    numbered_atoms,
     placeholders,
     run_offsets,
-    signed_cells,
-    sorts_of,
 )
 
 
 def ranks(rule: Rule, reduction: Ranks, space: Workspace) -> tuple[Extent, Template]:
     select, place = joined(rule, space), rule.head.place
     shown = rule.head.arguments[: len(rule.head.arguments) - reduction.numbered]
-    signed, keys = signed_cells(select), numbered("a", reduction.keys)
+    signed, keys = select.signed_cells, numbered("a", reduction.keys)
     terms = [*(variable for variable, _ in reduction.order), *reduction.ties]
     cells = [*named("a", [*map(select.typed, shown)]), *named("o", [*map(select.typed, terms)]), *named("s", signed)]
     order = [*keys, *(f"o{position} {direction}" for position, (_, direction) in enumerate(reduction.order))]
@@ -56,8 +55,5 @@ def ranks(rule: Rule, reduction: Ranks, space: Workspace) -> tuple[Extent, Templ
     name, _ = space.create(
         f"SELECT {', '.join([f'{number} AS id', *named('a', cells)])} FROM {source} ORDER BY e.id", place
     )
-    ids = as_ints(space.columns(f"SELECT id FROM {name}")[0])
-    count = int(ids.max(initial=-1)) + 1
-    atoms = name if count == len(ids) else f"(SELECT DISTINCT * FROM {name})"
-    extent = Extent(atoms, sorts_of(rule.head.arguments), space.reserve(count), count)
-    return extent, Template(graph, body, owner, extent.first + ids, roots, owner[row])
+    extent, heads = numbered_atoms(name, rule.head, space)
+    return extent, Template(graph, body, owner, heads, roots, owner[row])

@@ -25,7 +25,7 @@ from ..assembly import Slice, Solver
 from ..select import Extent
 from ..workspace import Workspace
 from .aggregates import places_of
-from .groundings import MAX_NODES, TooManyValues, joined, named, numbered, signed_cells, sorts_of
+from .groundings import MAX_NODES, TooManyValues, joined, named, numbered, sorts_of
 
 # Sums that differ by less than this share of their terms count as equal. It covers the rounding of decimals to doubles.
 _ROUNDING = 2.0**-50
@@ -94,7 +94,7 @@ class Groups:
         # The groups go by their keys and the rows by their atoms, so that the lineage is the same on every run.
         select.add_source(f"{space.among(extent, ids)} head")
         select.conditions += [f"head.a{at} IS NOT DISTINCT FROM {key}" for at, key in enumerate(self._keys)]
-        cells = named("c", ["head.id", *signed_cells(select), self._value])
+        cells = named("c", ["head.id", *select.signed_cells, self._value])
         order = [*numbered("head.a", len(self._keys)), *numbered("c", len(cells))]
         sql = f"{select.sql(cells)} ORDER BY {', '.join(order)}"
         *numbers, self.values = space.columns(sql, self._rule.head.place)

@@ -11,7 +11,7 @@ from typing import NoReturn
 import numpy as np
 
 from lineagec.compiler.compression import read_bytes
-from lineagec.compiler.errors import Error
+from lineagec.compiler.errors import Error, not_utf8
 from lineagec.compiler.model.literals import Floats
 
 _WORD = re.compile(r"\S+")
@@ -43,8 +43,7 @@ def read_text(path: Path) -> str:
     try:
         text = read_bytes(path).decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise Error(f"{path}, line {line}: this is not UTF-8 text; save the file as UTF-8") from None
+        raise not_utf8(path, error) from None
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

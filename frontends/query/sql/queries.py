@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Mapping, Set
+from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import replace
 from functools import partial
-from threading import Lock
 
 from lineagec.compiler.errors import Error
 from lineagec.compiler.model.lineage import Lineage
@@ -36,6 +35,7 @@ from lineagec.frontends.language.sql import PROBABILITY, Catalog, Parameters, St
 from lineagec.frontends.store import Relation, Store
 
 from ..answers import Answers
+from ..cache import Recent
 from ..deferred import Deferred
 from ..planner import Planner, Request, answer_grounding
 from .expectations import Expecting, expected_columns
@@ -51,8 +51,7 @@ class SqlQueries:
 
     def __init__(self, store: Store, planner: Planner, program: Callable[[], Program]) -> None:
         self._store, self._planner, self._program = store, planner, program
-        self._statements: dict[Hashable, Statement] = {}
-        self._lock = Lock()
+        self._statements = Recent[Statement](_STATEMENTS_KEPT)
 
     def answer(self, text: str, parameters: Parameters, origin: str, selection: Selection, timing: Timing) -> Answers:
         space, sampled = Workspace(self._store.connection), bool(selection.epsilon and selection.delta)
@@ -118,8 +117,7 @@ class SqlQueries:
         self, text: str, parameters: Parameters, origin: str, sampled: bool, timing: Timing
     ) -> tuple[Statement, Timing]:
         """The statement, and what is left for the planner to ask about time."""
-        if self._store.in_transaction:
-            raise Error("a query cannot run inside a transaction; end the transaction first")
+        self._planner.refuse_in_transaction()
         statement = self._statement(text, parameters, origin, sampled, ())
         reduces = any(each.reduction and not isinstance(each.reduction, Rows) for each in statement.target.rules)
         if (reduces or statement.expectations or statement.checks) and (timed := self._timed(statement)):
@@ -165,15 +163,10 @@ class SqlQueries:
         versions = tuple(t.history_version if t.uncertain and not t.time else t.rows_version for t in tables)
         defined = store.rules, tuple(store.views.items()), id(program), versions
         key = (text, origin, sampled, when, defined) if not parameters else None
-        with self._lock:
-            statement = self._statements.pop(key, None)
-        if statement is None:
+        if (statement := self._statements.get(key)) is None:
             statement = read_statement(text, self._catalog(store.views), parameters, origin, sampled, when)
         if key:
-            with self._lock:
-                self._statements[key] = statement
-                if len(self._statements) > _STATEMENTS_KEPT:
-                    del self._statements[next(iter(self._statements))]
+            self._statements.keep(key, statement)
         return statement
 
     def _definitions(self, target: Target) -> Definitions:
