@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from functools import cached_property
 from typing import TYPE_CHECKING, Unpack
 
+from lineagec.compiler.caching import cached_property
 from lineagec.compiler.errors import Error
 from lineagec.compiler.limits import LimitOptions, limited
 from lineagec.frontends.analysis.topk import Selection

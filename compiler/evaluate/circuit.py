@@ -6,13 +6,13 @@ import os
 from collections.abc import Iterable, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, field, fields, replace
-from functools import cached_property
 from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from lineagec.compiler import hooks
+from lineagec.compiler.caching import cached_property
 from lineagec.compiler.limits import LimitOptions, limited
 from lineagec.compiler.model.display import Drawn
 from lineagec.compiler.model.literals import FIRST_LEAF, TRUE, Floats, Ints, as_ints

@@ -7,11 +7,11 @@ groups, gradients need the independent tuples. The lineage is then compiled once
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 from numpy.typing import ArrayLike
 
+from lineagec.compiler.caching import cached_property
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import TRUE, as_ints
 from lineagec.compiler.model.names import Names

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lineagec.compiler.caching import cached_property
 from lineagec.compiler.errors import Error, ImpossibleError
 from lineagec.compiler.limits import LimitOptions, limited
 from lineagec.compiler.model.display import html_table, text_table

@@ -8,11 +8,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from lineagec.compiler.caching import cached_property
 from lineagec.compiler.errors import Error
 from lineagec.compiler.limits import limited
 from lineagec.compiler.model.keys import Keys

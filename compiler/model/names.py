@@ -5,7 +5,7 @@ from __future__ import annotations
 import difflib
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property, reduce
+from functools import reduce
 from itertools import accumulate, chain
 from typing import Any, NamedTuple, overload
 
@@ -13,6 +13,7 @@ import numpy as np
 from numpy.dtypes import StringDType
 from numpy.typing import ArrayLike
 
+from lineagec.compiler.caching import cached_property
 from lineagec.compiler.errors import Error
 
 from .literals import Column, Ints, as_ints

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lineagec.compiler.caching import cached_property
 from lineagec.compiler.errors import Error
 from lineagec.compiler.options import option
 from lineagec.kernels.base.graph import group_by

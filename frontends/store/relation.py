@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import count
 from typing import Any, Literal
+
+from lineagec.compiler.caching import cached_property
 
 Kind = Literal["integer", "float", "text", "date", "timestamp"]
 Row = tuple[Any, ...]  # The stored cells as text, or None, in the order of `history.cells_of`.

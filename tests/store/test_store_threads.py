@@ -7,6 +7,7 @@ import pytest
 from pytest import approx
 
 import lineagec as lc
+from lineagec.compiler.model.names import Names
 
 
 @pytest.fixture(params=["memory", "file"])
@@ -95,3 +96,22 @@ def test_a_query_never_pairs_old_rules_with_new_rows(db, monkeypatch):
         before = db.query("current").probability.item()
     writer.join()
     assert (before, db.query("current").probability.item()) == (0.5, 0.25)
+
+
+def test_names_that_wait_to_be_read_hold_up_no_query(db):
+    """Names may wait for a commit, which waits for the queries that are running. So those must not wait for names."""
+    reading, released = threading.Event(), threading.Event()
+
+    def read():
+        reading.set()
+        released.wait()
+        return Names.of("name", ["a"]).columns
+
+    with ThreadPoolExecutor(2) as pool:
+        names = pool.submit(list, Names(read, 1))
+        try:
+            reading.wait()
+            assert pool.submit(db.query, "t(K, _)").result(20).to_dict() == {"0": 0.5, "1": 0.5}
+        finally:
+            released.set()
+    assert names.result() == ["a"]

@@ -8,11 +8,11 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
 from math import log, sqrt
 
 import numpy as np
 
+from lineagec.compiler.caching import cached_property
 from lineagec.compiler.compile.pipeline import compile_lineage
 from lineagec.compiler.errors import BudgetError, Error
 from lineagec.compiler.evaluate.circuit import Circuit

@@ -14,12 +14,13 @@ from __future__ import annotations
 
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache
 from itertools import islice
 from math import exp, inf
 
 import numpy as np
 
+from lineagec.compiler.caching import cached_property
 from lineagec.compiler.errors import ImpossibleError
 from lineagec.compiler.evaluate.circuit import Circuit
 from lineagec.compiler.evaluate.unfolding import as_lineage

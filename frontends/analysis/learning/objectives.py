@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 
+from lineagec.compiler.caching import cached_property
 from lineagec.compiler.compile.rearranging import of_tuples
 from lineagec.compiler.evaluate.circuit import Circuit
 from lineagec.compiler.evaluate.evaluation import Evaluation

@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from lineagec.compiler.caching import cached_property
 from lineagec.compiler.model.literals import Bools, Floats
 from lineagec.compiler.model.names import Names
 from lineagec.compiler.options import phrase

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
 from itertools import chain, islice
 
 import numpy as np
 
+from lineagec.compiler.caching import cached_property
 from lineagec.compiler.compile.pipeline import compile_lineage
 from lineagec.compiler.errors import ImpossibleError
 from lineagec.compiler.evaluate.circuit import Circuit

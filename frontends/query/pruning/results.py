@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property
 
+from lineagec.compiler.caching import cached_property
 from lineagec.compiler.errors import Error
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.frontends.store import Store
