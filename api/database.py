@@ -182,10 +182,10 @@ class Database(QueryingInSql, Explaining):
         `labels` are on ground atoms and constraints or, with a `goal`, on its answers. `clean` drops rows learned to
         be within 0.01 (or `clean`) of 0, and makes those as near to 1 certain. The rest is as in `lineagec.learn`.
         """
-        from lineagec.frontends.query.learning import Task, learn_in
+        from lineagec.frontends.query.learning import LearningRequest, learn_in
 
         request = self._request(goal)
-        task = Task(labels, weights, examples, _target(request), tables, True, clean, apply)
+        task = LearningRequest(labels, weights, examples, _target(request), tables, True, clean, apply)
         return learn_in(self, request.program, task, options)
 
     def feedback(
@@ -201,10 +201,10 @@ class Database(QueryingInSql, Explaining):
         **options: Any,
     ) -> Learned:
         """Move the uncertain rows behind the labelled answers towards the labels, with their old values as priors."""
-        from lineagec.frontends.query.learning import Task, learn_in
+        from lineagec.frontends.query.learning import LearningRequest, learn_in
 
         request, tables = self._request(goal), self.relations if tables is None else tables
-        task = Task(labels, weights, None, _target(request), tables, False, clean, apply)
+        task = LearningRequest(labels, weights, None, _target(request), tables, False, clean, apply)
         return learn_in(self, request.program, task, {"prior_weight": prior_weight, **options})
 
     def complete(

@@ -8,7 +8,7 @@ from math import inf
 
 import numpy as np
 
-from lineagec.compiler.evaluate.forms import Contractions, Form, Zeros
+from lineagec.compiler.evaluate.forms import ContractionArrays, Form, Zeros
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import FALSE, FIRST_LEAF, TRUE, Column, Ints, as_ints
 from lineagec.compiler.model.tuples import INDEPENDENT, Tuples
@@ -75,7 +75,9 @@ class Networks:
 
         roots, divisors = map(literals, (self.roots, self.divisors), np.split(outputs[:-1], 2))
         condition = others if others < 0 or self.condition == _OTHER_CONDITIONS else self.condition + first_cell
-        return Form(rest.tuples, graph, roots, divisors, condition, notes, Contractions(self.steps, self.axes, entries))
+        return Form(
+            rest.tuples, graph, roots, divisors, condition, notes, ContractionArrays(self.steps, self.axes, entries)
+        )
 
 
 def _possible(tuples: Tuples, zeros: Zeros | None) -> Column:

@@ -26,7 +26,7 @@ from lineagec.kernels.compile.plan import Plan
 from lineagec.kernels.methods.circuit_writer import CircuitWriter
 
 from . import schedule
-from .keys import MANY_RIVALS, with_keys_as_groups
+from .key_groups import MANY_RIVALS, with_keys_as_groups
 from .networks import Networks
 from .observed import without_observed_tuples
 from .schedule import Groups, Schedule, leaves_by_group

@@ -30,7 +30,7 @@ _MOST_STEPS_TO_EXPAND = 1 << 24  # Writing this many out takes up to about a sec
 LEFT, RIGHT, START, SIZE, FIRST, STOP = range(6)  # the columns of steps
 
 
-class Contractions(NamedTuple):
+class ContractionArrays(NamedTuple):
     """The arrays that kernels/evaluate/contractions.pxd describes."""
 
     steps: Ints
@@ -82,7 +82,7 @@ class Form:
     divisors: Ints
     condition: int
     notes: Mapping[str, int]
-    contractions: Contractions | None = None
+    contractions: ContractionArrays | None = None
     zeros: Zeros | None = None
     keys: Keys | None = None  # If there are any, they are groups in `tuples`, and the weights must be given them.
 

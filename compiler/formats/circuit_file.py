@@ -15,7 +15,7 @@ import numpy as np
 from lineagec.compiler.errors import Error
 from lineagec.compiler.evaluate.circuit import Circuit
 from lineagec.compiler.evaluate.deferred import DeferredCircuit
-from lineagec.compiler.evaluate.forms import SIZE, Contractions, Form
+from lineagec.compiler.evaluate.forms import SIZE, ContractionArrays, Form
 from lineagec.compiler.limits import current
 from lineagec.compiler.model.literals import DECISION, FIRST_LEAF, PRODUCT, TRUE, Column, as_ints
 from lineagec.compiler.model.names import Columns, Names, as_text
@@ -54,8 +54,8 @@ def write_circuit(circuit: Circuit, path: str | os.PathLike[str]) -> None:
     tuples.require_countable()
     form = circuit.form_for(None)
     parts: list[Any] = [*form.graph.arrays(), form.roots, form.divisors]
-    parts += [getattr(tuples, name) for name in list(_ARRAYS)[len(parts) : -len(Contractions._fields)]]
-    parts += [None] * len(Contractions._fields) if form.contractions is None else map(np.ravel, form.contractions)
+    parts += [getattr(tuples, name) for name in list(_ARRAYS)[len(parts) : -len(ContractionArrays._fields)]]
+    parts += [None] * len(ContractionArrays._fields) if form.contractions is None else map(np.ravel, form.contractions)
     arrays = [
         np.asarray([] if part is None else part, kind) for part, kind in zip(parts, _ARRAYS.values(), strict=True)
     ]
@@ -82,7 +82,7 @@ def read_circuit(path: str | os.PathLike[str]) -> Circuit:
         sections[count:count] = [np.empty(0, np.uint8)] * (len(_ARRAYS) - count)
         arrays = {name: _viewed(sections.pop(0), dtype) for name, dtype in _ARRAYS.items()}
         kinds, offsets, inputs, roots, divisors = (arrays.pop(name) for name in list(_ARRAYS)[:5])
-        stored = [arrays.pop(name) for name in Contractions._fields]
+        stored = [arrays.pop(name) for name in ContractionArrays._fields]
         answers = _names(path, header["answers"], sections, len(roots))
         names = _names(path, header["tuples"], sections, len(arrays["probability"]))
         if count == _ARRAYS_OF_VERSION_1:
@@ -140,7 +140,7 @@ def _graph(first_gate: int, kinds: Column, offsets: Column, inputs: Column) -> G
     return graph_from_arrays(first_gate, kinds, as_ints(offsets), as_ints(inputs))
 
 
-def _contractions(literals: int, steps: Column, axes: Column, entries: Column) -> Contractions:
+def _contractions(literals: int, steps: Column, axes: Column, entries: Column) -> ContractionArrays:
     steps, axes = as_ints(steps.reshape(-1, 6)), as_ints(axes.reshape(-1, 4))
     left, right, start, size, first, stop = steps.T.astype(np.int64)
     _require((size > 0).all() and (start == size.cumsum() - size).all() and size.sum() <= _MAX_CELLS, "cells")
@@ -159,7 +159,7 @@ def _contractions(literals: int, steps: Column, axes: Column, entries: Column) -
     sizes = size[np.column_stack([left, right, own])]
     _require((reach[stop] - reach[first] == sizes - 1).all() and strides[:, :2].any(axis=1).all(), "axes")
     _require((np.abs(bits[stop] - bits[first] - np.log2(sizes)) < 0.5).all(), "axes")
-    return Contractions(steps, axes, as_ints(entries))
+    return ContractionArrays(steps, axes, as_ints(entries))
 
 
 def _names(path: str | os.PathLike[str], layout: Any, sections: list[Column], count: int) -> Names:

@@ -14,7 +14,7 @@ from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import as_ints
 from lineagec.compiler.model.scaled import Scaled
 from lineagec.compiler.model.weights import weights_of
-from lineagec.compiler.sat.solver import Clauses, clauses_of
+from lineagec.compiler.sat.solver import Cnf, clauses_of
 from lineagec.kernels.text.number_lines import format_lines
 
 _LINES_AT_ONCE = 1 << 16  # Lines are formatted in blocks, which bounds their memory.
@@ -38,7 +38,7 @@ def write_dimacs(lineage: Lineage, path: str | os.PathLike[str], answers: Iterab
         file.write(format_lines(np.zeros(len(ends), np.uint8), offsets, np.insert(literals, ends, 0)).data)
 
 
-def _comments(clauses: Clauses) -> Iterable[str]:
+def _comments(clauses: Cnf) -> Iterable[str]:
     """Write both weights of every variable, since counters disagree on what a missing weight means.
 
     An absent tuple of a group weighs 1, and the variable that says whether any is present carries the rest.

@@ -16,7 +16,7 @@ _WIDE = 8  # If the picture must be cut, a gate with more inputs than this shows
 
 
 @dataclass
-class Node:
+class SketchNode:
     """`role` is a key of the styles in dot.py. The node stands for `literal`, if it has one."""
 
     role: str
@@ -26,7 +26,7 @@ class Node:
 
 
 @dataclass(frozen=True)
-class Edge:
+class SketchEdge:
     """`role` is "input", "if", "then" or "else"."""
 
     upper: int
@@ -40,8 +40,8 @@ class Sketch:
     """The first nodes are the answers at `positions`."""
 
     positions: Ints
-    nodes: list[Node] = field(default_factory=list)
-    edges: list[Edge] = field(default_factory=list)
+    nodes: list[SketchNode] = field(default_factory=list)
+    edges: list[SketchEdge] = field(default_factory=list)
 
 
 def sketch_of(source: Lineage | Circuit, positions: Ints, limit: int) -> Sketch:
@@ -67,21 +67,21 @@ class _Sketcher:
         self._waiting: deque[int] = deque()
         self.is_whole = len(positions) <= widest
         shown = positions[:widest]
-        self.sketch = Sketch(shown, [Node("answer", name) for name in source.answers.take(shown)])
+        self.sketch = Sketch(shown, [SketchNode("answer", name) for name in source.answers.take(shown)])
         for place, root in enumerate(source.roots[shown].tolist()):
             self._link(place, root)
         if len(shown) < len(positions):
-            self._add(Node("more", f"{len(positions) - len(shown):,} more answers"))
+            self._add(SketchNode("more", f"{len(positions) - len(shown):,} more answers"))
         conditions = source.conditions if isinstance(source, Lineage) else [source.condition]
         if conditions := [literal for literal in map(int, conditions[: widest + 1]) if literal != TRUE]:
             total = (
                 len(source.conditions) if isinstance(source, Lineage) and len(conditions) > widest else len(conditions)
             )
-            self._link_all(self._add(Node("given", "given")), conditions, total)
+            self._link_all(self._add(SketchNode("given", "given")), conditions, total)
         while self._waiting:
             self._expand(self._waiting.popleft(), limit)
 
-    def _add(self, node: Node) -> int:
+    def _add(self, node: SketchNode) -> int:
         self.sketch.nodes.append(node)
         return len(self.sketch.nodes) - 1
 
@@ -91,20 +91,20 @@ class _Sketcher:
             self._link(upper, literal)
         if len(shown) < total:
             self.is_whole = False
-            self.sketch.edges.append(Edge(upper, self._add(Node("more", f"{total - len(shown):,} more"))))
+            self.sketch.edges.append(SketchEdge(upper, self._add(SketchNode("more", f"{total - len(shown):,} more"))))
 
     def _link(self, upper: int, literal: int, role: str = "input") -> None:
         literal = self._plainly(literal)
         if literal >> 1 < FIRST_LEAF:  # A constant is drawn once for each use, which avoids long edges.
-            lower = self._add(Node("constant", {FALSE: "0", TRUE: "1"}.get(literal, "∅")))
-            self.sketch.edges.append(Edge(upper, lower, role))
+            lower = self._add(SketchNode("constant", {FALSE: "0", TRUE: "1"}.get(literal, "∅")))
+            self.sketch.edges.append(SketchEdge(upper, lower, role))
             return
         if literal >> 1 not in self._places:
             self._places[literal >> 1] = self._add(self._node(literal))
             if literal >> 1 >= self._first_gate:
                 self._waiting.append(self._places[literal >> 1])
         lower = self._places[literal >> 1]
-        self.sketch.edges.append(Edge(upper, lower, role, self.sketch.nodes[lower].literal != literal))
+        self.sketch.edges.append(SketchEdge(upper, lower, role, self.sketch.nodes[lower].literal != literal))
 
     def _plainly(self, literal: int) -> int:
         """The input of a sum whose other inputs are never true, or else the literal itself."""
@@ -114,26 +114,28 @@ class _Sketcher:
         kept = [each for each in (inputs ^ (literal & 1)).tolist() if not self._is_guard(each ^ 1)]
         return kept[0] if len(kept) == 1 else literal
 
-    def _node(self, literal: int) -> Node:
+    def _node(self, literal: int) -> SketchNode:
         """A gate is drawn under the sign that it is first met with, so that a negated conjunction is an OR."""
         node, tuples = literal >> 1, self._source.tuples
         if (position := node - FIRST_LEAF) < len(tuples):
-            return Node("tuple", tuples.names[position], 2 * node)
+            return SketchNode("tuple", tuples.names[position], 2 * node)
         if node < self._first_gate:
             offsets, members = tuples.members
             first, end = offsets[position - len(tuples) :][:2]
-            return Node("tuple", f"none of {tuples.names[int(members[first])]}{', …' * int(end - first > 1)}", 2 * node)
+            return SketchNode(
+                "tuple", f"none of {tuples.names[int(members[first])]}{', …' * int(end - first > 1)}", 2 * node
+            )
         kind = self._kinds[node - self._first_gate]
         if kind == DECISION:
             tested = self._tested(self._inputs_of(literal))
-            return Node("decision", "if" if tested is None else tuples.names[tested], literal)
+            return SketchNode("decision", "if" if tested is None else tuples.names[tested], literal)
         if kind == AND:
-            return Node("or", "OR", literal) if literal & 1 else Node("and", "AND", literal)
+            return SketchNode("or", "OR", literal) if literal & 1 else SketchNode("and", "AND", literal)
         if kind == SUM:
-            return Node("or", "+", literal)
+            return SketchNode("or", "+", literal)
         inputs = self._inputs_of(literal)
         is_guarded = len(inputs) == 2 and any(map(self._is_guard, inputs.tolist()))
-        return Node("and", "\N{MULTIPLICATION SIGN}", literal if is_guarded else 2 * node)
+        return SketchNode("and", "\N{MULTIPLICATION SIGN}", literal if is_guarded else 2 * node)
 
     def _is_guard(self, literal: int) -> bool:
         """Whether it only picks alternatives of a group. That is never false, so it is drawn without negation."""

@@ -10,7 +10,7 @@ from lineagec.compiler.model.literals import FALSE, Ints, as_ints
 from lineagec.compiler.model.weights import weights_of
 from lineagec.kernels.base.budget import Budget
 
-from .solver import Clauses, Solver, clauses_of
+from .solver import Cnf, Solver, clauses_of
 
 
 def minimal_clash(lineage: Lineage, conditions: ArrayLike | None = None, budget: Budget | None = None) -> Ints:
@@ -39,7 +39,7 @@ def minimal_clash(lineage: Lineage, conditions: ArrayLike | None = None, budget:
     return as_ints(np.sort(first[np.isin(variables, needed)]))
 
 
-def _forced(clauses: Clauses) -> Ints:
+def _forced(clauses: Cnf) -> Ints:
     """The signed variables that hold in every world of positive probability."""
     weights, _ = weights_of(clauses.tuples, None)
     present, variables = weights.present[0], np.arange(1, len(clauses.tuples) + 1)

@@ -25,7 +25,7 @@ _CLAUSES_AT_ONCE = 1 << 16  # Clauses become Python lists this many at a time, w
 
 
 @dataclass(frozen=True, eq=False)
-class Clauses:
+class Cnf:
     """Clauses with exactly one model for each possible world. They define the formulas and assert none of them.
 
     Variable i + 1 says that the tuple at `positions[i]` is present; the others, up to `count`, follow from those,
@@ -54,12 +54,12 @@ class Clauses:
                 yield literals[start:end]
 
 
-def clauses_of(lineage: Lineage, literals: ArrayLike) -> Clauses:
+def clauses_of(lineage: Lineage, literals: ArrayLike) -> Cnf:
     """Encode what these literals of the lineage reach, with at most one tuple of each group present."""
     return encode(lineage.tuples, lineage.graph, literals)
 
 
-def encode(tuples: Tuples, graph: Graph, literals: ArrayLike) -> Clauses:
+def encode(tuples: Tuples, graph: Graph, literals: ArrayLike) -> Cnf:
     """`clauses_of` for any graph of conjunctions."""
     cone = cone_of(tuples, graph, literals)
     kinds, offsets, inputs = cone.graph.arrays()
@@ -77,7 +77,7 @@ def encode(tuples: Tuples, graph: Graph, literals: ArrayLike) -> Clauses:
     flat = [np.insert(-operands, offsets[1:], gates), *(table.ravel() for table in tables)]
     ends = as_ints(np.cumsum(np.concatenate(lengths)))
     roots, literals = signed(cone.roots), as_ints(np.concatenate(flat))
-    return Clauses(cone.positions, cone.tuples, count, false, roots, chosen, ends, literals)
+    return Cnf(cone.positions, cone.tuples, count, false, roots, chosen, ends, literals)
 
 
 def _at_most_one(tuples: Tuples, first_free: int) -> tuple[Ints, list[Ints], int]:
@@ -108,7 +108,7 @@ def solve_within(solver: Any, assumptions: Sequence[int], budget: Budget) -> boo
 class Solver:
     """Answers many questions about the same clauses. Out of time it raises TimeoutError, as kernels do."""
 
-    def __init__(self, clauses: Clauses, budget: Budget | None = None) -> None:
+    def __init__(self, clauses: Cnf, budget: Budget | None = None) -> None:
         from pysat.solvers import Solver
 
         self.clauses = clauses

@@ -9,7 +9,7 @@ from itertools import count
 import numpy as np
 
 from lineagec.compiler.evaluate.circuit import Circuit
-from lineagec.compiler.evaluate.forms import Contractions
+from lineagec.compiler.evaluate.forms import ContractionArrays
 from lineagec.compiler.limits import current
 from lineagec.compiler.model.cone import cone_of
 from lineagec.compiler.model.literals import FALSE, FIRST_LEAF, PRODUCT, TRUE, UNDEFINED, Bools, as_ints, tuple_literals
@@ -54,7 +54,7 @@ def normal_form(circuit: Circuit) -> tuple[Graph, int]:
 
 
 def weigher(
-    tuples: Tuples, graph: Graph, root: int, shown: int | None = None, contractions: Contractions | None = None
+    tuples: Tuples, graph: Graph, root: int, shown: int | None = None, contractions: ContractionArrays | None = None
 ) -> Callable[[Costs], Worlds]:
     """A function from costs to the worlds of a decomposable graph. The tuples that are shown must decide the rest."""
     (offsets, members), budget = tuples.members, current().budget()

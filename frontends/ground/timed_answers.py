@@ -19,7 +19,7 @@ from .discovery import can_fire
 from .instances import Instantiator
 from .outputs import AtomAnswers, output_cell, output_column
 from .select import Select
-from .time import Rows, Ticks, cut, fetch
+from .time import IntervalRows, Ticks, cut, fetch
 from .values import TMAX, Value, as_end, constant, spelt_atom
 
 
@@ -56,7 +56,7 @@ class TimedAnswers:
         self._rules = [(rule, self._fetch(rule)) for rule in self._ruleset.answers]
         self.signed = [*self._ground.signed, *(signed for _, rows in self._rules if rows for signed in rows.signed)]
 
-    def _fetch(self, rule: Rule) -> Rows | None:
+    def _fetch(self, rule: Rule) -> IntervalRows | None:
         """The intervals of the rule's answers. Where the query states an interval, that is part of the answer's key."""
         if not can_fire(rule, self._space.extents):
             return None
@@ -81,7 +81,7 @@ class TimedAnswers:
             columns[VALID[1]] = _joined([time_column(part.ends, part.kind) for part in parts])
         return Names(columns), _joined([part.roots for part in parts]), columns
 
-    def _parts(self, rule: Rule, rows: Rows | None, solved: Slice, builder: Builder) -> list[_Part]:
+    def _parts(self, rule: Rule, rows: IntervalRows | None, solved: Slice, builder: Builder) -> list[_Part]:
         """The answers of one rule. A question without variables that cannot hold is answered too."""
         headings = self._target.columns if self._target else ("answer",)
         asked = self._ruleset.numbered.get(rule.head.predicate.owner)
@@ -108,7 +108,7 @@ class TimedAnswers:
             _Part.timeless({"answer": never}, np.full(len(never), FALSE, np.int32)),
         ]
 
-    def _keys(self, rule: Rule, rows: Rows, numbered: bool) -> list[Column]:
+    def _keys(self, rule: Rule, rows: IntervalRows, numbered: bool) -> list[Column]:
         head, values = rule.head, rows.keys.values("k")
         cells = [*map(output_cell, values)]
         if not (self._target or numbered):

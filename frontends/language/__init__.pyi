@@ -67,11 +67,11 @@ from .predicates import AMONG as AMONG, GOAL as GOAL, Predicate as Predicate, Ro
 from .program import Program as Program
 from .reductions import (
     Aggregates as Aggregates,
+    CertainQuery as CertainQuery,
     Comparison as Comparison,
     Function as Function,
     Ranks as Ranks,
     Reduction as Reduction,
-    Rows as Rows,
     Total as Total,
     is_number as is_number,
 )
@@ -92,7 +92,7 @@ from .syntax import (
     Clause as Clause,
     Constant as Constant,
     Constraint as Constraint,
-    Evidence as Evidence,
+    EvidenceStatement as EvidenceStatement,
     Expression as Expression,
     Goal as Goal,
     Head as Head,

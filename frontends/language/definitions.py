@@ -22,7 +22,20 @@ from .program import Program
 from .shapes import MIN_ALIKE
 from .statements import BUILT_IN, FALSE
 from .substitution import unfolded
-from .syntax import And, Atom, Clause, Constraint, Evidence, Goal, Head, Not, Query, WorldWeight, atoms_in, variables_in
+from .syntax import (
+    And,
+    Atom,
+    Clause,
+    Constraint,
+    EvidenceStatement,
+    Goal,
+    Head,
+    Not,
+    Query,
+    WorldWeight,
+    atoms_in,
+    variables_in,
+)
 from .targets import Asked, Target
 
 # Lifting and pruning turn ground rules into syntax trees. With more of them, that would cost more than it saves.
@@ -140,7 +153,7 @@ class Definitions:
             match statement:
                 case Constraint(body):
                     goals.append(body)
-                case Evidence(atom, truth, body):
+                case EvidenceStatement(atom, truth, body):
                     goals.append(And((body, atom if truth == FALSE else Not(atom))))
         return goals
 

@@ -27,7 +27,7 @@ from .syntax import (
     Atom,
     Clause,
     Constant,
-    Evidence,
+    EvidenceStatement,
     Expression,
     Goal,
     Head,
@@ -221,7 +221,7 @@ class Program:
         match statement:
             case Query(atom, negated, body) if body == ALWAYS and _is_ground(atom):
                 self._add_request(self._number(atom, place), negated, True, place)
-            case Evidence(atom, Constant() as truth, body) if body == ALWAYS and _is_ground(atom):
+            case EvidenceStatement(atom, Constant() as truth, body) if body == ALWAYS and _is_ground(atom):
                 self._add_request(self._number(atom, place), truth != TRUE, False, place)
             case Clause((head,), Or(goals)) if goals and not head.uncertain and not variables_in(head.atom, *goals):
                 for goal in goals:

@@ -79,11 +79,11 @@ class Ranks:
 
 
 @dataclass(frozen=True)
-class Rows:
+class CertainQuery:
     """The result of a query that reads only certain rows. The head ends with its columns, and a number for each row."""
 
     keys: int
     query: Sql
 
 
-Reduction = Aggregates | Total | Comparison | Ranks | Rows
+Reduction = Aggregates | Total | Comparison | Ranks | CertainQuery

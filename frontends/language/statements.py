@@ -23,7 +23,7 @@ from .syntax import (
     Clause,
     Constant,
     Constraint,
-    Evidence,
+    EvidenceStatement,
     Expression,
     Goal,
     Head,
@@ -41,7 +41,7 @@ from .syntax import (
     outside_negation,
     variables_in,
 )
-from .terms import Node, read_term
+from .terms import ParsedTerm, read_term
 
 TERM_ORDERS = {"@<": "<", "@>": ">", "@=<": "<=", "@>=": ">="}
 TYPE_TESTS = ("atom", "atomic", "float", "integer", "number")
@@ -77,15 +77,15 @@ def goal_source(text: str, origin: str = "the query") -> Source:
     return Source(origin, re.sub(r"^(\s*)\?-", r"\1  ", text).rstrip().removesuffix(".") + "\n.")
 
 
-def _is(node: Node, *operators: str) -> bool:
+def _is(node: ParsedTerm, *operators: str) -> bool:
     return node.kind == "operator" and node.text in operators
 
 
-def _signature(node: Node) -> str:
+def _signature(node: ParsedTerm) -> str:
     return f"{node.text}/{len(node.children)}" if node.kind in ("name", "call") else ""
 
 
-def _decimal(node: Node) -> Decimal | None:
+def _decimal(node: ParsedTerm) -> Decimal | None:
     """The exact value of a decimal number, or of sums and products of them such as 1 - 1e-20."""
     if node.kind == "number":
         return Decimal(node.text) if re.fullmatch(DECIMAL, node.text) else None
@@ -100,17 +100,17 @@ class _Reader:
         self.source, self.start = source, start
         self.wildcards = count()
 
-    def place(self, node: Node) -> Place:
+    def place(self, node: ParsedTerm) -> Place:
         return Place(self.source, self.start + node.offset)
 
-    def statement(self, node: Node) -> Statement:
+    def statement(self, node: ParsedTerm) -> Statement:
         place = self.place(node)
         if not _is(node, ":-", "<-"):
             return self.headed(node, ALWAYS, place)
         *head, body = node.children
         return self.headed(head[0], self.goal(body), place) if head else Constraint(self.goal(body), place)
 
-    def headed(self, head: Node, body: Goal, place: Place) -> Statement:
+    def headed(self, head: ParsedTerm, body: Goal, place: Place) -> Statement:
         match _signature(head):
             case "query/1":
                 return Query(*self.literal(head.children[0]), body)
@@ -120,7 +120,7 @@ class _Reader:
                 if truth not in (TRUE, FALSE) and (negated or isinstance(truth, Constant)):
                     kind = MayNeedProlog if truth == Constant("none") else Error  # ProbLog ignores such evidence.
                     raise self.place(head.children[1]).error(f"evidence is true or false, not {truth}", kind)
-                return Evidence(atom, (FALSE if truth == TRUE else TRUE) if negated else truth, body)
+                return EvidenceStatement(atom, (FALSE if truth == TRUE else TRUE) if negated else truth, body)
             case "world_weight/1":
                 return WorldWeight(self.expression(head.children[0]), body, place)
         parts = head.children if _is(head, ";", ",") else (head,)
@@ -137,7 +137,7 @@ class _Reader:
                 raise place.error(f"{key} is in t(...), so it must be in the head or the body too")
         return Clause(heads, body, place, conjoined=_is(head, ","))
 
-    def head(self, node: Node) -> Head:
+    def head(self, node: ParsedTerm) -> Head:
         label, node = node.children if _is(node, "::") else (None, node)
         inside = node.children[0] if _is(node, "\\+", "not", "@") else node
         if _signature(inside) in _DIRECTIVES:
@@ -156,7 +156,7 @@ class _Reader:
         head = Head(atom, None, True, negated, tuple(map(self.term, keys)), tuple(learned))
         return head if start.text == "_" else self.with_probability(head, start)
 
-    def with_probability(self, head: Head, label: Node) -> Head:
+    def with_probability(self, head: Head, label: ParsedTerm) -> Head:
         probability = self.expression(label)
         if isinstance(probability, Constant) and probability.kind not in ("integer", "float"):
             raise self.place(label).error(f"a probability is a number, not {probability}")
@@ -166,14 +166,14 @@ class _Reader:
         digits = value.digits if isinstance(value, LongProbability) else None
         return replace(head, probability=Constant(repr(float(value))), digits=digits)
 
-    def literal(self, node: Node, in_head: bool = False) -> tuple[Atom, bool]:
+    def literal(self, node: ParsedTerm, in_head: bool = False) -> tuple[Atom, bool]:
         negated = _is(node, "\\+", "not")
         inside = node.children[0] if negated else node
         if self.builtin(inside) is not None:
             raise self.place(inside).error(f"{inside.text} is built in, and cannot stand here", MayNeedProlog)
         return self.atom(inside, in_head), negated
 
-    def goal(self, node: Node) -> Goal:
+    def goal(self, node: ParsedTerm) -> Goal:
         if _is(node, ",", ";"):
             return (And if node.text == "," else Or)(tuple(map(self.goal, node.children)))
         if _is(node, "\\+", "not"):
@@ -181,7 +181,7 @@ class _Reader:
         builtin = self.builtin(node)
         return self.atom(node) if builtin is None else builtin
 
-    def builtin(self, node: Node) -> Goal | None:
+    def builtin(self, node: ParsedTerm) -> Goal | None:
         place, operands, signature = self.place(node), node.children, _signature(node)
         if node.kind == "name" and node.text in _TRUTHS:
             return _TRUTHS[node.text]
@@ -199,7 +199,7 @@ class _Reader:
             return Builtin("succ", tuple(map(self.term, operands)), place)
         return None
 
-    def atom(self, node: Node, in_head: bool = False) -> Atom:
+    def atom(self, node: ParsedTerm, in_head: bool = False) -> Atom:
         if _is(node, "@"):
             return self.dated(node, in_head)
         if node.kind == "variable" or (node.kind == "call" and (node.text[0].isupper() or node.text[0] == "_")):
@@ -213,7 +213,7 @@ class _Reader:
         arguments = tuple(self.term(child, in_head) for child in node.children)
         return Atom(Predicate(respell(node.text), len(arguments)), arguments, self.place(node))
 
-    def dated(self, node: Node, in_head: bool) -> Atom:
+    def dated(self, node: ParsedTerm, in_head: bool) -> Atom:
         inside, *times = node.children
         when: When = None if times[1:] else "at"
         if times[2:]:
@@ -226,7 +226,7 @@ class _Reader:
             raise self.place(node).error("one interval is expected here, as in p(X)@[Start, End)")
         return replace(atom, interval=(ends[0], ends[-1]), when=when)
 
-    def term(self, node: Node, in_head: bool = False) -> Term:
+    def term(self, node: ParsedTerm, in_head: bool = False) -> Term:
         if node.kind == "existential":
             if not in_head or not node.text[0].isupper():
                 raise self.place(node).error("! stands only before a variable in the head of a rule")
@@ -244,7 +244,7 @@ class _Reader:
             kind = MayNeedProlog if node.text.lstrip("-").isdigit() else Error
             raise self.place(node).error(f"{node.text[:40]} is not a valid number or date: {error}", kind) from None
 
-    def expression(self, node: Node) -> Expression:
+    def expression(self, node: ParsedTerm) -> Expression:
         if not node.children:
             return self.term(node)
         if node.text == ",":

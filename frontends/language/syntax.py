@@ -244,7 +244,7 @@ class Query:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class EvidenceStatement:
     """Wherever `body` holds, the atom is as `truth` says: `true`, `false`, or a variable that the body binds."""
 
     atom: Atom
@@ -252,7 +252,7 @@ class Evidence:
     body: Goal
 
 
-Statement = Clause | Constraint | WorldWeight | Query | Evidence
+Statement = Clause | Constraint | WorldWeight | Query | EvidenceStatement
 
 
 def variables_in(*parts: Goal | Expression | None) -> list[Variable]:
@@ -313,4 +313,4 @@ def goals_of(statement: Statement) -> list[Goal]:
     """The body of a statement, and its heads or the atom that it is about."""
     if isinstance(statement, Clause):
         return [*(head.atom for head in statement.heads), statement.body]
-    return [statement.atom, statement.body] if isinstance(statement, Query | Evidence) else [statement.body]
+    return [statement.atom, statement.body] if isinstance(statement, Query | EvidenceStatement) else [statement.body]

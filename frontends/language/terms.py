@@ -50,17 +50,17 @@ _ADVICE = {
 }
 
 
-class Node(NamedTuple):
+class ParsedTerm(NamedTuple):
     """A name, number or variable as written, or a functor or operator with its operands."""
 
     kind: Literal["name", "number", "variable", "existential", "call", "operator"]
     text: str
     offset: int
-    children: tuple[Node, ...] = ()
+    children: tuple[ParsedTerm, ...] = ()
     depth: int = 0
 
 
-def read_term(source: Source, start: int) -> tuple[Node, int]:
+def read_term(source: Source, start: int) -> tuple[ParsedTerm, int]:
     """The clause that begins at `start`, with offsets counted from there, and where it ends."""
     from lark import UnexpectedInput, UnexpectedToken
 
@@ -76,7 +76,7 @@ def read_term(source: Source, start: int) -> tuple[Node, int]:
         if isinstance(error, UnexpectedToken) and error.token.type == "$END":
             raise Place(source, start).error("this clause does not end; add a full stop") from None
         raise _refusal(Place(source, start + (error.pos_in_stream or 0))) from None
-    assert isinstance(node, Node)
+    assert isinstance(node, ParsedTerm)
     if node.depth > MAX_NESTING:
         raise Place(source, start).error(f"this clause nests deeper than the limit of {MAX_NESTING} levels")
     return node, clause.end()
@@ -112,43 +112,47 @@ def _parser() -> Lark:
     return Lark(grammar.read_text("utf-8"), parser="lalr", transformer=_Nodes(), cache=str(tables))
 
 
-def _applied(kind: Literal["call", "operator"], text: str, offset: int | None, children: list[Node]) -> Node:
-    return Node(kind, text, offset or 0, tuple(children), 1 + max(child.depth for child in children))
+def _applied(
+    kind: Literal["call", "operator"], text: str, offset: int | None, children: list[ParsedTerm]
+) -> ParsedTerm:
+    return ParsedTerm(kind, text, offset or 0, tuple(children), 1 + max(child.depth for child in children))
 
 
 class _Nodes:
     """Lark calls the method that is named after each rule of the grammar, as it parses."""
 
-    def name(self, parts: list[Token]) -> Node:
+    def name(self, parts: list[Token]) -> ParsedTerm:
         (token,) = parts
-        return Node("variable" if token[0] == "_" or token[0].isupper() else "name", str(token), token.start_pos or 0)
+        return ParsedTerm(
+            "variable" if token[0] == "_" or token[0].isupper() else "name", str(token), token.start_pos or 0
+        )
 
-    def number(self, parts: list[Token]) -> Node:
-        return Node("number", str(parts[0]), parts[0].start_pos or 0)
+    def number(self, parts: list[Token]) -> ParsedTerm:
+        return ParsedTerm("number", str(parts[0]), parts[0].start_pos or 0)
 
-    def existential(self, parts: list[Token]) -> Node:
-        return Node("existential", str(parts[0]), parts[0].start_pos or 0)
+    def existential(self, parts: list[Token]) -> ParsedTerm:
+        return ParsedTerm("existential", str(parts[0]), parts[0].start_pos or 0)
 
-    def call(self, parts: tuple[Token, *tuple[Node, ...]]) -> Node:
+    def call(self, parts: tuple[Token, *tuple[ParsedTerm, ...]]) -> ParsedTerm:
         name, *arguments = parts
         return _applied("call", str(name), name.start_pos, arguments)
 
-    def infix(self, parts: tuple[Node, Token, Node]) -> Node:
+    def infix(self, parts: tuple[ParsedTerm, Token, ParsedTerm]) -> ParsedTerm:
         left, operator, right = parts
         return _applied("operator", str(operator), left.offset, [left, right])
 
-    def prefix(self, parts: tuple[Token, Node]) -> Node:
+    def prefix(self, parts: tuple[Token, ParsedTerm]) -> ParsedTerm:
         operator, operand = parts
         if operator == "-" and operand.kind == "number" and operand.text[0] != "-":
-            return Node("number", "-" + operand.text, operator.start_pos or 0)
+            return ParsedTerm("number", "-" + operand.text, operator.start_pos or 0)
         return _applied("operator", str(operator), operator.start_pos, [operand])
 
-    def conjunction(self, parts: list[Node]) -> Node:
+    def conjunction(self, parts: list[ParsedTerm]) -> ParsedTerm:
         return _applied("operator", ",", parts[0].offset, parts)
 
-    def disjunction(self, parts: list[Node]) -> Node:
+    def disjunction(self, parts: list[ParsedTerm]) -> ParsedTerm:
         return _applied("operator", ";", parts[0].offset, parts)
 
-    def timed(self, parts: list[Node | Token]) -> Node:
-        nodes = [part if isinstance(part, Node) else self.name([part]) for part in parts]
+    def timed(self, parts: list[ParsedTerm | Token]) -> ParsedTerm:
+        nodes = [part if isinstance(part, ParsedTerm) else self.name([part]) for part in parts]
         return _applied("operator", "@", nodes[0].offset, nodes)

@@ -22,22 +22,22 @@ from .tables import ROW, Tables
 _LIBRARIES = Path(problog.__file__).resolve().with_name("library")
 
 
-class Choice(NamedTuple):
+class ProbabilisticClause(NamedTuple):
     """A probabilistic clause, and the database's node for each of its heads."""
 
     clause: Term
     nodes: list[Any]
 
 
-class Clauses(ClauseDB):
+class ClauseDatabase(ClauseDB):
     """The engine extends a database for each `findall`. All extensions share the attributes of their `root`."""
 
-    def __init__(self, builtins: Mapping[str, int], parent: Clauses | None = None) -> None:
-        self.root: Clauses = self if parent is None else parent.root
+    def __init__(self, builtins: Mapping[str, int], parent: ClauseDatabase | None = None) -> None:
+        self.root: ClauseDatabase = self if parent is None else parent.root
         self.allows_python = False
         self.tables: Tables | None = None
         self.sources: dict[int, Source] = {}  # by the first number in the locations of terms
-        self.choices: dict[int, Choice] = {}  # by the number that ProbLog gives their group
+        self.choices: dict[int, ProbabilisticClause] = {}  # by the number that ProbLog gives their group
         self.marks: dict[object, Mark] = {}  # by the location of the t(...)
         self.constraints: list[tuple[Term, Place]] = []  # each as an atom that must not hold
         self.renamed: dict[str, str] = {}  # as `Factory.renamed` gives it
@@ -111,14 +111,16 @@ class Clauses(ClauseDB):
 
     # ProbLog calls the methods from here on.
 
-    def extend(self) -> Clauses:
-        return Clauses(self._builtins, self)
+    def extend(self) -> ClauseDatabase:
+        return ClauseDatabase(self._builtins, self)
 
     def add_clause(self, clause: Term, scope: str | None = None) -> Any:
         first, node = len(self), super().add_clause(clause, scope)
         if self is self.root and body_of(clause) is not None and heads_of(clause)[0].probability is not None:
             nodes = map(self.get_node, range(first, len(self)))
-            self.choices[first] = Choice(clause, [each for each in nodes if type(each).__name__ == "choice"])
+            self.choices[first] = ProbabilisticClause(
+                clause, [each for each in nodes if type(each).__name__ == "choice"]
+            )
         return node
 
     def load_external_module(self, filename: str) -> Any:

@@ -22,7 +22,7 @@ from lineagec.frontends.ground import FIXED, Leaves, as_written, checked_tuples,
 from lineagec.frontends.language import DECIMAL, Parameter, Place, name_for_keys, read_probability
 
 from .arithmetic import value_of
-from .clauses import Choice, Clauses
+from .clauses import ClauseDatabase, ProbabilisticClause
 from .formula import group_numbers
 from .reading import UNKNOWN, body_of, heads_of, is_mark, subterms, variable_names, written_atom
 from .tables import Row
@@ -37,19 +37,21 @@ class Coin(NamedTuple):
     atom: Term
     label: Term
     group: Hashable = None
-    choice: Choice | None = None
+    choice: ProbabilisticClause | None = None
     position: int = 0  # among the heads of the choice
     values: tuple[Any, ...] = ()  # of the variables of the choice
 
 
-class Coins:
+class CoinEncoder:
     """Adds the tuples to a builder. `literals` has one for each atom, and `leaves` lists the tuples in their order.
 
     Decisions are independent tuples, and come first. `alternatives` has a number for each, which it shares with those
     of which exactly one must be taken.
     """
 
-    def __init__(self, builder: Builder, atoms: Mapping[int, Any], clauses: Clauses, start: float | None) -> None:
+    def __init__(
+        self, builder: Builder, atoms: Mapping[int, Any], clauses: ClauseDatabase, start: float | None
+    ) -> None:
         self._clauses, coins, rows = clauses, dict[Hashable, Coin](), defaultdict[str, list[int]](list)
         for atom in atoms.values():
             if isinstance(atom.identifier, Row):

@@ -25,8 +25,8 @@ from lineagec.compiler.options import option
 from lineagec.frontends.ground import MAX_COMPUTED_ATOMS
 
 from .arithmetic import number, rounded, value_of
-from .clauses import Clauses
-from .coins import Coins
+from .clauses import ClauseDatabase
+from .coins import CoinEncoder
 from .formula import GroundFormula, Node
 from .tables import ROW
 
@@ -36,7 +36,7 @@ _FRAMES_PER_CALL = 3  # A recursive call takes about this many entries of the en
 _MOST_ARGUMENTS = 9  # ProbLog defines try_call and its predicates for output with up to this many arguments.
 
 
-class Formula(LogicFormula):
+class EngineFormula(LogicFormula):
     def add_name(self, name: Term, key: Node, label: str | None = None, keep_name: bool = False) -> None:
         """Do nothing. ProbLog would rename the atom of a fact after any rule that is equivalent to it."""
 
@@ -48,7 +48,7 @@ class Engine(StackBasedEngine):
         self._most_atoms = self._limits.max_atoms or MAX_COMPUTED_ATOMS
         self._most_calls = self._limits.max_atoms or _MAX_NESTED_CALLS
 
-    def instances(self, clauses: Clauses, goal: Term, formula: Formula, **scope: Any) -> dict[Term, Node]:
+    def instances(self, clauses: ClauseDatabase, goal: Term, formula: EngineFormula, **scope: Any) -> dict[Term, Node]:
         """The instances of an atom, or of a negated one, that ProbLog finds, each with its node in the formula."""
         if not isinstance(goal, Term) or goal.is_constant():
             raise GroundingError("a query or evidence must be an atom, not a number or a variable")
@@ -62,13 +62,15 @@ class Engine(StackBasedEngine):
             proofs[goal.with_args(*arguments)].append(node)
         return {atom: formula.add_or(nodes) for atom, nodes in proofs.items()} or {goal: formula.FALSE}
 
-    def proofs(self, clauses: Clauses, atom: Term, formula: Formula, **scope: Any) -> list[tuple[Any, Node]]:
+    def proofs(
+        self, clauses: ClauseDatabase, atom: Term, formula: EngineFormula, **scope: Any
+    ) -> list[tuple[Any, Node]]:
         """The arguments and the node of each way in which an atom holds."""
         return list(self._ground(clauses, atom, formula, silent_fail=False, **scope)[1])
 
     # ProbLog calls the methods from here on.
 
-    def prepare(self, clauses: Clauses) -> Clauses:
+    def prepare(self, clauses: ClauseDatabase) -> ClauseDatabase:
         clauses.engine = self
         self._process_directives(clauses)
         return clauses
@@ -107,7 +109,7 @@ class Engine(StackBasedEngine):
             raise self._endless(self.cycle_root.node, self.cycle_root.database, f"{self._most_atoms:,} atoms")
         return super()._clone_context(*arguments, **options)
 
-    def _endless(self, predicate: Any, clauses: Clauses, limit: str) -> Error:
+    def _endless(self, predicate: Any, clauses: ClauseDatabase, limit: str) -> Error:
         return clauses.root.place(predicate).error(
             f"grounding {predicate.functor} passed the limit of {limit} and seems endless; "
             f"bound the recursion, or raise the limit with {option('max_atoms')}"
@@ -166,7 +168,7 @@ def _try_call(goal: Term, *more: Term, **call: Any) -> Any:
         return True, call["callback"].notifyComplete()
 
 
-def _row(atom: Term, database: Clauses, target: Formula, **_: Any) -> list[tuple[tuple[Term], int]]:
+def _row(atom: Term, database: ClauseDatabase, target: EngineFormula, **_: Any) -> list[tuple[tuple[Term], int]]:
     assert database.root.tables is not None
     return [((row,), node) for row, node in database.root.tables.matches(atom, target)]
 
@@ -196,13 +198,15 @@ def _subquery_in_scope(scope: Term, goal: Term, result: Any, *more: Term, **call
     return [(scope, atom, p, *more) for atom, p in found if _unifies(result, p)]
 
 
-def _probabilities(clauses: Clauses, goal: Term, more: tuple[Term, ...], **scope: Any) -> Iterator[tuple[Term, Term]]:
+def _probabilities(
+    clauses: ClauseDatabase, goal: Term, more: tuple[Term, ...], **scope: Any
+) -> Iterator[tuple[Term, Term]]:
     """Each instance of the goal with its probability, given the list of evidence that `more` may start with."""
-    engine, formula, builder = Engine(), Formula(), Builder()
+    engine, formula, builder = Engine(), EngineFormula(), Builder()
     answers, evidence = engine.instances(clauses, goal, formula, **scope), term2list(more[0], False) if more else []
     roots = [*answers.values(), *(n for e in evidence for n in engine.instances(clauses, e, formula, **scope).values())]
     needed = GroundFormula(formula, roots)
-    coins = Coins(builder, needed.atoms, clauses.root, None)
+    coins = CoinEncoder(builder, needed.atoms, clauses.root, None)
     if coins.decisions:
         raise GroundingError(f"the subquery {goal} depends on the decision {coins.decisions[0].atom}")
     literals = needed.literals(builder, coins.literals, roots)

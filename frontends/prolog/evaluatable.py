@@ -96,7 +96,7 @@ class Evaluatable:
             written = None if not sign or (evidence is not None and not keep_evidence) else sign > 0
             if (value := (evidence or {}).get(name, written)) is not None:
                 conditions.append(node if value else self.formula.negate(node))
-        return Evaluator(self, semiring or SemiringLogProbability(), tuple(conditions), probabilities)
+        return FormulaEvaluator(self, semiring or SemiringLogProbability(), tuple(conditions), probabilities)
 
     def _probabilities(self, semiring: Any, weights: Mapping[Any, Any]) -> dict[int, float] | None:
         """The probability of each atom, or None if the formula is more than facts with probabilities."""
@@ -136,7 +136,7 @@ class Evaluatable:
         return self._circuits[key]
 
 
-class Evaluator:
+class FormulaEvaluator:
     """A formula with its probabilities settled. A change of evidence counts from the next `propagate`."""
 
     def __init__(

@@ -24,9 +24,9 @@ from lineagec.frontends.language import Asked, Program, Source, Target, Variable
 from lineagec.frontends.store import Store
 
 from .arithmetic import value_of
-from .clauses import Clauses
-from .coins import Coins
-from .engine import Engine, Formula, translating_errors
+from .clauses import ClauseDatabase
+from .coins import CoinEncoder
+from .engine import Engine, EngineFormula, translating_errors
 from .formula import GroundFormula, Node
 from .tables import Tables
 
@@ -40,10 +40,10 @@ class Asking(NamedTuple):
     name: str | None = None  # of the one answer of a goal that has no columns
 
 
-def load(program: Program, tables: Tables | None = None) -> tuple[Engine, Clauses]:
+def load(program: Program, tables: Tables | None = None) -> tuple[Engine, ClauseDatabase]:
     """Parse the program. No directive has run yet."""
     engine = Engine()
-    clauses = Clauses(engine.get_builtins())
+    clauses = ClauseDatabase(engine.get_builtins())
     clauses.load(program, tables)
     return engine, clauses
 
@@ -58,9 +58,9 @@ def grounder(program: Program, store: Store) -> Iterator[Grounder]:
 class Grounder:
     """Serves one question. `has_open_answers` says whether an answer was found that still has variables."""
 
-    def __init__(self, engine: Engine, clauses: Clauses) -> None:
+    def __init__(self, engine: Engine, clauses: ClauseDatabase) -> None:
         report("grounding", 0)
-        self._engine, self._clauses, self._formula = engine, engine.prepare(clauses), Formula()
+        self._engine, self._clauses, self._formula = engine, engine.prepare(clauses), EngineFormula()
         self.has_open_answers = False
 
     def ground(
@@ -155,11 +155,11 @@ class Grounder:
                 bound = [f"{name} = {value}" for name, value in zip(head.args, row, strict=True) if is_ground(value)]
                 yield negate(node), f"{place}: the constraint{' with ' + ', '.join(bound) if bound else ''}"
 
-    def _finish(self, asking: Asking, start: float | None) -> tuple[Grounding, Coins]:
+    def _finish(self, asking: Asking, start: float | None) -> tuple[Grounding, CoinEncoder]:
         conditions, builder, count = list(self._conditions()), Builder(), len(asking.nodes)
         nodes = [*asking.nodes, *(node for node, _ in conditions)]
         needed = GroundFormula(self._formula, nodes)
-        coins = Coins(builder, needed.atoms, self._clauses, start)
+        coins = CoinEncoder(builder, needed.atoms, self._clauses, start)
         literals = needed.literals(builder, coins.literals, nodes)
         kept = np.array(asking.required, bool) | (literals[:count] != FALSE)
         columns = {heading: cells[kept] for heading, cells in asking.columns.items()}

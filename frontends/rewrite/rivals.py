@@ -57,10 +57,10 @@ Body = tuple[Literal, ...]
 def separate_rivals(ruleset: RuleSet) -> None:
     bodies = (rule.body for rules in (*ruleset.rules.values(), ruleset.violations) for rule in rules)
     if any(isinstance(test, Builtin) and test.operator in _PLAIN_TESTS for body in bodies for test in body):
-        _Rewriter(ruleset).run()
+        _RivalRewriter(ruleset).run()
 
 
-class _Rewriter:
+class _RivalRewriter:
     def __init__(self, ruleset: RuleSet) -> None:
         self._ruleset, self._rules, self._sizes, self._numbers = ruleset, ruleset.rules, ruleset.sizes(), count(1)
         self._strata = ruleset.strata()

@@ -15,7 +15,7 @@ from lineagec.frontends.language import (
     Atom,
     Builtin,
     Constraint,
-    Evidence,
+    EvidenceStatement,
     Goal,
     Not,
     Place,
@@ -44,7 +44,7 @@ def add_roots(
         ruleset.answers = [_query_rule(ruleset, each) for each in statements if isinstance(each, Query)]
         ruleset.ground = list(dict.fromkeys(listing.queries))
     constraints = [each for each in statements if isinstance(each, Constraint)]
-    constraints += [c for each in statements if isinstance(each, Evidence) for c in _as_constraints(each)]
+    constraints += [c for each in statements if isinstance(each, EvidenceStatement) for c in _as_constraints(each)]
     for constraint in constraints:
         ruleset.violations += ruleset.flattener.rules(Atom(GOAL, (), constraint.place), constraint.body)
     ruleset.weights = [_weight_rule(ruleset, each) for each in statements if isinstance(each, WorldWeight)]
@@ -100,7 +100,7 @@ def _query_rule(ruleset: RuleSet, query: Query) -> Rule:
     return Rule(head, (*choice, Not(found)) if chosen == variables_in(atom) else (*choice, found, Not(found)))
 
 
-def _as_constraints(evidence: Evidence) -> list[Constraint]:
+def _as_constraints(evidence: EvidenceStatement) -> list[Constraint]:
     atom, truth, place = evidence.atom, evidence.truth, evidence.atom.place
     if truth != FALSE:
         for variable in variables_in(atom):

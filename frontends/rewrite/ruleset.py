@@ -8,12 +8,12 @@ from dataclasses import replace
 from lineagec.frontends.language import (
     AMONG,
     Atom,
+    CertainQuery,
     Definitions,
     Not,
     Place,
     Predicate,
     Reduction,
-    Rows,
     Rule,
     Timing,
     atom_of,
@@ -159,7 +159,7 @@ class RuleSet:
         the groundings of a reduction.
         """
         timed = [key for key in self.rules if key.role in ("pieces", "gaps", "keys")]
-        reduced = [key for key, reduction in self.reductions().items() if not isinstance(reduction, Rows)]
+        reduced = [key for key, reduction in self.reductions().items() if not isinstance(reduction, CertainQuery)]
         return self.above([*timed, *reduced])
 
     def reductions(self) -> dict[Predicate, Reduction]:

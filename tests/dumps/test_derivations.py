@@ -10,7 +10,7 @@ from truth import assert_hash_consed, assert_same_answers
 
 import lineagec as lc
 from lineagec.frontends.inputs.dumps import formula_of
-from lineagec.frontends.inputs.dumps.cells import Cells
+from lineagec.frontends.inputs.dumps.cells import ColumnBuffers
 from lineagec.kernels.text.ids import Ids
 
 P = dict.fromkeys("abcdef", 0.5)
@@ -35,7 +35,7 @@ def test_rows_mean_what_the_oracle_says(rows):
 def test_ids_are_numbered_as_a_dictionary_would(spell):
     values = [spell(i) for i in np.random.default_rng(1).integers(0, 150_000, 200_000).tolist()]
     ids, expected = Ids(isinstance(values[0], str)), {}
-    cells = Cells.of(values) if ids.textual else Cells(np.array(values))
+    cells = ColumnBuffers.of(values) if ids.textual else ColumnBuffers(np.array(values))
     assert cells.numbered(ids).tolist() == [expected.setdefault(value, len(expected)) for value in values]
     assert ids.texts(0, len(ids)) == list(map(str, expected))
 

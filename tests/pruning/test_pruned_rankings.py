@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings, strategies as st
 
 import lineagec as lc
-from lineagec.frontends.query.pruning import candidates, factors, search
+from lineagec.frontends.query.pruning import candidates, search, shared_factor
 
 PROGRAMS = {
     "hierarchical": "q(X) :- a(X), e(X, Y), b(Y), f(Y, _).",
@@ -31,7 +31,7 @@ def small_data_is_pruned(monkeypatch):
     monkeypatch.setattr(search, "FIRST_BATCH", 1)
     monkeypatch.setattr(search, "_GROWTH", 3)
     monkeypatch.setattr(candidates, "_SHARE_TO_BOUND", np.inf)
-    monkeypatch.setattr(factors, "WITNESSES", (2, 8))
+    monkeypatch.setattr(shared_factor, "WITNESSES", (2, 8))
 
 
 def database(seed=0, levels=None):
@@ -109,7 +109,7 @@ def test_a_ranking_does_not_work_out_a_common_factor(goal):
 
 
 def test_a_factor_that_is_1_to_every_digit_is_not_read_further(monkeypatch):
-    monkeypatch.setattr(factors, "WITNESSES", (50,))
+    monkeypatch.setattr(shared_factor, "WITNESSES", (50,))
     db = with_rules(database(), "q(X) :- a(X), e(X, _), many(_).")
     db.add_table("many", {"x": np.arange(5000), "p": np.full(5000, 0.7)})
     assert assert_is_the_head(db, "q(X)", top=2).reading.rows < 500

@@ -13,7 +13,7 @@ from lineagec.kernels.analyse import polynomials
 
 from ..components import components, numbered
 from .columns import in_whole_units
-from .parts import Longs, Rows, choices, copied, indicated, offsets_of, split
+from .parts import Contributions, Longs, choices, copied, indicated, offsets_of, split
 
 _DEEPEST_GUARD = 8  # Each level costs a copy of the lineage, and joins are rarely nested deeper.
 
@@ -42,7 +42,7 @@ class Outcomes(NamedTuple):
         return np.repeat(np.arange(len(self.missing)), np.diff(self.offsets))
 
 
-class Known(NamedTuple):
+class KnownOutcomes(NamedTuple):
     """The outcomes of the same aggregate over further rows of these groups, which are independent of the others."""
 
     groups: Ints
@@ -64,7 +64,7 @@ def outcomes(
     function: str,
     values: Column,
     work: int | None = None,
-    known: Known | None = None,
+    known: KnownOutcomes | None = None,
 ) -> Outcomes:
     """The distribution of "sum", "avg", "min" or "max". Each answer is a row with a group and a value."""
     values = values if known is None else np.append(values, known.outcomes.values)
@@ -78,7 +78,7 @@ def outcomes(
     else:
         powers, unit = in_whole_units(lineage.answers, values)
     powers, known_powers = np.split(powers, [len(group)])
-    rows = Rows(group, lineage.roots, powers).where(powers != 0)
+    rows = Contributions(group, lineage.roots, powers).where(powers != 0)
     offsets, found, weights = _distributions(lineage, rows, groups, by_maximum, work, _DEEPEST_GUARD)
     if known is not None:  # Each group gets two parts: the exact one, and the known one or else the power 0.
         none = np.ones(groups)
@@ -98,7 +98,7 @@ def outcomes(
 
 
 def _distributions(
-    lineage: Lineage, rows: Rows, groups: int, by_maximum: bool, work: int | None, depth: int
+    lineage: Lineage, rows: Contributions, groups: int, by_maximum: bool, work: int | None, depth: int
 ) -> tuple[Longs, Longs, Floats]:
     """(offsets, powers, probabilities), with a run for each group. No row at all gives the power 0."""
     budget, (group, exclusive, tangled) = current().budget(), split(lineage, rows)
@@ -125,7 +125,9 @@ def _combined(found: list[_Terms], group: Column, groups: int, by_maximum: bool)
     return polynomials.combine(*runs, power[order], weight[order], by_maximum, current().budget())
 
 
-def _guarded(lineage: Lineage, rows: Rows, parts: int, by_maximum: bool, work: int | None, depth: int) -> _Terms:
+def _guarded(
+    lineage: Lineage, rows: Contributions, parts: int, by_maximum: bool, work: int | None, depth: int
+) -> _Terms:
     """The parts whose rows all need one guard that is independent of the rest, as a join to a parent row gives them.
 
     Without its guard such a part often falls apart, which is much cheaper than compiling it.
@@ -154,8 +156,8 @@ def _guarded(lineage: Lineage, rows: Rows, parts: int, by_maximum: bool, work: i
     usable = guards != TRUE
     usable[rows.owner[guard_label[rows.owner] == rest_label]] = False
     chosen, kept = as_ints(np.flatnonzero(usable)), usable[rows.owner]
-    _, holds, fails = choices(apart, Rows(chosen, guards[chosen], chosen), work)
-    inner = Rows(as_ints(np.cumsum(usable) - 1)[rows.owner], rests, rows.value).where(kept)
+    _, holds, fails = choices(apart, Contributions(chosen, guards[chosen], chosen), work)
+    inner = Contributions(as_ints(np.cumsum(usable) - 1)[rows.owner], rests, rows.value).where(kept)
     runs, power, weight = _distributions(apart, inner, len(chosen), by_maximum, work, depth - 1)
     owner = np.repeat(np.arange(len(chosen)), np.diff(runs))
     return _Terms(

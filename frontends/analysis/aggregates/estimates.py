@@ -20,14 +20,14 @@ from lineagec.frontends.analysis.bounds import (
     Bounds,
     RareConditions,
     Words,
-    Worlds,
+    WorldSampler,
     bernstein_radius,
     share_of_look,
     words_of,
 )
 
 from ..components import WORK_AFTER_A_TRIAL, Components, cut_out
-from .convolution import Known, Outcomes, outcomes
+from .convolution import KnownOutcomes, Outcomes, outcomes
 from .parts import offsets_of
 
 Intervals = tuple[Floats, Floats, Floats]  # the estimate, and the two bounds
@@ -57,7 +57,7 @@ def sampled_probabilities(
         radius[certain] = 0
         return mean, (mean - radius).clip(min=0), (mean + radius).clip(max=1)
 
-    _, lower, upper = _until_narrow(Worlds(lineage, steps, seed), look, intervals, epsilon, relative, delta)
+    _, lower, upper = _until_narrow(WorldSampler(lineage, steps, seed), look, intervals, epsilon, relative, delta)
     return Bounds(lineage.answers, as_ints(np.arange(len(roots))), Scaled(lower), Scaled(upper), certain, delta)
 
 
@@ -99,7 +99,7 @@ def sampled_moments(
         return span**2 * spread, (span * low) ** 2, (span * high) ** 2
 
     accuracy = epsilon if relative else epsilon * span ** (1 + variance)
-    found = _until_narrow(Worlds(lineage, [*steps, rows], seed), look, intervals, accuracy, relative, delta)
+    found = _until_narrow(WorldSampler(lineage, [*steps, rows], seed), look, intervals, accuracy, relative, delta)
     estimate, lower, upper = (each.reshape(groups, columns) for each in found)
     return estimate, lower, upper
 
@@ -110,7 +110,7 @@ def sampled_outcomes(
     """A distribution for each group, in which every range of values has its probability to within epsilon."""
     levels, ranks = np.unique(values, return_inverse=True) if function in ("min", "max") else (None, values)
     rows = _totals(function, group, groups, lineage.roots, ranks.astype(float))
-    worlds, pending = Worlds(lineage, [rows], seed), list[Floats]()
+    worlds, pending = WorldSampler(lineage, [rows], seed), list[Floats]()
     found = Outcomes(np.zeros(groups + 1, np.int64), np.empty(0), np.empty(0), np.zeros(groups))
 
     def merged() -> Outcomes:
@@ -162,7 +162,7 @@ def mostly_exact_outcomes(
         hard, easy = chosen[parts.of_answer], ~chosen[parts.of_answer]
         met, owner = np.unique(group[hard], return_inverse=True)
         rows = cut_out(parts.only(chosen)), as_ints(owner), len(met), function, values[hard]
-        known = Known(as_ints(met), sampled_outcomes(*rows, epsilon, delta, seed))
+        known = KnownOutcomes(as_ints(met), sampled_outcomes(*rows, epsilon, delta, seed))
         return outcomes(parts.only(~chosen), group[easy], groups, function, values[easy], work, known)
 
     tangled = parts.having(parts.of_answer, 2) & parts.having(parts.of_condition)
@@ -209,7 +209,7 @@ def _statistics(sums: Floats, delta: float) -> tuple[Floats, Floats, Floats]:
 
 
 def _until_narrow(
-    worlds: Worlds,
+    worlds: WorldSampler,
     look: Callable[[Words, Floats, int], Floats],
     intervals: Callable[[Floats, float], Intervals],
     accuracy: float | Floats,

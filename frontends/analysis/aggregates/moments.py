@@ -18,7 +18,7 @@ from lineagec.compiler.model.literals import Column, Floats, Ints
 from lineagec.kernels.analyse.moments import weigh
 
 from .convolution import outcomes
-from .parts import Rows, choices, indicated, split
+from .parts import Contributions, choices, indicated, split
 
 # The trapezoid rule after the substitution t = exp(s - exp(-s)) / n. With this step and these margins it gives 1 / N
 # and 1 / N^2 to twelve digits for every N up to n, as the tests check.
@@ -29,7 +29,7 @@ class _Sums:
     """The sum of each group, compiled once for any values and any t."""
 
     def __init__(self, lineage: Lineage, group: Ints, groups: int) -> None:
-        self._groups, self._parts = groups, split(lineage, Rows(group, lineage.roots, np.arange(len(group))))
+        self._groups, self._parts = groups, split(lineage, Contributions(group, lineage.roots, np.arange(len(group))))
         self._choices = choices(lineage, self._parts.exclusive, None)
         self._choice = np.searchsorted(self._choices.parts, self._parts.exclusive.owner)
         self._indicated = indicated(lineage, self._parts.tangled, None) if len(self._parts.tangled.owner) else None

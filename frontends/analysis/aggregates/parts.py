@@ -28,23 +28,23 @@ Longs = NDArray[np.int64]
 _SAFE_TO_SUBTRACT = 0.99  # 1 - p loses at most two digits up to here. Beyond it, the negation is compiled.
 
 
-class Rows(NamedTuple):
+class Contributions(NamedTuple):
     """Answers: the set that each belongs to, numbered from 0, its literal, and the value that it brings if it holds."""
 
     owner: Ints
     literal: Ints
     value: Column
 
-    def where(self, chosen: Bools) -> Rows:
-        return Rows(self.owner[chosen], self.literal[chosen], self.value[chosen])
+    def where(self, chosen: Bools) -> Contributions:
+        return Contributions(self.owner[chosen], self.literal[chosen], self.value[chosen])
 
 
 class Parts(NamedTuple):
     """`group` has the group of each part, in rising order. The owner of each row is its part."""
 
     group: Ints
-    exclusive: Rows
-    tangled: Rows
+    exclusive: Contributions
+    tangled: Contributions
 
 
 class Choices(NamedTuple):
@@ -64,15 +64,15 @@ class Indicated(NamedTuple):
     weights: Floats  # a row (true, false) for each leaf
 
 
-def split(lineage: Lineage, rows: Rows) -> Parts:
+def split(lineage: Lineage, rows: Contributions) -> Parts:
     keys = rows.owner.astype(np.int64) << 32 | components(lineage, rows.literal)
     keys, part = np.unique(keys, return_inverse=True)
-    rows = Rows(as_ints(part), rows.literal, rows.value)
+    rows = Contributions(as_ints(part), rows.literal, rows.value)
     exclusive = _exclusive(lineage.tuples, rows, len(keys))[part]
     return Parts(as_ints(keys >> 32), rows.where(exclusive), rows.where(~exclusive))
 
 
-def _exclusive(tuples: Tuples, rows: Rows, parts: int) -> Bools:
+def _exclusive(tuples: Tuples, rows: Contributions, parts: int) -> Bools:
     """The parts that are a single answer, or distinct alternatives of one exclusive group."""
     position = (rows.literal >> 1) - FIRST_LEAF
     plain = (position >= 0) & (position < len(tuples)) & (rows.literal & 1 == 0)
@@ -88,7 +88,7 @@ def _exclusive(tuples: Tuples, rows: Rows, parts: int) -> Bools:
     return exclusive
 
 
-def choices(lineage: Lineage, rows: Rows, work: int | None) -> Choices:
+def choices(lineage: Lineage, rows: Contributions, work: int | None) -> Choices:
     parts, owner = np.unique(rows.owner, return_inverse=True)
     holds = compile_lineage(asking(lineage, rows.literal), work=work).probability()
     some = np.bincount(owner, holds, len(parts))
@@ -103,7 +103,7 @@ def choices(lineage: Lineage, rows: Rows, work: int | None) -> Choices:
     return Choices(parts, holds, none)
 
 
-def indicated(lineage: Lineage, rows: Rows, work: int | None) -> Indicated:
+def indicated(lineage: Lineage, rows: Contributions, work: int | None) -> Indicated:
     parts, owner = np.unique(rows.owner, return_inverse=True)
     builder, literals, conditions = copied(lineage, rows.literal)
     indicators = builder.add_tuples(Tuples(numbered(len(literals)), np.full(len(literals), 0.5)))

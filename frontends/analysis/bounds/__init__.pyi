@@ -14,6 +14,6 @@ from .worlds import (
     WORLDS_A_WORD as WORLDS_A_WORD,
     RareConditions as RareConditions,
     Words as Words,
-    Worlds as Worlds,
+    WorldSampler as WorldSampler,
     words_of as words_of,
 )

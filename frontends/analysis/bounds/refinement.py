@@ -26,7 +26,7 @@ from ..components import WORK_AFTER_A_TRIAL, Components, compile_some, cut_out
 from .partial import Partial, Sampling
 from .posteriors import posterior_intervals
 from .results import Bounds
-from .worlds import RareConditions, Words, Worlds, words_of
+from .worlds import RareConditions, Words, WorldSampler, words_of
 
 # Work is counted in the kernels' own steps. The amounts below were tuned on the benchmarks of bounds and top-k.
 # The first attempt to compile suffices for answers that are small, or large but easy. More would delay the bounds.
@@ -100,7 +100,7 @@ class Refinement:
     def _sample(self, lineage: Lineage, answers: Column, epsilon: float, sampling: Sampling) -> None:
         """Hoeffding's inequality gives the intervals. They take half of delta, and leave half for other sampling."""
         lineage, spread = cut_out(lineage), log(4 * max(len(answers), 1) / sampling.delta) / 2
-        worlds, hits = Worlds(lineage, (), sampling.seed), np.zeros(len(answers))
+        worlds, hits = WorldSampler(lineage, (), sampling.seed), np.zeros(len(answers))
 
         def look(words: Words, _: Floats, mask: int) -> Words:
             return words_of(words, lineage.roots) & np.uint64(mask)

@@ -35,7 +35,7 @@ _MOST_DRAWN_APART = 2000  # Each component that is drawn by itself costs some Py
 _GATES_A_CALL = 1 << 22  # This takes about ten milliseconds, after which the limits are checked again.
 
 
-class Worlds:
+class WorldSampler:
     """Worlds in which the conditions hold. They depend on the seed alone, whatever the number of threads."""
 
     def __init__(self, lineage: Lineage, steps: Steps, seed: int) -> None:

@@ -16,12 +16,12 @@ from lineagec.frontends.tables import ResultTable
 
 from .question import compiled
 from .results import Assignment
-from .search import Search
+from .search import BestFirstSearch
 
 _BYTES_A_CELL = 32  # a state's name, and its position
 
 
-def likeliest_assignments(network: Network, search: Search) -> Iterator[Assignment]:
+def likeliest_assignments(network: Network, search: BestFirstSearch) -> Iterator[Assignment]:
     lineage, log_normaliser = network.assignments()
     costs, graph = world_costs(lineage.tuples), network.factor_graph
     for world in search.worlds(lineage):

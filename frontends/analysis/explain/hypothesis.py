@@ -30,7 +30,7 @@ from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import FALSE, FIRST_LEAF, TRUE, Bools, Ints, as_ints, tuple_literals
 from lineagec.compiler.model.names import Names
 from lineagec.compiler.model.tuples import INDEPENDENT, Tuples
-from lineagec.compiler.sat.solver import Clauses, Solver, clauses_of
+from lineagec.compiler.sat.solver import Cnf, Solver, clauses_of
 from lineagec.compiler.worlds import chances
 from lineagec.kernels.analyse.polarity import clashing, literals_reached, substitute
 from lineagec.kernels.base.graph import Graph
@@ -38,7 +38,7 @@ from lineagec.kernels.base.overlap import Overlap, conjuncts
 
 from .max_product import LEAST_COST
 from .question import Source, compiled, numbered, unweighted
-from .search import Search
+from .search import BestFirstSearch
 
 # More adversaries a round mean fewer rounds, but each adds a copy of the lineage to every later search.
 _ADVERSARIES_A_ROUND = 16
@@ -51,7 +51,7 @@ class Hypothesis:
     log_mass: float
 
 
-def likeliest_hypothesis(source: Source, search: Search) -> Hypothesis | None:
+def likeliest_hypothesis(source: Source, search: BestFirstSearch) -> Hypothesis | None:
     """The likeliest hypothesis for a source that has one answer."""
     hard = unweighted(source)
     lineage = source if isinstance(source, Lineage) else as_lineage(source, current().budget())
@@ -65,7 +65,7 @@ def likeliest_hypothesis(source: Source, search: Search) -> Hypothesis | None:
     return Hypothesis(claims[0], claims[1], found.log_mass)
 
 
-def _solve(game: _Game, search: Search, circuit: Circuit | None) -> Hypothesis | None:
+def _solve(game: _Game, search: BestFirstSearch, circuit: Circuit | None) -> Hypothesis | None:
     """`circuit` is the answer compiled, if there are no conditions and it is at hand."""
     adversaries, best = [game.first_adversary()], None
     with ExitStack() as stack:
@@ -146,14 +146,14 @@ class _Game:
         self._random = np.random.default_rng(0)
 
     @cached_property
-    def refutations(self) -> Clauses:
+    def refutations(self) -> Cnf:
         return clauses_of(self.lineage, np.append(self._wanted, tuple_literals(np.arange(len(self.tuples)))))
 
     @cached_property
     def _refuting(self) -> Ints:
         return np.append(-self.refutations.roots[: len(self._wanted)], self.refutations.chosen[self.complete])
 
-    def drop_dear_claims(self, search: Search) -> float:
+    def drop_dear_claims(self, search: BestFirstSearch) -> float:
         """The best path of the lineage is a hypothesis. Return its cost, and drop the claims that cost more."""
         builder, claims = self._with_claims()
         paths = builder.finish(self.lineage.answers, _said(builder, self.lineage.graph, self.lineage.roots, claims))

@@ -22,8 +22,8 @@ from lineagec.kernels.analyse.minimal_sets import MinimalSets
 from .max_product import LEAST_COST
 from .question import asked, only_answer, unweighted
 from .results import ranked_facts
-from .search import Search
-from .set_diagrams import Diagrams
+from .search import BestFirstSearch
+from .set_diagrams import ZddBuilder
 from .tasks import without_far_conditions
 
 _BYTES_A_SET = 250  # for a set of three facts, so that far too many sets are refused before any is listed
@@ -88,11 +88,11 @@ def _family(
     most_cost = LEAST_COST - log(min_probability) if min_probability else inf
     source = source_of(source, given)
     question = asked(source, only_answer(source) if answer is None else answer, "derivation")
-    if (local := without_far_conditions(question, Search())) is None:
+    if (local := without_far_conditions(question, BestFirstSearch())) is None:
         return question.tuples, None, np.zeros(0), most_cost
     local = unweighted(local).source
     costs = world_costs(local.tuples).present
-    return local.tuples, Diagrams(local.tuples, costs, most_cost, max_size).whole(local), costs, most_cost
+    return local.tuples, ZddBuilder(local.tuples, costs, most_cost, max_size).whole(local), costs, most_cost
 
 
 def _reserve(count: int) -> None:

@@ -26,7 +26,7 @@ from ..components import Components
 from . import max_product
 from .maxsat import Allowance, OutOfWork, cheapest
 from .question import Source, as_conditions, ask, compiled, conjoined, for_sets
-from .set_diagrams import Diagrams
+from .set_diagrams import ZddBuilder
 
 METHODS = "auto", "circuit", "maxsat"
 # The work of the first turn: about 30 ms, and more for large lineage, since each turn starts from nothing.
@@ -42,7 +42,7 @@ _MANY_TUPLES = 200
 
 
 @dataclass(frozen=True)
-class Search:
+class BestFirstSearch:
     """Finds what satisfies a source's one answer and its conditions, lazily and best first.
 
     Sets that cost more than `most_cost` are of no use to the caller, so they may be left out.
@@ -131,7 +131,7 @@ class Search:
             _HEAD_START if self.maxsat_first else 1
         )
         compiling = not self.maxsat_first
-        diagrams = Diagrams(lineage.tuples, costs.present, self.most_cost) if minimal else None
+        diagrams = ZddBuilder(lineage.tuples, costs.present, self.most_cost) if minimal else None
         while True:
             if diagrams and (sets := diagrams.attempt(lineage, work)):
                 return sets
@@ -156,7 +156,7 @@ def holding(lineage: Lineage, literals: Ints, world: Bools) -> Bools:
 def likeliest_world(lineage: Lineage) -> Bools:
     """The tuples that are present in the likeliest world that meets the conditions."""
     question, world = ask(lineage, None), _likeliest_of_all(lineage.tuples, world_costs(lineage.tuples))
-    if (found := next(Search().worlds(question.source), None)) is None:
+    if (found := next(BestFirstSearch().worlds(question.source), None)) is None:
         raise ImpossibleError("the conditions hold in no world that has any probability")
     world[question.positions] = found
     return world
@@ -190,7 +190,7 @@ def _by_diagram_after_first(source: Source, costs: Costs, sets: Iterator[Bools])
     """A search pays a pass for each tuple of each set that it leaves behind. A small diagram spares that."""
     for first in islice(sets, 1):
         yield first
-        every = Diagrams(source.tuples, costs.present).attempt(source)
+        every = ZddBuilder(source.tuples, costs.present).attempt(source)
         yield from sets if every is None else _other_than(first, every)
 
 

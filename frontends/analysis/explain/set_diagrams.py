@@ -34,7 +34,7 @@ _UNLIMITED = 1 << 62
 
 
 @dataclass(frozen=True)
-class Diagrams:
+class ZddBuilder:
     """Builds diagrams that lack the sets above `most_tuples`, and most of the sets above `most_cost`."""
 
     tuples: Tuples

@@ -38,7 +38,7 @@ from .question import (
     unweighted,
 )
 from .results import Attribution, Explanation
-from .search import Search, likeliest_world
+from .search import BestFirstSearch, likeliest_world
 
 MEASURES = {"influence": attribution.influence, "banzhaf": attribution.banzhaf, "shapley": attribution.shapley}
 RANKED = "database", "derivation"
@@ -70,7 +70,7 @@ def explain(
     """
     if by == "information" and getattr(source, "is_compiled", False) and not given:
         source = source.circuit
-    source, search = source_of(source, given), Search(method)
+    source, search = source_of(source, given), BestFirstSearch(method)
     answer = only_answer(source) if answer is None else answer
     by = by or ("database" if answer is None or isinstance(source, Network) else "hypothesis")
     if by not in KINDS:
@@ -101,7 +101,7 @@ def explanations(
         raise Error(f"only {' and '.join(RANKED)} explanations come in order, not {by!r}")
     source = source_of(source, given)
     answer, allowed = only_answer(source) if answer is None else answer, Limits(**limits)
-    ranked = _ranked(source, answer, by, Search(method))
+    ranked = _ranked(source, answer, by, BestFirstSearch(method))
 
     def next_one() -> Explanation | None:
         with allowed.applied(_explaining(answer)):
@@ -197,7 +197,7 @@ def _impossible(answer: object | None) -> Error:
     return ImpossibleError(f"{str(answer)!r} holds in no world that meets the conditions and has any probability")
 
 
-def without_far_conditions(question: Question, search: Search) -> Source | None:
+def without_far_conditions(question: Question, search: BestFirstSearch) -> Source | None:
     """The answer with only the conditions that bear on it, or None if the others cannot hold."""
     source = question.source
     if isinstance(source, Lineage):
@@ -208,14 +208,14 @@ def without_far_conditions(question: Question, search: Search) -> Source | None:
     return cut_out(source, source.answers, source.roots[0], source.divisors[0], source.divisors[0])[0]
 
 
-def _ranked(source: Source, answer: object | None, by: str, search: Search) -> Iterator[Explanation]:
+def _ranked(source: Source, answer: object | None, by: str, search: BestFirstSearch) -> Iterator[Explanation]:
     """A bad question is refused at once, and the search starts when the first explanation is asked for."""
     if isinstance(source, Network) and by == "database":
         return likeliest_assignments(source.given([] if answer is None else [answer]), search)
     return (_worlds if by == "database" else _derivations)(asked(source, answer, by), search)
 
 
-def _worlds(question: Question, search: Search) -> Iterator[Explanation]:
+def _worlds(question: Question, search: BestFirstSearch) -> Iterator[Explanation]:
     tuples = question.tuples
     costs, (p, not_p, _), listed = world_costs(tuples), chances(tuples), tuples.have(Role.FACT)
     for world in search.worlds(question.source):
@@ -223,7 +223,7 @@ def _worlds(question: Question, search: Search) -> Iterator[Explanation]:
         yield Explanation(*rows, -costs.of_world(tuples, world))
 
 
-def _derivations(question: Question, search: Search) -> Iterator[Explanation]:
+def _derivations(question: Question, search: BestFirstSearch) -> Iterator[Explanation]:
     if (local := without_far_conditions(question, search)) is not None:
         local = unweighted(local).source
         p = chances(local.tuples)[0]
@@ -232,7 +232,7 @@ def _derivations(question: Question, search: Search) -> Iterator[Explanation]:
             yield Explanation(facts, np.ones(len(chosen), bool), p[chosen], float(np.log(p[chosen]).sum()))
 
 
-def _hypothesis(question: Question, search: Search) -> Explanation | None:
+def _hypothesis(question: Question, search: BestFirstSearch) -> Explanation | None:
     if (local := without_far_conditions(question, search)) is None:
         return None
     if (found := likeliest_hypothesis(local, search)) is None:

@@ -20,7 +20,7 @@ from lineagec.compiler.model.tuples import Tuples
 _CELLS_PER_BATCH = 1 << 22
 
 
-class Term(Protocol):
+class LossTerm(Protocol):
     """One summand of the loss."""
 
     def loss_and_gradient(self, p: Floats) -> tuple[float, Floats]: ...

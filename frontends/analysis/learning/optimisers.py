@@ -19,7 +19,7 @@ from lineagec.kernels.analyse.influence import Influence
 from lineagec.kernels.base.budget import Budget
 from lineagec.kernels.base.graph import group_by
 
-from .objectives import Fit, Term
+from .objectives import Fit, LossTerm
 from .parameters import Parameters
 from .settings import Settings
 
@@ -120,7 +120,7 @@ class CoordinateDescent:
 class Lbfgs:
     """L-BFGS on the logits of the parameters, which need no bounds."""
 
-    terms: Sequence[Term]
+    terms: Sequence[LossTerm]
     parameters: Parameters
     p: Floats
     settings: Settings

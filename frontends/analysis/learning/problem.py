@@ -19,7 +19,7 @@ from lineagec.kernels.base.budget import Budget
 from .objectives import Fit, Likelihood, prior_fit
 from .optimisers import CoordinateDescent, Lbfgs, Run
 from .parameters import Parameters
-from .result import Learned
+from .results import Learned
 from .settings import Settings
 
 # Descent needs fewer iterations than L-BFGS, but each is a sweep over all parameters. It is chosen while one costs at

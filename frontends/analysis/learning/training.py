@@ -27,7 +27,7 @@ from .networks import network_likelihood
 from .objectives import Fit, Likelihood
 from .parameters import Parameters, chosen_parameters
 from .problem import Problem
-from .result import Learned
+from .results import Learned
 from .settings import Settings
 
 

@@ -14,8 +14,8 @@ from lineagec.kernels.ground.aggregation import states
 
 from ..select import Extent, Select
 from ..workspace import Workspace
-from .groundings import (
-    Template,
+from .bodies import (
+    ReductionGraph,
     TooManyValues,
     joined,
     named,
@@ -75,7 +75,7 @@ def places_of(sql_type: str) -> int | None:
     return None if sql_type in ("FLOAT", "DOUBLE") or places > _MOST_PLACES else places
 
 
-def aggregates(rule: Rule, reduction: Aggregates, space: Workspace) -> tuple[Extent, Template]:
+def aggregates(rule: Rule, reduction: Aggregates, space: Workspace) -> tuple[Extent, ReductionGraph]:
     place, calls = rule.head.place, reduction.calls
     rows, width = _rows(rule, reduction, space)
     fetched = space.columns(f"SELECT {', '.join(['g', *numbered('s', width), *numbered('x', len(calls))])} FROM {rows}")
@@ -110,7 +110,7 @@ def aggregates(rule: Rule, reduction: Aggregates, space: Workspace) -> tuple[Ext
             columns[f"c{position}"] = row_of_rank[columns[f"c{position}"]]
     name, _ = space.create(_decoded(rule, reduction, rows, space.registered(columns)), place)
     extent, heads = numbered_atoms(name, rule.head, space)
-    return extent, Template(graph, body, group, heads, roots, owners)
+    return extent, ReductionGraph(graph, body, group, heads, roots, owners)
 
 
 def too_many_values(function: str, place: Place) -> TooManyValues:

@@ -11,8 +11,8 @@ from lineagec.kernels.ground import aggregation
 
 from ..select import Extent
 from ..workspace import Workspace
-from .groundings import (
-    Template,
+from .bodies import (
+    ReductionGraph,
     TooManyValues,
     joined,
     named,
@@ -24,7 +24,7 @@ from .groundings import (
 )
 
 
-def ranks(rule: Rule, reduction: Ranks, space: Workspace) -> tuple[Extent, Template]:
+def ranks(rule: Rule, reduction: Ranks, space: Workspace) -> tuple[Extent, ReductionGraph]:
     select, place = joined(rule, space), rule.head.place
     shown = rule.head.arguments[: len(rule.head.arguments) - reduction.numbered]
     signed, keys = select.signed_cells, numbered("a", reduction.keys)
@@ -56,4 +56,4 @@ def ranks(rule: Rule, reduction: Ranks, space: Workspace) -> tuple[Extent, Templ
         f"SELECT {', '.join([f'{number} AS id', *named('a', cells)])} FROM {source} ORDER BY e.id", place
     )
     extent, heads = numbered_atoms(name, rule.head, space)
-    return extent, Template(graph, body, owner, heads, roots, owner[row])
+    return extent, ReductionGraph(graph, body, owner, heads, roots, owner[row])

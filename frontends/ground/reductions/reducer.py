@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from lineagec.frontends.language import Aggregates, Comparison, Predicate, Ranks, Rows, Rule, Total
+from lineagec.frontends.language import Aggregates, CertainQuery, Comparison, Predicate, Ranks, Rule, Total
 
 from ..assembly import GroundProgram, Unit
 from ..select import Extent
 from ..workspace import Workspace
 from .aggregates import aggregates
-from .groundings import joined, named, numbered, sorts_of
+from .bodies import joined, named, numbered, sorts_of
 from .ranks import ranks
-from .thresholds import Groups, Sampling, Thresholds
+from .thresholds import Groups, SamplingSteps, Thresholds
 
 
 class Reducer:
     def __init__(self, space: Workspace, program: GroundProgram) -> None:
-        self.sampling = Sampling()
+        self.sampling = SamplingSteps()
         self._space, self._program = space, program
         self._totals: dict[Predicate, Groups] = {}
 
@@ -25,7 +25,7 @@ class Reducer:
         totals = [self._totals[atom.predicate] for atom in rule.positives if atom.predicate in self._totals]
         unit: Unit
         match reduction := rule.reduction:
-            case Rows():
+            case CertainQuery():
                 add_certain_rows(rule, space)
                 return
             case Aggregates():
@@ -45,7 +45,7 @@ class Reducer:
 
 def add_certain_rows(rule: Rule, space: Workspace) -> None:
     select, head, reduction = joined(rule, space), rule.head.arguments, rule.reduction
-    assert isinstance(reduction, Rows)
+    assert isinstance(reduction, CertainQuery)
     columns = numbered("c", len(head) - reduction.keys - 1)
     select.add_source(f"LATERAL ({reduction.query.text(select.typed)}) result({', '.join(columns)})")
     keys = [*map(select.typed, head[: reduction.keys])]

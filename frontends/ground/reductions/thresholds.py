@@ -25,7 +25,7 @@ from ..assembly import Slice, Solver
 from ..select import Extent
 from ..workspace import Workspace
 from .aggregates import places_of
-from .groundings import MAX_NODES, TooManyValues, joined, named, numbered, sorts_of
+from .bodies import MAX_NODES, TooManyValues, joined, named, numbered, sorts_of
 
 # Sums that differ by less than this share of their terms count as equal. It covers the rounding of decimals to doubles.
 _ROUNDING = 2.0**-50
@@ -35,7 +35,7 @@ _NODES_BEFORE_SAMPLING = 100_000  # Larger diagrams take longer to bound than th
 _HUGE = 1e150  # It stands for an infinite bound, and can still be multiplied.
 
 
-class Sampling:
+class SamplingSteps:
     """What each sampled world must work out, in order."""
 
     def __init__(self) -> None:
@@ -117,7 +117,9 @@ class Groups:
 class Thresholds:
     """The atoms of a `Comparison`."""
 
-    def __init__(self, rule: Rule, comparison: Comparison, space: Workspace, totals: list[Groups], sampling: Sampling):
+    def __init__(
+        self, rule: Rule, comparison: Comparison, space: Workspace, totals: list[Groups], sampling: SamplingSteps
+    ):
         self._comparison, self._space, self._totals, self._sampling = comparison, space, totals, sampling
         self._place, select = rule.head.place, joined(rule, space)
         bound = f"greatest(least({select.typed(comparison.bound)}, {_HUGE}), {-_HUGE})"

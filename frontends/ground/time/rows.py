@@ -21,7 +21,7 @@ from .pieces import Ticks
 
 
 @dataclass(frozen=True)
-class Rows:
+class IntervalRows:
     """Row i gives the fact `facts[i]` an interval. The extent `keys` has the arguments of the facts, in order."""
 
     keys: Extent
@@ -43,7 +43,7 @@ def clock_of(head: Atom, sorts: Sequence[Sort]) -> Sort:
     return clock
 
 
-def fetch(space: Workspace, head: Atom, branches: Sequence[tuple[Select, list[Value], list[str]]]) -> Rows:
+def fetch(space: Workspace, head: Atom, branches: Sequence[tuple[Select, list[Value], list[str]]]) -> IntervalRows:
     """Each branch has a join, the values of a fact's arguments and then of its interval, and some signed atoms."""
     sorts = reduce(union_of_sorts, (tuple(value.sort for value in values) for _, values, _ in branches))
     clock, arity = clock_of(head, sorts), len(sorts) - 2
@@ -65,4 +65,4 @@ def fetch(space: Workspace, head: Atom, branches: Sequence[tuple[Select, list[Va
     facts, starts, ends, *signed = space.columns(
         f"SELECT {cells} FROM {rows} r JOIN {keys.sql} k ON {matches}", head.place
     )
-    return Rows(keys, clock, as_ints(facts), np.asarray(starts), np.asarray(ends), [*map(as_ints, signed)])
+    return IntervalRows(keys, clock, as_ints(facts), np.asarray(starts), np.asarray(ends), [*map(as_ints, signed)])

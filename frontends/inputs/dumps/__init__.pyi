@@ -1,6 +1,6 @@
 from .answers import CONDITIONS as CONDITIONS, AnswerNumbers as AnswerNumbers, key_sql as key_sql, key_text as key_text
 from .cells import (
-    Cells as Cells,
+    ColumnBuffers as ColumnBuffers,
     GrowingColumn as GrowingColumn,
     holds_integers as holds_integers,
     id_sql as id_sql,

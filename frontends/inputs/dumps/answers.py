@@ -13,7 +13,7 @@ from lineagec.compiler.options import option
 from lineagec.frontends.tables import Table, identifier
 from lineagec.kernels.text.ids import Ids
 
-from .cells import Cells, column_of, holds_integers, id_sql, number_names
+from .cells import ColumnBuffers, column_of, holds_integers, id_sql, number_names
 
 CONDITIONS = "_conditions"  # This helper is always given.
 _EMPTY_TEXT = -2  # Frames and Parquet tell an empty key from a missing one, which has the number -1.
@@ -48,7 +48,7 @@ class AnswerNumbers:
     def __len__(self) -> int:
         return len((self._pairs or self._cells)[-1])
 
-    def add(self, first_row: int, batch: Sequence[Cells]) -> Ints:
+    def add(self, first_row: int, batch: Sequence[ColumnBuffers]) -> Ints:
         """The answer of each row of a batch that starts with the columns of `sql`."""
         codes = [cells.numbered(ids) for cells, ids in zip(batch, self._cells, strict=False)]
         if all(column.min() < 0 for column in codes) and (nameless := np.max(codes, axis=0) < 0).any():
@@ -92,5 +92,5 @@ def positions_among(answers: Names, names: Sequence[str]) -> Ints:
     """Where each name stands among the answers, or -1."""
     ids = Ids(True, len(answers))
     number_names(answers, ids)
-    positions = Cells.of(names).numbered(ids)
+    positions = ColumnBuffers.of(names).numbered(ids)
     return as_ints(np.where(positions < len(answers), positions, -1))

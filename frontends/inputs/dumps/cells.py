@@ -41,7 +41,7 @@ Item = TypeVar("Item")
 Prepared = TypeVar("Prepared")
 
 
-class Cells(NamedTuple):
+class ColumnBuffers(NamedTuple):
     """Numbers, or the bytes of texts with their offsets. A missing text is empty."""
 
     values: Column
@@ -49,7 +49,7 @@ class Cells(NamedTuple):
     missing: Bools | None = None
 
     @classmethod
-    def of(cls, texts: Sequence[str]) -> Cells:
+    def of(cls, texts: Sequence[str]) -> ColumnBuffers:
         encoded = [text.encode() for text in texts]
         return cls(np.frombuffer(b"".join(encoded), np.uint8), np.cumsum([0, *map(len, encoded)], dtype=np.int64))
 
@@ -57,13 +57,13 @@ class Cells(NamedTuple):
     def rows(self) -> int:
         return len(self.values) if self.offsets is None else len(self.offsets) - 1
 
-    def take(self, rows: Column) -> Cells:
+    def take(self, rows: Column) -> ColumnBuffers:
         if self.offsets is None:
-            return Cells(self.values[rows], None, None if self.missing is None else self.missing[rows])
+            return ColumnBuffers(self.values[rows], None, None if self.missing is None else self.missing[rows])
         starts = self.offsets[rows]
         sizes = self.offsets[rows + 1] - starts
         offsets = np.concatenate([[0], np.cumsum(sizes)])
-        return Cells(self.values[np.repeat(starts - offsets[:-1], sizes) + np.arange(offsets[-1])], offsets)
+        return ColumnBuffers(self.values[np.repeat(starts - offsets[:-1], sizes) + np.arange(offsets[-1])], offsets)
 
     def among(self, ids: Ids) -> Bools:
         return self.numbered(ids, add=False).view(np.uint32) < len(ids)
@@ -103,7 +103,7 @@ def _database(threads: int, process: int) -> DuckDBPyConnection:
 
 
 def stream(
-    table: Table, expressions: Sequence[str], prepare: Callable[[list[Cells]], Prepared]
+    table: Table, expressions: Sequence[str], prepare: Callable[[list[ColumnBuffers]], Prepared]
 ) -> Iterator[tuple[int, Prepared]]:
     """The position of each batch's first row, and what `prepare` makes of its columns, in order.
 
@@ -114,7 +114,7 @@ def stream(
     threads = threads_of(table)
 
     def prepared(batch: Sequence[Any]) -> tuple[int, Prepared]:
-        cells = [Cells(*column) for column in batch]
+        cells = [ColumnBuffers(*column) for column in batch]
         return cells[0].rows, prepare(cells)
 
     with table.reading():
@@ -190,7 +190,7 @@ def number_names(names: Names, ids: Ids) -> Ints:
     if not ids.textual:
         return ids.number_integers(np.ascontiguousarray(next(iter(names.columns.values())), np.int64))
     chunks = (names.text[start : start + _STRINGS_AT_ONCE] for start in range(0, len(names), _STRINGS_AT_ONCE))
-    return np.concatenate([as_ints([]), *(Cells.of(chunk.tolist()).numbered(ids) for chunk in chunks)])
+    return np.concatenate([as_ints([]), *(ColumnBuffers.of(chunk.tolist()).numbered(ids) for chunk in chunks)])
 
 
 def column_of(ids: Ids, count: int) -> Column:

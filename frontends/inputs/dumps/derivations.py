@@ -19,7 +19,7 @@ from lineagec.kernels.text.derivations import Rows
 from lineagec.kernels.text.ids import Ids, strip_negations
 
 from .answers import AnswerNumbers, are_conditions, positions_among
-from .cells import Cells, holds_integers, id_sql, require_in_all_parts, stream
+from .cells import ColumnBuffers, holds_integers, id_sql, require_in_all_parts, stream
 from .probabilities import Probabilities, read_probabilities
 from .references import link_answers
 
@@ -53,7 +53,7 @@ def read_derivations(dump: Table, keys: list[str], tables: dict[str | None, Tabl
     source = columns[0].source
     may_use_helpers = source.ids.textual and all(column.source is source for column in columns)
 
-    def look_up(batch: list[Cells]) -> tuple[list[Cells], Ints, list[int]]:
+    def look_up(batch: list[ColumnBuffers]) -> tuple[list[ColumnBuffers], Ints, list[int]]:
         literals = np.empty((len(columns), batch[0].rows), np.int32)
         for column, cells, out in zip(columns, batch[len(keys) :], literals, strict=True):
             write_literals(cells, column.source.ids, column.first_node, out, add=False)
@@ -141,7 +141,7 @@ def _read_columns(served: list[Service]) -> tuple[list[_IdColumn], Tuples]:
 
 
 def write_literals(
-    cells: Cells, ids: Ids, first_node: int, out: Ints, *, add: bool = True, only: Bools | None = None
+    cells: ColumnBuffers, ids: Ids, first_node: int, out: Ints, *, add: bool = True, only: Bools | None = None
 ) -> None:
     """The literal of each cell. An empty one is true, and so is one that `only` leaves out."""
     negated = None

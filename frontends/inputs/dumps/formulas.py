@@ -12,7 +12,7 @@ from lineagec.frontends.tables import Table
 from lineagec.kernels.text.formula_parser import ParseError, Parser
 
 from .answers import AnswerNumbers
-from .cells import Cells, require_in_all_parts, stream
+from .cells import ColumnBuffers, require_in_all_parts, stream
 from .probabilities import read_probabilities
 from .references import link_answers
 
@@ -44,7 +44,7 @@ def read_formulas(dump: Table, keys: list[str], column: str, probabilities: Tabl
     helper[np.concatenate(shown)] = False
     kinds, ends, operands, rows = parser.expressions()
     expressions, roots = Expressions(kinds, ends, operands).with_disjunctions(np.concatenate(owners), rows, len(names))
-    mentioned = Cells(*parser.mentions()).numbered(source.ids)
+    mentioned = ColumnBuffers(*parser.mentions()).numbered(source.ids)
     source.ids.freeze()
     operands = expressions.operands
     uses = (operands >= 2 * FIRST_LEAF) & (operands < 2 * NODE_BASE)

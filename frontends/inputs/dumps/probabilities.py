@@ -27,7 +27,7 @@ from lineagec.frontends.tables import (
 )
 from lineagec.kernels.text.ids import Ids
 
-from .cells import Cells, GrowingColumn, column_of, holds_integers, id_sql, stream
+from .cells import ColumnBuffers, GrowingColumn, column_of, holds_integers, id_sql, stream
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -123,7 +123,7 @@ class TupleCollector:
         self._tails: list[tuple[Column, Floats]] = []
         self._groups = [as_ints([])]
 
-    def add(self, batch: list[Cells]) -> None:
+    def add(self, batch: list[ColumnBuffers]) -> None:
         if self._cells.tail and len(known := np.flatnonzero(~np.isnan(batch[2].values))):
             self._tails.append((len(self._probability.values) + known, batch[2].values[known]))
         if self.grouped:

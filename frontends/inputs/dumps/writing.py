@@ -21,7 +21,7 @@ from lineagec.frontends.tables import NEARLY_CERTAIN, ResultTable, check_format,
 from lineagec.kernels.text.formula_writer import Speller
 
 from .answers import CONDITIONS
-from .cells import Cells
+from .cells import ColumnBuffers
 from .formulas import IS_HELPER
 from .probabilities import IS_COMPLETE, TUPLE_ROLE
 
@@ -92,7 +92,7 @@ def _check_names(answers: Column, has_conditions: bool) -> None:
 
 def _speller(cone: Cone) -> Speller:
     spelled = ['"' + id.replace('"', '""') + '"' if _NEEDS_QUOTES.search(id) else id for id in cone.tuples.names]
-    letters, offsets, _ = Cells.of(spelled)
+    letters, offsets, _ = ColumnBuffers.of(spelled)
     assert offsets is not None
     return Speller(cone.graph, letters, offsets)
 

@@ -73,7 +73,7 @@ class Formula:
         yield ")" if self.kind >= 0 else ""
 
 
-class Variable(Formula):
+class TupleFormula(Formula):
     """A tuple. `siblings` are all that were made with it, and `exclusive` tells whether they exclude each other.
 
     `complete` tells whether one of them must be true.
@@ -81,7 +81,7 @@ class Variable(Formula):
 
     __slots__ = "complete", "exclusive", "name", "probability", "serial", "siblings"
 
-    def __init__(self, name: str, probability: float | Decimal, siblings: list[Variable], exclusive: bool) -> None:
+    def __init__(self, name: str, probability: float | Decimal, siblings: list[TupleFormula], exclusive: bool) -> None:
         self.kind, self.parts = VARIABLE, ()
         self.name, self.probability, self.siblings, self.exclusive = name, probability, siblings, exclusive
         self.serial, self.complete = next(_serial), False
@@ -151,10 +151,10 @@ def _flattened(arguments: tuple[object, ...]) -> tuple[Formula, ...]:
     return tuple(as_formula(value) for group in groups for value in group)
 
 
-def _declare(probabilities: Mapping[Any, float], exclusive: bool) -> tuple[Variable, ...]:
+def _declare(probabilities: Mapping[Any, float], exclusive: bool) -> tuple[TupleFormula, ...]:
     if not hasattr(probabilities, "items"):
         raise Error(f"pass a mapping from names to probabilities, such as {{'a': 0.5}}, not {probabilities!r}")
-    siblings: list[Variable] = []
+    siblings: list[TupleFormula] = []
     for name, value in probabilities.items():
         try:
             probability = float(value)
@@ -162,5 +162,7 @@ def _declare(probabilities: Mapping[Any, float], exclusive: bool) -> tuple[Varia
             probability = -1
         if not 0 <= probability <= 1:
             raise Error(f"{name!r} has the value {value!r}, which is not a probability; use a number from 0 to 1")
-        siblings.append(Variable(str(name), value if isinstance(value, Decimal) else probability, siblings, exclusive))
+        siblings.append(
+            TupleFormula(str(name), value if isinstance(value, Decimal) else probability, siblings, exclusive)
+        )
     return tuple(siblings)

@@ -18,7 +18,7 @@ from lineagec.compiler.model.names import Names
 from lineagec.compiler.model.tuples import INDEPENDENT, Tuples
 from lineagec.frontends.tables import Written
 
-from .formula import NOT, OR, Formula, Operand, Variable, as_formula
+from .formula import NOT, OR, Formula, Operand, TupleFormula, as_formula
 
 
 def to_lineage(
@@ -33,14 +33,14 @@ def to_lineage(
     wanted = [as_formula(formula) for formula in (*by_name.values(), *conditions)]
 
     gates: list[Formula] = []
-    used: list[Variable] = []
+    used: list[TupleFormula] = []
     literals: dict[Formula, int] = {}
 
     def literal(formula: Formula) -> int:
         negated = formula.kind == NOT
         formula = formula.parts[0] if negated else formula
         if (known := literals.get(formula)) is None:
-            if isinstance(formula, Variable):
+            if isinstance(formula, TupleFormula):
                 known = 2 * len(used)  # renumbered below, once all variables are known
                 used.append(formula)
             else:
@@ -73,7 +73,7 @@ def _by_name(formulas: object) -> Mapping[Any, object]:
     return dict(enumerate(formulas)) if isinstance(formulas, Iterable) else {"answer": formulas}
 
 
-def _tuples(used: list[Variable]) -> tuple[Tuples, list[int]]:
+def _tuples(used: list[TupleFormula]) -> tuple[Tuples, list[int]]:
     """The tuples, and the position of each used variable among them."""
     families = sorted({variable.siblings[0].serial: variable.siblings for variable in used}.items())
     every = [variable for _, siblings in families for variable in siblings]

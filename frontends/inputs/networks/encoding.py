@@ -10,7 +10,7 @@ from lineagec.compiler.model.builder import Builder
 from lineagec.compiler.model.literals import FALSE, Column, Floats, Ints
 from lineagec.compiler.model.names import Names
 from lineagec.compiler.model.tuples import Role, Tuples
-from lineagec.kernels.ground.tables import join_tables
+from lineagec.kernels.ground.network_gates import join_tables
 
 from .factor_graph import FactorGraph
 
@@ -29,7 +29,7 @@ def encode_bayesian(builder: Builder, graph: FactorGraph) -> Ints:
 
 
 @dataclass(frozen=True)
-class Factors:
+class EncodedTables:
     """The literal of each state, a condition for each table, and the entries that have tuples: those above 0.
 
     The tuples of the states come before those of the entries. An assignment's weight, the product of its entries, is
@@ -42,7 +42,7 @@ class Factors:
     log_normaliser: float
 
 
-def encode_factors(builder: Builder, graph: FactorGraph) -> Factors:
+def encode_factors(builder: Builder, graph: FactorGraph) -> EncodedTables:
     """Each variable and each table is a group, and a table's condition says that its entry agrees with the states.
 
     Each assignment is then exactly one world, which likeliest worlds and samples need. It suits any network.
@@ -62,7 +62,9 @@ def encode_factors(builder: Builder, graph: FactorGraph) -> Factors:
         _complete_groups(names, shares[kept] / totals.repeat(counts), counts[counts > 0])
     )
     conditions = join_tables(builder.graph, *_shape(graph), entries, states)
-    return Factors(states, conditions, kept, float(np.log(largest).sum() + np.log(totals).sum() + np.log(sizes).sum()))
+    return EncodedTables(
+        states, conditions, kept, float(np.log(largest).sum() + np.log(totals).sum() + np.log(sizes).sum())
+    )
 
 
 def _complete_groups(names: Names, probability: Floats, sizes: Column, role: Column | None = None) -> Tuples:

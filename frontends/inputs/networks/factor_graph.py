@@ -12,7 +12,7 @@ from lineagec.compiler.caching import cached_property
 from lineagec.compiler.errors import Error
 from lineagec.compiler.model.literals import Column, Floats, Ints, as_ints
 from lineagec.compiler.model.names import as_text
-from lineagec.kernels.ground.tables import parents_first
+from lineagec.kernels.ground.network_gates import parents_first
 
 MOST_ENTRIES = 50_000_000  # about 5 GB as lineage; the largest published networks have under a million
 

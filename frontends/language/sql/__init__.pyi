@@ -1,6 +1,6 @@
-from .catalog import Catalog as Catalog
+from .catalog import Schema as Schema
 from .parsing import Parameters as Parameters
-from .statement import (
+from .translation import (
     PROBABILITY as PROBABILITY,
     Expectations as Expectations,
     Measure as Measure,

@@ -23,7 +23,7 @@ INTEGERS = ("TINYINT", "SMALLINT", "INTEGER", "BIGINT")
 
 
 @dataclass(frozen=True)
-class Catalog:
+class Schema:
     """`types_of` gives the DuckDB type of each argument of a predicate that has clauses."""
 
     cursor: DuckDBPyConnection

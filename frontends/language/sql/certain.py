@@ -12,17 +12,17 @@ from ..syntax import Sql
 from .catalog import rows_in_sql
 from .parsing import Node, Parsed, nodes_in, select_node
 from .parts import Certain
-from .scopes import Column, Named, Scope, Table
+from .scopes import Bag, Named, Scope, VisibleColumn
 
 
-def certain_table(query: Node, scope: Scope) -> Table | None:
+def certain_table(query: Node, scope: Scope) -> Bag | None:
     """The rows of a query, unless it reads an uncertain one."""
     if (found := certain_query(query, scope)) is None:
         return None
     sql, names, types = found
     outputs = [*map(scope.context.variable, [*names, "row"], [*types, "BIGINT"])]
-    columns = [*map(Column, names, outputs)]
-    return Table([Certain(sql, outputs, scope.parsed.place(query))], columns, outputs[-1:])
+    columns = [*map(VisibleColumn, names, outputs)]
+    return Bag([Certain(sql, outputs, scope.parsed.place(query))], columns, outputs[-1:])
 
 
 def certain_query(query: Node, scope: Scope) -> tuple[Sql, list[str], list[str]] | None:
@@ -89,7 +89,7 @@ def _correlated(sql: Sql, query: Node, scope: Scope) -> Sql:
     names = {
         tuple(name.lower() for name in node["column_names"][:2]) for node in nodes_in(query) if "column_names" in node
     }
-    columns: dict[tuple[str, ...], tuple[int, Column]] = {}
+    columns: dict[tuple[str, ...], tuple[int, VisibleColumn]] = {}
     for depth, around in enumerate(scope.chain):
         for name in sorted(names - columns.keys()):
             if column := around.candidates(name)[0]:
@@ -103,7 +103,7 @@ def _correlated(sql: Sql, query: Node, scope: Scope) -> Sql:
     return _beside(sql, found)
 
 
-def _beside(sql: Sql, columns: list[tuple[int, Column]]) -> Sql:
+def _beside(sql: Sql, columns: list[tuple[int, VisibleColumn]]) -> Sql:
     """Each column keeps its name and that of its table. Those of an inner scope hide those further out."""
     text = sql.operator
     for level in sorted({depth for depth, _ in columns}):

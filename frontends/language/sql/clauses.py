@@ -13,7 +13,7 @@ from typing import TypeVar
 
 from ..flat import DEFINE, HOLDS_IN_SQL, KNOWN
 from ..predicates import Predicate
-from ..reductions import Aggregates, Comparison, Reduction, Rows, Total
+from ..reductions import Aggregates, CertainQuery, Comparison, Reduction, Total
 from ..substitution import mapped
 from ..syntax import And, Atom, Builtin, Clause, Constant, Goal, Head, Not, Place, Sql, Term, Variable, variables_in
 from .parts import (
@@ -26,7 +26,7 @@ from .parts import (
     Either,
     Group,
     Part,
-    Ranked,
+    RankedRows,
     Recur,
     Same,
     Test,
@@ -41,7 +41,7 @@ Rename = Callable[[Variable], Variable]
 Piece = Goal | Same | Define  # a literal, or what becomes one once the variables have their final names
 
 
-class Clauses:
+class ClauseBuilder:
     """`made` gathers the clauses of helpers of `owner`. With `sampled`, comparisons may be left to sampling."""
 
     def __init__(self, owner: Predicate, sampled: bool = False, numbers: Iterator[int] | None = None) -> None:
@@ -98,11 +98,11 @@ class Clauses:
                 return _test(test.condition, test.place)
             case Compare():
                 return [self._compare(part)]
-            case Ranked():
+            case RankedRows():
                 return self._ranked(part, read)
             case Certain(query, outputs, place):
                 keys = variables_in(query)
-                return [self._reduced([*keys, *outputs], [], place, lambda _: Rows(len(keys), query))]
+                return [self._reduced([*keys, *outputs], [], place, lambda _: CertainQuery(len(keys), query))]
 
     def _atom(self, variables: Iterable[Variable], place: Place) -> Atom:
         return Atom(self._owner.helper("sql", next(self._numbers)), tuple(variables), place)
@@ -196,7 +196,7 @@ class Clauses:
             lambda rename: Comparison(len(variables), factors, part.sign, rename(bound), self._sampled, part.rough),
         )
 
-    def _ranked(self, part: Ranked, read: set[Variable]) -> Sequence[Piece]:
+    def _ranked(self, part: RankedRows, read: set[Variable]) -> Sequence[Piece]:
         ranks = replace(part.ranks, numbered=part.rank in read)
         if not ranks.numbered and ranks.first == 1 and ranks.last is None:
             return [] if part.second else self._pieces(part.rows, read)

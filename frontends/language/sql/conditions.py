@@ -14,7 +14,7 @@ from typing import Literal, cast
 from ..reductions import is_number
 from ..syntax import Place, Sql, Variable, variables_in
 from .catalog import INTEGERS
-from .parts import Absent, Amount, Compare, Either, Group, Part, Ranked, Same, Scalar, Test
+from .parts import Absent, Amount, Compare, Either, Group, Part, RankedRows, Same, Scalar, Test
 from .scopes import NULL, Aggregated, Context, Truth, compared, is_null
 
 _OPPOSITE = {"=": "<>", "<>": "=", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
@@ -27,7 +27,7 @@ def restrict(parts: list[Part], condition: Scalar, context: Context, place: Plac
     """Keep the rows for which the condition is true."""
     for conjunct in conjuncts_of(condition):
         if not _limit_rank(parts, conjunct):
-            parts += Conditions(context, place).holds(conjunct, True)
+            parts += ConditionTranslator(context, place).holds(conjunct, True)
 
 
 def conjuncts_of(condition: Scalar) -> Iterator[Scalar]:
@@ -71,7 +71,7 @@ def _limit_rank(parts: list[Part], condition: Scalar) -> bool:
             return False
     numbers = [(sign, number) for sign, end in ends if (number := number_of(end)) is not None and abs(number) < 2**31]
     for position, part in enumerate(parts):
-        if isinstance(part, Ranked) and part.rank == rank and len(numbers) == len(ends):
+        if isinstance(part, RankedRows) and part.rank == rank and len(numbers) == len(ends):
             firsts = [floor(n) + 1 if sign == ">" else ceil(n) for sign, n in numbers if "<" not in sign]
             lasts = [ceil(n) - 1 if sign == "<" else floor(n) for sign, n in numbers if ">" not in sign]
             lasts += [] if part.ranks.last is None else [part.ranks.last]
@@ -81,7 +81,7 @@ def _limit_rank(parts: list[Part], condition: Scalar) -> bool:
     return False
 
 
-class Conditions:
+class ConditionTranslator:
     def __init__(self, context: Context, place: Place) -> None:
         self._context, self._meanings, self._place = context, context.meanings, place
 

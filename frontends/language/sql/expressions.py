@@ -14,7 +14,7 @@ from ..reductions import Function, Ranks, is_number
 from ..syntax import Constant, Place, Sql, Variable, variables_in
 from .conditions import operands_of, replaced
 from .parsing import Node, column_node, operand_nodes
-from .parts import Call, Group, Part, Ranked, Scalar, bound_in, inputs_of
+from .parts import Call, Group, Part, RankedRows, Scalar, bound_in, inputs_of
 from .scopes import Aggregated, Scope
 from .subqueries import COMPARISONS, subquery
 
@@ -257,7 +257,7 @@ def ranked(
     partition: Sequence[Scalar],
     order: Sequence[tuple[Scalar, str]],
     place: Place,
-) -> Ranked:
+) -> RankedRows:
     """The rows with a rank. Ties go by the identity, which is the order of the rows in their tables."""
     context, rows = scope.context, list(rows)
     own = bound_in(rows)
@@ -267,7 +267,7 @@ def ranked(
 
     keys, terms = [*map(variable, partition)], tuple((variable(value), direction) for value, direction in order)
     ranks = Ranks(0, function, terms, tuple(identity), False)
-    return Ranked(rows, keys, ranks, context.variable(function, "BIGINT"), place)
+    return RankedRows(rows, keys, ranks, context.variable(function, "BIGINT"), place)
 
 
 def _as_constant(node: Node) -> Constant | None:

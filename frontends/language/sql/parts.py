@@ -121,7 +121,7 @@ class Compare:
 
 
 @dataclass(frozen=True, eq=False)
-class Ranked:
+class RankedRows:
     """The `rows` with their `rank` in their `partition`. A second rank of the same rows binds only their identity."""
 
     rows: Sequence[Part]
@@ -141,7 +141,7 @@ class Certain:
     place: Place
 
 
-Part = Atom | Test | Same | Define | Either | Recur | Absent | Group | Compare | Ranked | Certain
+Part = Atom | Test | Same | Define | Either | Recur | Absent | Group | Compare | RankedRows | Certain
 
 
 def binds(part: Part) -> Sequence[Variable]:
@@ -154,7 +154,7 @@ def binds(part: Part) -> Sequence[Variable]:
             return part.outputs
         case Group():
             return [*part.keys, *(call.result for call in part.calls)]
-        case Ranked():
+        case RankedRows():
             return [*(() if part.second else bound_in(part.rows)), part.rank]
     return []
 
@@ -183,7 +183,7 @@ def _needs(part: Part, known: dict[int, list[Variable]]) -> Sequence[Expression]
             return inputs_of(rows, known)
         case Compare(amounts, _, bound):
             return [*(v for each in amounts for v in (*needs(each.group, known), *each.group.keys)), bound]
-        case Ranked(rows):
+        case RankedRows(rows):
             return [*inputs_of(rows, known), *(part.ranks.ties if part.second else ())]
     return []
 
@@ -207,6 +207,6 @@ def parts_in(parts: Iterable[Part]) -> list[Part]:
             match part:
                 case Either(branches):
                     waiting += [inside for branch in branches for inside in branch]
-                case Absent(body) | Group(body) | Ranked(body):
+                case Absent(body) | Group(body) | RankedRows(body):
                     waiting += body
     return list(found.values())

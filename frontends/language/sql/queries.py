@@ -13,7 +13,7 @@ from .conditions import conjuncts_of, number_of, replaced, restrict
 from .expressions import EXPECTATIONS, Block, aggregates_in, direction_of, own_nodes, ranked
 from .parsing import Node
 from .parts import Group, Part, Scalar
-from .scopes import Column, Scope, Table
+from .scopes import Bag, Scope, VisibleColumn
 from .sets import distinct, set_operation
 from .sources import filtered, source
 
@@ -31,7 +31,7 @@ class Outermost:
     group: Group | None = None
 
 
-def query(node: Node, scope: Scope) -> Table:
+def query(node: Node, scope: Scope) -> Bag:
     """A query inside another, whose LIMIT applies in each world."""
     if table := certain_table(node, scope):
         return table
@@ -41,10 +41,10 @@ def query(node: Node, scope: Scope) -> Table:
     part = ranked(scope, table.parts, table.identity, "row_number", (), table.order, scope.parsed.place(node))
     ranks = replace(part.ranks, first=offset + 1, last=None if limit is None else offset + limit)
     most = min((each for each in (limit, table.most) if each is not None), default=None)
-    return Table([replace(part, ranks=ranks)], table.columns, table.identity, 0, most)
+    return Bag([replace(part, ranks=ranks)], table.columns, table.identity, 0, most)
 
 
-def unlimited(node: Node, scope: Scope, outermost: Outermost | None) -> Table:
+def unlimited(node: Node, scope: Scope, outermost: Outermost | None) -> Bag:
     scope = scope.with_tables(node)
     if node["type"] == "SELECT_NODE":
         return _select(node, scope, outermost)
@@ -77,7 +77,7 @@ def limits_of(node: Node, scope: Scope) -> tuple[int, int | None]:
     return found[0] or 0, found[1]
 
 
-def _select(node: Node, scope: Scope, outermost: Outermost | None) -> Table:
+def _select(node: Node, scope: Scope, outermost: Outermost | None) -> Bag:
     context, place = scope.context, scope.parsed.place(node)
     table = source(node["from_table"], scope)
     aliases = {item["alias"].lower(): item for item in reversed(node["select_list"]) if item["alias"]}
@@ -106,11 +106,11 @@ def _select(node: Node, scope: Scope, outermost: Outermost | None) -> Table:
         else:
             restrict(block.parts, conjunct, context, scope.parsed.place(node["having"]))
     block.may_rank = not expects
-    columns = [Column(name, block.lower(item)) for name, item in items]
+    columns = [VisibleColumn(name, block.lower(item)) for name, item in items]
     order = _order(node, columns, block, outermost)
     if node["qualify"]:
         restrict(block.parts, block.lower(node["qualify"]), context, scope.parsed.place(node["qualify"]))
-    table = Table(block.parts, columns, list(block.identity), fewest * (not node["qualify"]), most, order)
+    table = Bag(block.parts, columns, list(block.identity), fewest * (not node["qualify"]), most, order)
     if targets := modifier(node, "DISTINCT").get("distinct_on_targets"):
         if outermost and (expects or outermost.probability in variables_in(*(value for value, _ in order))):
             raise place.error("DISTINCT ON chooses a row in each world, so it cannot go with expected() or probability")
@@ -120,7 +120,7 @@ def _select(node: Node, scope: Scope, outermost: Outermost | None) -> Table:
     return _distinct(node, table, scope, place) if modifier(node, "DISTINCT") and not outermost else table
 
 
-def _distinct(node: Node, table: Table, scope: Scope, place: Place) -> Table:
+def _distinct(node: Node, table: Bag, scope: Scope, place: Place) -> Bag:
     found = distinct(table, scope, place)
     changes = dict(zip(table.values, found.values, strict=True))
     found.order = [(replaced(value, changes), direction) for value, direction in table.order]
@@ -167,7 +167,7 @@ def _position(node: Node, count: int, scope: Scope) -> int | None:
     return number - 1
 
 
-def _output(node: Node, columns: list[Column], block: Block) -> Scalar:
+def _output(node: Node, columns: list[VisibleColumn], block: Block) -> Scalar:
     """A term of ORDER BY or DISTINCT ON, where a name or a number first means a column of the result."""
     if (position := _position(node, len(columns), block.scope)) is not None:
         return columns[position].value
@@ -175,9 +175,13 @@ def _output(node: Node, columns: list[Column], block: Block) -> Scalar:
     return next((column.value for column in columns if [column.name.lower()] == names), None) or block.lower(node)
 
 
-def _order(node: Node, columns: list[Column], block: Block, outermost: Outermost | None) -> list[tuple[Scalar, str]]:
+def _order(
+    node: Node, columns: list[VisibleColumn], block: Block, outermost: Outermost | None
+) -> list[tuple[Scalar, str]]:
     if outermost and not outermost.measures:
-        around = Scope(block.scope.context, block.scope.parsed, columns=[Column("probability", outermost.probability)])
+        around = Scope(
+            block.scope.context, block.scope.parsed, columns=[VisibleColumn("probability", outermost.probability)]
+        )
         block = replace(block, scope=replace(block.scope, outer=around))
     if outermost and not modifier(node, "DISTINCT").get("distinct_on_targets"):
         block = replace(block, may_collate=True)

@@ -11,12 +11,12 @@ from typing import NamedTuple
 from lineagec.compiler.errors import Error
 
 from ..syntax import Place, Sql, Term, Variable
-from .catalog import Catalog
+from .catalog import Schema
 from .parsing import Node, Parsed
 from .parts import Call, Define, Group, Part, Scalar
 
 
-class Column(NamedTuple):
+class VisibleColumn(NamedTuple):
     """A column that USING has merged with another is `hidden`, and can be reached only through its table."""
 
     name: str
@@ -26,14 +26,14 @@ class Column(NamedTuple):
 
 
 @dataclass
-class Table:
+class Bag:
     """A bag of rows: one for each value of `identity` for which the parts hold. `fewest` and `most` bound their number.
 
     `order` and the limits are those that are still to be applied.
     """
 
     parts: list[Part]
-    columns: list[Column]
+    columns: list[VisibleColumn]
     identity: list[Variable]
     fewest: int = 0
     most: int | None = None
@@ -65,8 +65,8 @@ class Context:
     the `checks` must hold in no world. With an `instant`, temporal tables are read at that time.
     """
 
-    catalog: Catalog
-    query: Callable[[Node, Scope], Table]
+    catalog: Schema
+    query: Callable[[Node, Scope], Bag]
     sampled: bool = False
     instant: Term | None = None
     meanings: dict[Variable, Truth | Aggregated] = field(default_factory=dict)
@@ -100,14 +100,14 @@ class Scope:
 
     context: Context
     parsed: Parsed
-    tables: Mapping[str, Named | Callable[[Node], Table]] = field(default_factory=dict)
-    columns: Sequence[Column] = ()
+    tables: Mapping[str, Named | Callable[[Node], Bag]] = field(default_factory=dict)
+    columns: Sequence[VisibleColumn] = ()
     parts: Sequence[Part] = ()
     outer: Scope | None = None
     recursive: bool = False
     views: tuple[str, ...] = ()  # those whose text this scope is in
 
-    def inside(self, columns: Sequence[Column], parts: Sequence[Part]) -> Scope:
+    def inside(self, columns: Sequence[VisibleColumn], parts: Sequence[Part]) -> Scope:
         return replace(self, columns=columns, parts=parts, outer=self)
 
     def with_tables(self, query: Node) -> Scope:
@@ -121,7 +121,7 @@ class Scope:
         """This scope and those around it, from the inside out."""
         return [self, *(self.outer.chain if self.outer else ())]
 
-    def candidates(self, names: Sequence[str]) -> tuple[list[Column], Sequence[str]]:
+    def candidates(self, names: Sequence[str]) -> tuple[list[VisibleColumn], Sequence[str]]:
         """The columns of this FROM clause that a dotted name may start with, and the names of fields that follow."""
         lowered = [name.lower() for name in names]
         if found := [each for each in self.columns if [each.table.lower(), each.name.lower()] == lowered[:2]]:

@@ -12,14 +12,14 @@ from .conditions import restrict
 from .expressions import Block
 from .parsing import Node, nodes_in, select_node
 from .parts import Absent, Define, Either, Part, Scalar, bound_in, inputs_of
-from .scopes import NULL, Column, Named, Scope, Table, compared
+from .scopes import NULL, Bag, Named, Scope, VisibleColumn, compared
 from .sets import recursion
 
 
-def source(node: Node, scope: Scope) -> Table:
+def source(node: Node, scope: Scope) -> Bag:
     kind = node["type"]
     if kind == "EMPTY":
-        return Table([], [], [], 1, 1)
+        return Bag([], [], [], 1, 1)
     if kind == "JOIN":
         return _join(node, scope)
     if kind == "BASE_TABLE":
@@ -40,13 +40,15 @@ def filtered(condition: Node, block: Block) -> None:
         restrict(block.parts, block.lower(each), block.scope.context, block.scope.parsed.place(each))
 
 
-def _aliased(table: Table, node: Node, alias: str, scope: Scope) -> Table:
+def _aliased(table: Bag, node: Node, alias: str, scope: Scope) -> Bag:
     names = node["column_name_alias"]
     if len(names) > len(table.columns):
         raise scope.parsed.error(node, f"{alias} has {len(table.columns)} columns, and {len(names)} names are given")
     names = distinct_names([*names, *(column.name for column in table.columns[len(names) :])])
     alias = alias or f"the subquery at {scope.parsed.place(node).offset}"
-    return replace(table, columns=[Column(name, value, alias) for name, value in zip(names, table.values, strict=True)])
+    return replace(
+        table, columns=[VisibleColumn(name, value, alias) for name, value in zip(names, table.values, strict=True)]
+    )
 
 
 def distinct_names(names: Sequence[str]) -> list[str]:
@@ -59,7 +61,7 @@ def distinct_names(names: Sequence[str]) -> list[str]:
     return list(found.values())
 
 
-def _named(node: Node, scope: Scope) -> Table:
+def _named(node: Node, scope: Scope) -> Bag:
     name, context, place = node["table_name"], scope.context, scope.parsed.place(node)
     if node["schema_name"].lower() not in ("", "main") or node["at_clause"]:
         raise place.error(context.catalog.unknown(".".join(node["qualified_name"]["path"])))
@@ -77,7 +79,7 @@ def _named(node: Node, scope: Scope) -> Table:
     return _atom(found[0], scope, place)
 
 
-def _common_table(named: Named, node: Node, scope: Scope) -> Table:
+def _common_table(named: Named, node: Node, scope: Scope) -> Bag:
     """It is translated anew for each use. Equal gates are merged, so the uses still share their lineage."""
     entry, inner = named.entry["value"], replace(named.scope, recursive=scope.recursive)
     query = entry["query_node"]
@@ -89,7 +91,7 @@ def _common_table(named: Named, node: Node, scope: Scope) -> Table:
     return _aliased(table, {"column_name_alias": entry["aliases"][: len(table.columns)]}, named.entry["key"], scope)
 
 
-def _atom(predicate: Predicate, scope: Scope, place: Place) -> Table:
+def _atom(predicate: Predicate, scope: Scope, place: Place) -> Bag:
     """A stored row is known by its id, and an atom of rules by its arguments."""
     context, catalog = scope.context, scope.context.catalog
     table, names = catalog.table(predicate), catalog.column_names(predicate)
@@ -98,10 +100,10 @@ def _atom(predicate: Predicate, scope: Scope, place: Place) -> Table:
     atom = Atom(predicate, tuple(variables), place, row=context.variable("row", "BIGINT") if table else None)
     if context.instant is not None and predicate in catalog.definitions.temporal:
         atom = replace(atom, interval=(context.instant, context.instant), when="at")
-    return Table([atom], [*map(Column, names, variables)], [atom.row] if atom.row else variables)
+    return Bag([atom], [*map(VisibleColumn, names, variables)], [atom.row] if atom.row else variables)
 
 
-def _join(node: Node, scope: Scope) -> Table:
+def _join(node: Node, scope: Scope) -> Bag:
     kind, place = node["join_type"], scope.parsed.place(node)
     if node["ref_type"] not in ("REGULAR", "CROSS", "NATURAL", "DEPENDENT"):
         raise place.error(f"{node['ref_type']} JOIN is supported only in a subquery that reads certain rows alone")
@@ -120,7 +122,7 @@ def _join(node: Node, scope: Scope) -> Table:
             scope.context.catalog.types([equal := compared(left.values[one], "=", right.values[other])])
         restrict(tests, equal, scope.context, place)
     if kind == "INNER":
-        return _merged(Table(both, columns, identity), shared, len(left.columns), kind)
+        return _merged(Bag(both, columns, identity), shared, len(left.columns), kind)
     if kind in ("SEMI", "ANTI"):
         body = [*right.parts, *tests]
         return replace(
@@ -131,7 +133,7 @@ def _join(node: Node, scope: Scope) -> Table:
     return _merged(_outer(left, right, tests, kind, scope, place), shared, len(left.columns), kind)
 
 
-def _outer(left: Table, right: Table, tests: list[Part], kind: str, scope: Scope, place: Place) -> Table:
+def _outer(left: Bag, right: Bag, tests: list[Part], kind: str, scope: Scope, place: Place) -> Bag:
     """A side that may be missing gets new variables, which are NULL for the rows that match nothing."""
     context, padded = scope.context, {"LEFT": [right], "RIGHT": [left]}.get(kind, [left, right])
     outputs: dict[int, list[Variable]] = {}
@@ -139,7 +141,7 @@ def _outer(left: Table, right: Table, tests: list[Part], kind: str, scope: Scope
         names = [column.name for column in side.columns] + ["row"] * (len(side.identity) + 1)
         outputs[id(side)] = [*map(context.variable, names, context.catalog.types(_cells(side)))]
 
-    def branch(body: list[Part], missing: Table | None) -> list[Part]:
+    def branch(body: list[Part], missing: Bag | None) -> list[Part]:
         for side in padded:
             pairs = zip(outputs[id(side)], _cells(side), strict=True)
             body += [Define(variable, NULL if side is missing else value, place) for variable, value in pairs]
@@ -150,7 +152,7 @@ def _outer(left: Table, right: Table, tests: list[Part], kind: str, scope: Scope
         others = [part for other in padded if other is not side for part in other.parts]
         branches.append(branch([*others, Absent([*side.parts, *tests], place)], side))
     either = Either(branches, [variable for each in outputs.values() for variable in each], place, len(padded) == 1)
-    joined = Table([], [], [])
+    joined = Bag([], [], [])
     for side in left, right:
         own = outputs.get(id(side))
         joined.parts += [] if own else side.parts
@@ -160,12 +162,12 @@ def _outer(left: Table, right: Table, tests: list[Part], kind: str, scope: Scope
     return joined
 
 
-def _cells(table: Table) -> list[Scalar]:
+def _cells(table: Bag) -> list[Scalar]:
     """The columns and the identity of a row, with a mark that tells it from a missing one."""
     return [*table.values, *table.identity, Sql("1", (), type="INTEGER")]
 
 
-def _shared(node: Node, left: Table, right: Table, scope: Scope) -> list[tuple[int, int]]:
+def _shared(node: Node, left: Bag, right: Bag, scope: Scope) -> list[tuple[int, int]]:
     """The positions on both sides of the columns that USING or NATURAL joins."""
     sides = [{each.name.lower(): at for at, each in enumerate(t.columns) if not each.hidden} for t in (left, right)]
     names = [name for name in sides[0] if name in sides[1]] if node["ref_type"] == "NATURAL" else node["using_columns"]
@@ -178,13 +180,13 @@ def _shared(node: Node, left: Table, right: Table, scope: Scope) -> list[tuple[i
     return [(sides[0][name.lower()], sides[1][name.lower()]) for name in names]
 
 
-def _merged(table: Table, shared: list[tuple[int, int]], left_width: int, kind: str) -> Table:
+def _merged(table: Bag, shared: list[tuple[int, int]], left_width: int, kind: str) -> Bag:
     """Each pair of joined columns is hidden behind one that stands where the left one does."""
-    partner, columns = {one: left_width + other for one, other in shared}, list[Column]()
+    partner, columns = {one: left_width + other for one, other in shared}, list[VisibleColumn]()
     for position, column in enumerate(table.columns):
         if position in partner:
             values = column.value, table.values[partner[position]]
             both = Sql("COALESCE({0}, {1})", values) if kind == "FULL" else values[kind == "RIGHT"]
-            columns.append(Column(column.name, both))
+            columns.append(VisibleColumn(column.name, both))
         columns.append(column._replace(hidden=True) if position in (*partner, *partner.values()) else column)
     return replace(table, columns=columns)

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 from ..syntax import Place, Sql, Variable
 from .certain import certain_query
-from .conditions import Conditions, operands_of
+from .conditions import ConditionTranslator, operands_of
 from .parsing import Node
 from .parts import Absent, Amount, Call, Compare, Define, Either, Group, Part, Scalar, Test
-from .scopes import FALSE, NULL, TRUE, Context, Scope, Table, Truth, compared, is_null
+from .scopes import FALSE, NULL, TRUE, Bag, Context, Scope, Truth, compared, is_null
 
 COMPARISONS = {
     "COMPARE_EQUAL": "=",
@@ -44,9 +44,9 @@ def subquery(node: Node, child: Scalar | None, scope: Scope, parts: list[Part]) 
     return _boolean(_any(lefts, sign, table, scope.context, place), True, scope.context, parts, place)
 
 
-def _any(lefts: Sequence[Scalar], sign: str, table: Table, context: Context, place: Place) -> Truth:
+def _any(lefts: Sequence[Scalar], sign: str, table: Bag, context: Context, place: Place) -> Truth:
     """ANY is false only if no row passes the comparison, and none leaves it open with a NULL."""
-    holds = Conditions(context, place).holds
+    holds = ConditionTranslator(context, place).holds
     tests = [compared(left, sign, right) for left, right in zip(lefts, table.values, strict=True)]
     with place.blamed():
         context.catalog.types(tests)
@@ -73,7 +73,7 @@ def _boolean(truth: Truth, may_be_null: bool, context: Context, parts: list[Part
     return variable
 
 
-def _only_value(table: Table, scope: Scope, parts: list[Part], place: Place) -> Scalar:
+def _only_value(table: Bag, scope: Scope, parts: list[Part], place: Place) -> Scalar:
     context, value = scope.context, table.values[0]
     if table.fewest == table.most == 1:
         parts += table.parts
@@ -92,7 +92,7 @@ def _only_value(table: Table, scope: Scope, parts: list[Part], place: Place) -> 
     return result
 
 
-def _several(table: Table, context: Context, place: Place) -> Part:
+def _several(table: Bag, context: Context, place: Place) -> Part:
     rows = list(table.parts)
     call = Call("count", context.defined("one", TRUE, rows, place), False, context.variable("count", "BIGINT"), place)
     one, group = Sql("1", ()), Group(rows, table.identity, [], place, [call])

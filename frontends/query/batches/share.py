@@ -17,7 +17,7 @@ from lineagec.compiler.model.literals import FALSE, FIRST_LEAF, Column, Ints
 from lineagec.compiler.model.tuples import Tuples, join_tuples
 from lineagec.frontends.inputs.dumps import (
     AnswerNumbers,
-    Cells,
+    ColumnBuffers,
     GrowingColumn,
     Service,
     TupleCollector,
@@ -39,7 +39,7 @@ from lineagec.kernels.text.ids import Ids
 _TABLE_SHIFT = 48  # A tuple's place has the number of its table above this bit, and its row below.
 
 
-class _Batch(NamedTuple):
+class _RowBatch(NamedTuple):
     first_row: int
     answers: Ints
     literals: Ints  # [column, row]
@@ -55,13 +55,13 @@ def read_share(
         for table, names, textual, _ in served
     ]
     columns = [(name, number) for number, service in enumerate(served) for name in service.columns]
-    batches: deque[_Batch] = deque()
+    batches: deque[_RowBatch] = deque()
     expressions = [id_sql(share, name, used[number].textual) for name, number in columns]
     for first, batch in stream(share, answers.sql + expressions, list):
         literals = np.empty((len(columns), batch[0].rows), np.int32)
         for (_, number), cells, out in zip(columns, batch[len(keys) :], literals, strict=True):
             write_literals(cells, used[number], FIRST_LEAF, out)
-        batches.append(_Batch(first, answers.add(first, batch), literals))
+        batches.append(_RowBatch(first, answers.add(first, batch), literals))
 
     parts: list[Tuples] = []
     places: list[Column] = []
@@ -97,7 +97,7 @@ def _read_used(service: Service, ids: Ids, first_node: int) -> tuple[Tuples, Col
     if collector.grouped:
         _add_alternatives(table, [collector.sql[0], collector.sql[-1]], ids)
 
-    def chosen(batch: list[Cells]) -> tuple[Column, Ints, list[Cells]]:
+    def chosen(batch: list[ColumnBuffers]) -> tuple[Column, Ints, list[ColumnBuffers]]:
         positions = batch[0].numbered(ids, add=False)
         kept = np.flatnonzero(positions.view(np.uint32) < len(ids))
         return kept, positions[kept], [batch[0], *(cells.take(kept) for cells in batch[1:])]
@@ -128,16 +128,18 @@ def _add_alternatives(table: Table, id_and_group: list[str], ids: Ids) -> None:
             table.refuse(first + int(members[nameless.argmax()]), "the id is empty")
 
 
-def _first_use(batches: deque[_Batch], columns: list[int], node: int) -> tuple[int, int]:
+def _first_use(batches: deque[_RowBatch], columns: list[int], node: int) -> tuple[int, int]:
     """The row and the column in which a node first occurs."""
     uses = ((first, np.argwhere(node == literals[columns].T >> 1)) for first, _, literals in batches)
     return next((first + int(cells[0, 0]), columns[cells[0, 1]]) for first, cells in uses if len(cells))
 
 
-def _renumbered(batches: deque[_Batch], leaves: list[Ints], answer_count: int, leaf_count: int, threads: int) -> Rows:
+def _renumbered(
+    batches: deque[_RowBatch], leaves: list[Ints], answer_count: int, leaf_count: int, threads: int
+) -> Rows:
     """The rows with their final literals. Each batch is freed once it is copied, to keep the peak memory low."""
 
-    def renumber(batch: _Batch) -> None:
+    def renumber(batch: _RowBatch) -> None:
         for literals, final in zip(batch.literals, leaves, strict=True):
             np.bitwise_or(final.take(literals >> 1), literals & 1, out=literals)
 

@@ -1,2 +1,2 @@
 from .completion import complete_column as complete_column
-from .database import Task as Task, learn_in as learn_in
+from .database import LearningRequest as LearningRequest, learn_in as learn_in

@@ -26,7 +26,7 @@ _VALID = "valid_from", "valid_to"
 _OPEN = "NaT", "None", "nan", "tmin", "tmax"
 
 
-class Task(NamedTuple):
+class LearningRequest(NamedTuple):
     """The arguments of `Database.learn`. `Unknowns` explains `tables` and `declared`."""
 
     labels: Any
@@ -39,7 +39,7 @@ class Task(NamedTuple):
     apply: bool
 
 
-def learn_in(store: Store, program: Program, task: Task, options: Mapping[str, Any]) -> Learned:
+def learn_in(store: Store, program: Program, task: LearningRequest, options: Mapping[str, Any]) -> Learned:
     settings, limits = Settings.and_limits(options)
     with limited("learning", **limits):
         data = training_data(
@@ -48,7 +48,9 @@ def learn_in(store: Store, program: Program, task: Task, options: Mapping[str, A
         return _learn_in(store, program, task, data, settings)
 
 
-def _learn_in(store: Store, program: Program, task: Task, data: Labels | Examples, settings: Settings) -> Learned:
+def _learn_in(
+    store: Store, program: Program, task: LearningRequest, data: Labels | Examples, settings: Settings
+) -> Learned:
     *_, goal, tables, declared, clean, apply = task
     tables = [store.relation(name).name for name in ([tables] if isinstance(tables, str) else tables)]
     within = None if clean is False else CLEAN_WITHIN if clean is True else clean

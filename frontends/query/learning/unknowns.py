@@ -23,7 +23,7 @@ ANY_START = 0.5  # Grounding gives this to the tuples that have no probability y
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class RowParameters:
     """One parameter for each of the rows `ids`."""
 
     table: str
@@ -128,7 +128,7 @@ class Unknowns:
         return as_ints([*(numbers[each.place, each.key].pop() for each in leaves.parameters), FIXED])[leaves.parameter]
 
 
-def _rows(store: Store, name: str, used: Ints, declared: bool) -> Rows:
+def _rows(store: Store, name: str, used: Ints, declared: bool) -> RowParameters:
     relation = store.relations[name]
     leader = "if(one_of IS NULL, -1, min(id) OVER (PARTITION BY one_of))" if relation.grouped else "-1"
     query = f"SELECT id, learn, coalesce(p, 'nan'), {leader} FROM {relation.table} WHERE NOT certain ORDER BY id"
@@ -141,7 +141,7 @@ def _rows(store: Store, name: str, used: Ints, declared: bool) -> Rows:
     names = store.tuples(name, ids[chosen], ANY_START).names
     of_row = as_ints(np.where(chosen, np.cumsum(chosen) - 1, FIXED))
     table = Tuples(Names({"id": ids}), np.nan_to_num(p), group)
-    return Rows(name, as_ints(ids[chosen]), Parameters.of(table, names, p[chosen], of_row))
+    return RowParameters(name, as_ints(ids[chosen]), Parameters.of(table, names, p[chosen], of_row))
 
 
 def _slots(marks: Sequence[Mark], leaves: Sequence[Leaves]) -> list[Slot]:

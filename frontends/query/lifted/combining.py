@@ -22,7 +22,7 @@ from lineagec.compiler.model.names import Names
 from lineagec.frontends.ground import Grounding
 from lineagec.frontends.language import And, Atom, Clause, Definitions, Goal, Head, Or, Predicate, Target, Variable
 
-from .queries import Component, Formula, Parameter, components_of
+from .queries import BoundVariable, Component, Formula, components_of
 from .steps import Independent, Projection, Split, Step
 from .unfolding import as_goal
 
@@ -37,7 +37,7 @@ class _Scope:
     atom: Atom
     probe: int
     components: dict[Component, int] = field(default_factory=dict)
-    inner: dict[Parameter, _Scope] = field(default_factory=dict)
+    inner: dict[BoundVariable, _Scope] = field(default_factory=dict)
 
 
 class Lifting:
@@ -72,7 +72,9 @@ class Lifting:
 
     def _atom(self, component: Component, target: Target) -> Atom:
         if component not in self._atoms:
-            given = (term.variable for each in component.subgoals for term in each.terms if isinstance(term, Parameter))
+            given = (
+                term.variable for each in component.subgoals for term in each.terms if isinstance(term, BoundVariable)
+            )
             body = And(tuple(as_goal(subgoal, target) for subgoal in component.subgoals))
             self._atoms[component] = self._define(list(dict.fromkeys(given)), body, target)
         return self._atoms[component]

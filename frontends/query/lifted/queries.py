@@ -20,7 +20,7 @@ class Outside(Exception):
 
 
 @dataclass(frozen=True)
-class Parameter:
+class BoundVariable:
     """A variable that has a value: one of the answer, or a separator."""
 
     variable: Variable
@@ -29,7 +29,7 @@ class Parameter:
         return str(self.variable)
 
 
-Term = Variable | Parameter | Constant
+Term = Variable | BoundVariable | Constant
 
 
 class Subgoal(NamedTuple):
@@ -129,7 +129,7 @@ class Logic:
             self._implies[one, other] = other.symbols <= one.symbols and self._maps(other.subgoals, one.subgoals, {})
         return self._implies[one, other]
 
-    def separated(self, components: Components) -> tuple[Parameter, Formula] | None:
+    def separated(self, components: Components) -> tuple[BoundVariable, Formula] | None:
         """The union of the components with a separator fixed. Its values then read disjoint sets of rows."""
         roots = [[v for v in each.variables if all(v in atom.terms for atom in each.atoms)] for each in components]
         for choice in product(*roots):
@@ -137,7 +137,7 @@ class Logic:
             placed = [(a, {i for i, t in enumerate(a.terms) if t == root}) for each, root in chosen for a in each.atoms]
             self.spend(len(placed))
             if all(here & there for (a, here), (b, there) in combinations(placed, 2) if _overlap(a, b)):
-                parameter = Parameter(Variable(f"{choice[0]}#s{next(self._separators)}", type=choice[0].type))
+                parameter = BoundVariable(Variable(f"{choice[0]}#s{next(self._separators)}", type=choice[0].type))
                 return parameter, self.union([s.bound({root: parameter}) for s in c.subgoals] for c, root in chosen)
         return None
 

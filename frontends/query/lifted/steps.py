@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
-from .queries import Components, Formula, Logic, Parameter, Subgoal, components_of, independent
+from .queries import BoundVariable, Components, Formula, Logic, Subgoal, components_of, independent
 
 # Planning runs before every query, so it gives up after _STEPS steps, and the query is then compiled as usual. A split
 # examines every subset of the components, which is why their number is limited.
@@ -48,7 +48,7 @@ class Independent:
 class Projection:
     """The union of `step`, which computes `query`, over the values of a separator."""
 
-    separator: Parameter
+    separator: BoundVariable
     query: Formula
     step: Step
 

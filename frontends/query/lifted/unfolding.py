@@ -24,7 +24,7 @@ from lineagec.frontends.language import (
     variables_in,
 )
 
-from .queries import Outside, Parameter, Subgoal, Term
+from .queries import BoundVariable, Outside, Subgoal, Term
 
 # Unfolding can grow exponentially, and it runs before every query. Past these sizes, which are estimates, the query is
 # compiled without analysis.
@@ -59,7 +59,7 @@ def _without_null_tests(definitions: Definitions, goals: list[Goal]) -> list[Goa
 
 def as_goal(subgoal: Subgoal, target: Target) -> Goal:
     """The subgoal as a rule would say it."""
-    terms = tuple(term.variable if isinstance(term, Parameter) else term for term in subgoal.terms)
+    terms = tuple(term.variable if isinstance(term, BoundVariable) else term for term in subgoal.terms)
     if isinstance(subgoal.symbol, Predicate):
         return Atom(subgoal.symbol, terms, target.place)
     return substituted(subgoal.symbol, {Variable(str(position)): term for position, term in enumerate(terms)})
@@ -120,7 +120,7 @@ def _solved(goals: list[Goal], shown: tuple[Variable, ...]) -> list[Goal] | None
 
 def _subgoal(definitions: Definitions, goal: Goal, conjunction: list[Goal], shown: tuple[Variable, ...]) -> Subgoal:
     def term(written: Written) -> Term:
-        return Parameter(written) if isinstance(written, Variable) and written in shown else written
+        return BoundVariable(written) if isinstance(written, Variable) and written in shown else written
 
     if isinstance(goal, Atom) and definitions.sources(goal):
         return Subgoal(goal.predicate, tuple(map(term, goal.arguments)))

@@ -13,7 +13,7 @@ from lineagec.frontends.tables import ResultTable
 from ..answers import Answers
 
 
-class Ranked(Answers):
+class RankedAnswers(Answers):
     """`whole` grounds the lineage with that factor, when it is first read."""
 
     def __init__(self, ranking: Answers, store: Store, whole: Callable[[], Lineage]) -> None:

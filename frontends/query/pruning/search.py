@@ -25,9 +25,9 @@ from lineagec.frontends.store import Store
 from ..answers import Answers, Reading
 from .candidates import Candidates, Start, start_of
 from .ceilings import Ceilings
-from .factors import any_answer, split_common, witnesses
 from .relaxation import Node, relax
-from .results import Ranked
+from .results import RankedAnswers
+from .shared_factor import any_answer, split_common, witnesses
 
 # Fewer rows are all grounded in the time that the statements of pruning would take. The value is an estimate.
 WORTHWHILE_ROWS = 100_000
@@ -160,7 +160,7 @@ class Pruner:
             return Answers.chosen(grounding, bounds)
         factor = Scaled(*(np.full(len(bounds), part) for part in np.frexp(least)))
         bounds = replace(bounds, scaled_lower=bounds.scaled_lower * factor)
-        return Ranked(
+        return RankedAnswers(
             Answers.chosen(grounding, bounds), self._store, lambda: self._grounder(asked, among=among).lineage
         )
 

@@ -25,11 +25,11 @@ from lineagec.frontends.ground.reductions import Whole, add_certain_rows, too_ma
 from lineagec.frontends.language import (
     Aggregates,
     Atom,
+    CertainQuery,
     Clause,
     Definitions,
     Literal,
     Not,
-    Rows,
     Rule,
     Target,
     Variable,
@@ -108,7 +108,7 @@ class Marginals:
         tables, queries = {}, []
         for at, atom in atoms.items():
             table, clause = definitions.tables.get(atom.predicate), self._clause(atom)
-            if clause and isinstance(clause.reduction, Rows) and not clause.reduction.keys:
+            if clause and isinstance(clause.reduction, CertainQuery) and not clause.reduction.keys:
                 queries.append(Rule(clause.heads[0].atom, (), reduction=clause.reduction))
             elif (
                 not table or table.learnable or atom.predicate in definitions.clauses.keys() | definitions.listed.keys()

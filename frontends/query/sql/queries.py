@@ -16,6 +16,7 @@ from lineagec.frontends.ground import Grounding, Sort, Value, Workspace, argumen
 from lineagec.frontends.language import (
     Asked,
     Atom,
+    CertainQuery,
     Comparison,
     Constant,
     Definitions,
@@ -23,7 +24,6 @@ from lineagec.frontends.language import (
     Predicate,
     Program,
     Query,
-    Rows,
     Source,
     Target,
     Timing,
@@ -31,7 +31,7 @@ from lineagec.frontends.language import (
     text_of,
     variables_in,
 )
-from lineagec.frontends.language.sql import PROBABILITY, Catalog, Parameters, Statement, read_statement, view_clauses
+from lineagec.frontends.language.sql import PROBABILITY, Parameters, Schema, Statement, read_statement, view_clauses
 from lineagec.frontends.store import Relation, Store
 
 from ..answers import Answers
@@ -100,7 +100,7 @@ class SqlQueries:
             done.update(wanted)
         return program
 
-    def _catalog(self, views: Mapping[str, str], open_views: Set[str] = frozenset()) -> Catalog:
+    def _catalog(self, views: Mapping[str, str], open_views: Set[str] = frozenset()) -> Schema:
         """`open_views` are being translated, so a predicate that they read must get its types without them."""
 
         def types_of(predicate: Predicate) -> list[str]:
@@ -111,7 +111,7 @@ class SqlQueries:
         if unread := self._program().unread:
             raise Error(f"{unread}; SQL cannot be used with a program that needs Prolog")
         definitions = Definitions(self._program(), self._store.relations)
-        return Catalog(self._store.connection.cursor(), definitions, views, types_of)
+        return Schema(self._store.connection.cursor(), definitions, views, types_of)
 
     def _read(
         self, text: str, parameters: Parameters, origin: str, sampled: bool, timing: Timing
@@ -119,7 +119,9 @@ class SqlQueries:
         """The statement, and what is left for the planner to ask about time."""
         self._planner.refuse_in_transaction()
         statement = self._statement(text, parameters, origin, sampled, ())
-        reduces = any(each.reduction and not isinstance(each.reduction, Rows) for each in statement.target.rules)
+        reduces = any(
+            each.reduction and not isinstance(each.reduction, CertainQuery) for each in statement.target.rules
+        )
         if (reduces or statement.expectations or statement.checks) and (timed := self._timed(statement)):
             tables = tuple(filter(None, timed))
             if timing.when == "at":

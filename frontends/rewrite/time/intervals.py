@@ -42,10 +42,10 @@ def remove_time(ruleset: RuleSet) -> None:
     if temporal:
         linearise(ruleset)
     if temporal or ruleset.timing or any(atom.interval for rule in rules for atom in rule.atoms):
-        _Rewriter(ruleset).run()
+        _IntervalRewriter(ruleset).run()
 
 
-class _Rewriter:
+class _IntervalRewriter:
     def __init__(self, ruleset: RuleSet) -> None:
         self.ruleset, self.rules, self.views = ruleset, ruleset.rules, Views(ruleset)
         every = [rule for rules in self.rules.values() for rule in rules]

@@ -77,7 +77,7 @@ def placeholders(body: Sequence[Ints]) -> tuple[Graph, Ints]:
 
 
 @dataclass(frozen=True)
-class Template:
+class ReductionGraph:
     """Atom `heads[i]` holds if `roots[i]` does, in a graph over the groundings that have the signed atoms `body`.
 
     A root depends only on the groundings of its own group.

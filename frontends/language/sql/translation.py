@@ -15,15 +15,15 @@ from ..predicates import GOAL, Predicate
 from ..reductions import Function, is_number
 from ..syntax import Atom, Clause, Constant, Head, Place, Sql, Variable, variables_in
 from ..targets import Target
-from .catalog import Catalog
+from .catalog import Schema
 from .certain import certain_table
-from .clauses import Clauses
+from .clauses import ClauseBuilder
 from .conditions import multiple_of, replaced
 from .instants import Stretches
 from .parsing import Node, Parameters, Parsed, nodes_in
 from .parts import Define, Group, Part, Scalar
 from .queries import Outermost, limits_of, modifier, query, unlimited
-from .scopes import Aggregated, Context, Scope, Table
+from .scopes import Aggregated, Bag, Context, Scope
 from .sources import distinct_names
 
 PROBABILITY = Variable("probability#", type="DOUBLE")
@@ -75,7 +75,7 @@ class Statement:
 
 def read_statement(
     text: str,
-    catalog: Catalog,
+    catalog: Schema,
     parameters: Parameters = None,
     origin: str = "the query",
     sampled: bool = False,
@@ -98,7 +98,7 @@ def read_statement(
     def target(parts: Sequence[Part], shown: Sequence[Variable], identity: Sequence[Variable] | None = None) -> Target:
         """With the `identity` of its rows, it has an answer for each row."""
         is_bag = identity is not None and instant is None  # Only a set is asked about time.
-        clauses, shown = Clauses(GOAL, sampled, numbers), [*shown, *(() if is_bag else identity or ())]
+        clauses, shown = ClauseBuilder(GOAL, sampled, numbers), [*shown, *(() if is_bag else identity or ())]
         if stretches:
             parts, shown = [stretches.part, *parts], [*shown, stretches.start, stretches.end]
         goal, variables = clauses.goal(parts, shown, place, identity or ())
@@ -128,13 +128,13 @@ def read_statement(
     return Statement(asked, headings, (*columns, *more), tuple(order), *rest, None, unshown)
 
 
-def view_clauses(name: str, catalog: Catalog) -> tuple[list[Clause], Sequence[tuple[Target, Error]]]:
+def view_clauses(name: str, catalog: Schema) -> tuple[list[Clause], Sequence[tuple[Target, Error]]]:
     """The clauses that make a view a predicate for rules, and what must be checked before they are used."""
     parsed, context = Parsed(catalog.cursor, catalog.views[name], f"the view {name}"), Context(catalog, query)
     table, place = query(parsed.tree, Scope(context, parsed, views=(name,))), parsed.place()
     parts, predicate = list(table.parts), Predicate(spell_text(name), len(table.columns))
     columns = [context.defined(c.name, _for_rules(c.value, catalog), parts, place) for c in table.columns]
-    clauses = Clauses(predicate)
+    clauses = ClauseBuilder(predicate)
     goal, shown = clauses.goal(parts, columns, place)
     return [*clauses.made, Clause((Head(Atom(predicate, shown, place)),), goal, place)], _checks(context, place, [])
 
@@ -142,14 +142,14 @@ def view_clauses(name: str, catalog: Catalog) -> tuple[list[Clause], Sequence[tu
 def _checks(context: Context, place: Place, before: list[Part]) -> tuple[tuple[Target, Error], ...]:
     checks = []
     for parts, error in context.checks:
-        clauses = Clauses(GOAL)
+        clauses = ClauseBuilder(GOAL)
         checks.append(
             (Target("a subquery", clauses.goal([*before, *parts], [], place)[0], (), place, tuple(clauses.made)), error)
         )
     return tuple(checks)
 
 
-def _for_rules(value: Scalar, catalog: Catalog) -> Scalar:
+def _for_rules(value: Scalar, catalog: Schema) -> Scalar:
     """In one of the types that rules know."""
     (own,) = catalog.types([value])
     plain = "BIGINT" if own.endswith(("INT", "INTEGER")) else "DOUBLE" if is_number(own) else "VARCHAR"
@@ -157,7 +157,7 @@ def _for_rules(value: Scalar, catalog: Catalog) -> Scalar:
     return value if own == plain else Sql(f"CAST({{0}} AS {plain})", (value,), type=plain)
 
 
-def _certain(tree: Node, scope: Scope) -> Table | None:
+def _certain(tree: Node, scope: Scope) -> Bag | None:
     """DuckDB also sorts a query on certain rows. Their probabilities are all 1, and change no order."""
     terms = modifier(tree, "ORDER").get("orders", ())
     terms = [t for t in terms if all(n.get("column_names") != ["probability"] for n in nodes_in(t))]
@@ -168,7 +168,7 @@ def _certain(tree: Node, scope: Scope) -> Table | None:
     return table
 
 
-def _refuse_mixing(table: Table, outermost: Outermost, group: Group, place: Place) -> None:
+def _refuse_mixing(table: Bag, outermost: Outermost, group: Group, place: Place) -> None:
     allowed = {*group.keys, *outermost.measures.values()}
     for variable in variables_in(*table.values, *outermost.having, *(value for value, _ in table.order)):
         if variable not in allowed:
