@@ -3,9 +3,11 @@
 import tempfile
 from pathlib import Path
 
+import numpy as np
+
 import lineagec as lc
 
-from .families import FAMILIES, band, generate
+from .families import FAMILIES, band, generate, triangles
 
 
 class Compile:
@@ -47,6 +49,31 @@ class LongBand:
 
     def time_compile(self, derivations):
         lc.compile(self.lineage, threads=1)
+
+
+class Triangles:
+    """The weakest kind of lineage, in random graphs of 19 nodes and 85 edges."""
+
+    params, param_names = [0, 1, 2], ["seed"]
+
+    def setup(self, seed):
+        self.lineage = triangles(19, seed)
+
+    def time_compile(self, seed):
+        lc.compile(self.lineage, threads=1)
+
+
+class WideObdd:
+    """Each answer is one tuple, so the memory is what the manager keeps for its variables."""
+
+    params, param_names = [10_000, 110_000], ["tuples"]
+
+    def setup(self, count):
+        builder, names = lc.Builder(), lc.Names({"id": np.arange(count)})
+        self.lineage = builder.finish(names, builder.add_tuples(lc.Tuples(names, np.full(count, 0.5))))
+
+    def peakmem_compile(self, count):
+        lc.compile(self.lineage, target="obdd")
 
 
 class Exchange:

@@ -105,6 +105,8 @@ class Entities(_Fresh):
         members.aggregate("sum", "Amount", by="Entity", **accuracy)
         lc.explain(members[members.lower == members.upper], by="information")
 
+    peakmem_end_to_end = time_end_to_end
+
 
 class OneKey(_Fresh):
     params, param_names = [100_000, 1_000_000], ["rows"]

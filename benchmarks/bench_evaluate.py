@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 import lineagec as lc
-from lineagec.compiler.model.literals import DECISION, TRUE, as_ints
-from lineagec.kernels.base.graph import graph_from_arrays
+
+from .internals import DECISION, TRUE, as_ints, graph_from_arrays
 
 
 def random_diagram(levels=104, width=4096):

@@ -7,10 +7,9 @@ from pathlib import Path
 import numpy as np
 
 import lineagec as lc
-from lineagec.frontends.inputs.dumps import dump_tables
-from lineagec.frontends.inputs.formulas import to_lineage
 from lineagec.frontends.tables import ResultTable
 
+from .internals import dump_tables, to_lineage
 from .joins import write_join
 
 KINDS = {"parquet integers": ("parquet", False), "parquet text": ("parquet", True), "csv text": ("csv", True)}

@@ -3,18 +3,15 @@
 import numpy as np
 
 import lineagec as lc
-from lineagec.compiler.model.builder import Builder
-from lineagec.compiler.model.names import Names
-from lineagec.compiler.model.tuples import Tuples
 from lineagec.compiler.recursion import least_model
-from lineagec.compiler.sat.clash import minimal_clash
 
+from .internals import minimal_clash
 from .programs import PROGRAMS
 
 
 def coins(count):
-    builder = Builder()
-    return builder, builder.add_tuples(Tuples(Names({"id": np.arange(count)}), np.full(count, 0.5)))
+    builder = lc.Builder()
+    return builder, builder.add_tuples(lc.Tuples(lc.Names({"id": np.arange(count)}), np.full(count, 0.5)))
 
 
 class Programs:
@@ -72,7 +69,7 @@ class Clash:
     def setup(self):
         builder, t = coins(100_000)
         chain = builder.any_of(np.column_stack([t[:-1] ^ 1, t[1:]]))
-        self.lineage = builder.finish(Names.of("answer", []), [], [*chain, t[500], t[600] ^ 1])
+        self.lineage = builder.finish(lc.Names.of("answer", []), [], [*chain, t[500], t[600] ^ 1])
 
     def time_minimal_clash(self):
         minimal_clash(self.lineage)

@@ -69,6 +69,20 @@ def disjoint(count):
     return db, "seen(Who)"
 
 
+def exclusive(count):
+    """A stack of which at most one interval is right."""
+    rows, db = stack(np.random.default_rng(0), count), lc.Database()
+    db.add_table("seen", rows | {"p": rows["p"] / 4, "one_of": rows["who"]})
+    return db, "seen(Who)"
+
+
+def three_disjoint(count):
+    rng, db = np.random.default_rng(0), lc.Database()
+    db.add_table("seen", stack(rng, count) | {"who": rng.integers(0, 3, count)})
+    db.add_rules(":- seen(A), seen(B), A < B.")
+    return db, "seen(Who)"
+
+
 def hierarchy(count):
     """Each person has two possible bosses, for intervals that mostly overlap."""
     rng, db, who = np.random.default_rng(0), lc.Database(), np.arange(count) // 2 + 1
@@ -151,6 +165,16 @@ class Disjoint(Covered):
     make = staticmethod(disjoint)
 
 
+class Exclusive(Stacked):
+    params = (1_000, 4_000)
+    make = staticmethod(exclusive)
+
+
+class ThreeDisjoint(Stacked):
+    params = (50, 150)
+    make = staticmethod(three_disjoint)
+
+
 class Hierarchy(Stacked):
     params = (10_000, 100_000)
     make = staticmethod(hierarchy)
@@ -178,6 +202,7 @@ if __name__ == "__main__":
     if sys.argv[1:]:
         measure(globals()[sys.argv[1]], int(sys.argv[2]))
     else:
-        for each in Stacked, Joined, Covered, Observed, Disjoint, People, Hierarchy, SharedHardPart:
+        stacks = Stacked, Joined, Covered, Observed, Disjoint, Exclusive, ThreeDisjoint
+        for each in *stacks, People, Hierarchy, SharedHardPart:
             for size in each.params:
                 subprocess.run([sys.executable, "-m", __spec__.name, each.__name__, str(size)], check=True)

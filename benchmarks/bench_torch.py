@@ -25,13 +25,31 @@ def sudoku():
     return "".join(f"rivals({i}, {j}).\n" for i, j in pairs) + SUDOKU
 
 
+def require_torch():
+    if not find_spec("torch"):
+        raise NotImplementedError("asv skips this where the extra is not installed")
+
+
+class Layer:
+    def setup(self):
+        require_torch()
+        import torch
+
+        from lineagec.torch import CircuitLayer
+
+        self.layer = CircuitLayer(lc.compile(band(200)))
+        self.p = torch.rand(1000, self.layer.width, requires_grad=True)
+
+    def time_forward_and_backward_on_1000_rows(self):
+        self.layer(self.p).sum().backward()
+
+
 class Step:
     params = ("circuit", "15-digit sum with labels", "all sums of 2-digit numbers", "valid Sudoku")
     param_names = ("task",)
 
     def setup(self, task):
-        if not find_spec("torch"):
-            raise NotImplementedError("asv skips this where the extra is not installed")
+        require_torch()
         import torch
 
         from lineagec.torch import CircuitLayer, ProgramLayer

@@ -153,7 +153,8 @@ def summarise(results: Results, cap: float) -> None:
             faults = "".join(f"  {pair} DISAGREE" for pair in disagreeing(case))
             print(f"{name:28}", *(f"{_cell(case.get(tool)):>13}" for tool in TOOLS), f"{ratios[name]:9.1f}{faults}")
         finished = [case for case in cases.values() if best_peer(case) < math.inf]
-        worst = min(ratios, key=ratios.__getitem__)
+        # Where no peer finishes, the ratio is only a lower bound, which says nothing about a loss.
+        worst = min(ratios, key=lambda name: (best_peer(cases[name]) == math.inf, ratios[name]))
         peak = max(case.get("lineagec", {}).get("memory", 0) for case in cases.values())
         print(f"  best peer / lineagec: geometric mean {geometric_mean(ratios.values()):.1f}", end="")
         print(f", least {ratios[worst]:.2f} ({worst}); a peer that does not finish counts as {cap:g} s")

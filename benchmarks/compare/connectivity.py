@@ -23,8 +23,6 @@ import lineagec as lc
 
 from ..programs import connected
 
-NOTICEABLE = 0.02  # Cases on which Graphillion takes fewer seconds are left out of the mean.
-
 
 def with_lineagec(program: str) -> float:
     db = lc.Database()
@@ -74,9 +72,9 @@ def main() -> None:
         ours, value = timed(partial(with_lineagec, program))
         theirs, expected = best_of_graphillion(program)
         assert math.isclose(value, expected, rel_tol=1e-8), (name, value, expected)
-        ratios += [theirs / ours] * (theirs > NOTICEABLE)
+        ratios.append(theirs / ours)
         print(f"{name:20} lineagec {ours:7.3f} s   Graphillion {theirs:7.3f} s   {theirs / ours:6.1f}", flush=True)
-    print(f"geometric mean over {len(ratios)} cases: {geometric_mean(ratios):.1f}")
+    print(f"geometric mean over all {len(ratios)} cases: {geometric_mean(ratios):.1f}")
 
 
 if __name__ == "__main__":

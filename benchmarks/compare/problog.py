@@ -30,7 +30,6 @@ from ..programs import PROGRAMS
 COMPILERS = "fsdd", "sdd", "ddnnf"
 MEMORY_CAP = 3 << 30
 REPEATS = 5
-HARD = 20  # the seconds of ProbLog from which a recursive program counts
 
 RECURSIVE = {"grid": 5, "network": 28, "directed_grid": 7, "closure": 8, "smokers": 15}
 LISTS = {"paths": 5, "grammar": 21, "markov": 12, "cards": 8, "addition": 15, "spans": 8}
@@ -175,9 +174,8 @@ def summarise(suite, cases, cap):
             for run in map(case.get, tools)
         ]
         ratio = best_peer(case, cap) / case["lineagec"].get("seconds", math.inf)
-        counts = suite != "recursive" or best_peer(case, cap) >= HARD
-        ratios += [ratio] * counts
-        notes = [f"{compiler} DISAGREES" for compiler in disagreeing(case)] + ["too easy to count"] * (not counts)
+        ratios.append(ratio)
+        notes = [f"{compiler} DISAGREES" for compiler in disagreeing(case)]
         print(f"{name:16}", *(f"{cell:>12}" for cell in cells), f"{ratio:8.0f}", *notes)
     if ratios and all(ratios):
         print(f"geometric mean: {geometric_mean(ratios):.0f}")
