@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import count
 from math import prod
 
 from lineagec.frontends.language import (
+    ALWAYS,
     ANY,
+    HOLDS_IN_SQL,
     INVENT,
+    KNOWN,
     LINE,
     MEMBER,
     And,
@@ -23,8 +26,10 @@ from lineagec.frontends.language import (
     Literal,
     Not,
     Or,
+    Place,
     Predicate,
     Rule,
+    Sql,
     Variable,
     bound_by,
     conjuncts,
@@ -38,7 +43,10 @@ from .allen import as_comparisons
 
 # A conjunction becomes one SQL join, and DuckDB limits the depth of a statement.
 MAX_GOALS = 300
+NEVER = Or(())
 _MOST_WAYS = 256  # A body is multiplied out into at most this many rules, each of which is a join to run.
+# Cases for missing values take about 10 ms each, even if no value is missing. Past this many, a missing one is refused.
+_MOST_CASES = 32
 
 
 class Flattener:
@@ -95,7 +103,7 @@ class Flattener:
         goals = list(conjuncts(body))
         if len(goals) > MAX_GOALS:
             raise head.place.error(f"this rule passes the limit of {MAX_GOALS} goals in a conjunction; split it")
-        if self._definitions.tables and (ways := _multiplied_out(goals)):
+        if self._definitions.tables and (ways := _multiplied_out(goals) or _split_on_missing(goals, head.place)):
             return [rule for way in ways for rule in self.rules(head, way)]
         literals: list[Literal] = []
         for index, goal in enumerate(goals):
@@ -155,3 +163,53 @@ def _multiplied_out(goals: Sequence[Goal]) -> list[Goal]:
         if isinstance(goal, Not) and isinstance(goal.goal, Or) and is_uneven(goal.goal):
             return [And((*before, *map(Not, goal.goal.goals), *after))]
     return []
+
+
+def _split_on_missing(goals: list[Goal], place: Place) -> list[Goal]:
+    """The same body in cases, in each of which a value is known, or is missing and no nested goal mentions it.
+
+    A nested goal such as `s(B), \\+ u(A)` can hold where A is missing, but a call of its helper would join with nothing.
+    """
+    cases, pending = list[Goal](), [goals]
+    while pending and len(cases) < _MOST_CASES:
+        body = pending.pop()
+        if found := next(_optional_values(body), None):
+            variable, source = found
+            known = Builtin(KNOWN, (variable,), place)
+            rest = [goal if goal is source else _if_missing(goal, variable) for goal in body]
+            if NEVER not in rest:
+                pending.append([*conjuncts(And(tuple(rest))), replace(known, negated=True)])
+            pending.append([*body, known])
+        elif body is not goals:
+            cases.append(And(tuple(body)))
+    if not pending:
+        return cases
+    refusal = "error('a value is missing, and this rule passes too many values to nested goals; split it')"
+    guards = (Sql(f"if({{0}} IS NULL, {refusal}, true)", (variable,)) for variable, _ in _optional_values(goals))
+    return [And((*goals, *(Builtin(HOLDS_IN_SQL, (guard,), place) for guard in guards)))]
+
+
+def _optional_values(goals: list[Goal]) -> Iterator[tuple[Variable, Goal]]:
+    """Each variable that may be missing while a nested goal that mentions it holds, with the goal that binds it."""
+    nested = [goal.goal if isinstance(goal, Not) else goal for goal in goals if isinstance(goal, Not | Or)]
+    for variable in variables_in(*nested):
+        sources = [goal for goal in goals if variable in bound_by(goal)]
+        # After a join or a test the value is known, and in SQL a missing value matches itself.
+        if len(sources) == 1 and not isinstance(sources[0], Builtin) and not variable.type:
+            users = (goal for goal in nested if goal is not sources[0] and variable in variables_in(goal))
+            if any(_if_missing(goal, variable) != NEVER for goal in users):
+                yield variable, sources[0]
+
+
+def _if_missing(goal: Goal, variable: Variable) -> Goal:
+    """What is left of a goal where the variable has no value, so that its atoms and tests fail."""
+    if variable not in variables_in(goal):
+        return goal
+    if isinstance(goal, Atom | Builtin):
+        return ALWAYS if isinstance(goal, Builtin) and goal.negated else NEVER
+    if isinstance(goal, Not):
+        inside = _if_missing(goal.goal, variable)
+        return ALWAYS if inside == NEVER else NEVER if inside == ALWAYS else Not(inside)
+    neutral, deciding = (ALWAYS, NEVER) if isinstance(goal, And) else (NEVER, ALWAYS)
+    parts = tuple(part for each in goal.goals if (part := _if_missing(each, variable)) != neutral)
+    return deciding if deciding in parts else parts[0] if len(parts) == 1 else replace(goal, goals=parts)
