@@ -45,3 +45,10 @@ def remove_temporaries() -> None:
     for path in list(temporaries):
         with suppress(OSError):
             (shutil.rmtree if path.is_dir() else os.unlink)(path)
+
+
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(exist_ok=True)
+    except OSError as error:
+        raise Error(f"cannot make the folder {folder}: {error.strerror}") from None

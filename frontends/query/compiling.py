@@ -12,6 +12,7 @@ from pathlib import Path
 from time import perf_counter
 from typing import Any, Unpack
 
+from lineagec.compiler.atomic import make_folder
 from lineagec.compiler.compile.pipeline import compile_lineage
 from lineagec.compiler.compression import uncompressed_name
 from lineagec.compiler.errors import BudgetError, Error
@@ -100,7 +101,7 @@ def compile_files(
 
     with runner_for(scheduler) as runner:
         if len(records) > 1:
-            runner.call(_make_folder, place.absolute())
+            runner.call(make_folder, place.absolute())
         if scheduler is None or len(records) == 1:
             yield from map(attempt, records)
             return
@@ -133,10 +134,3 @@ def _destinations(dumps: list[Path], output: Path, sharded: bool) -> dict[Path, 
         if dump_by_place.setdefault(place, dump) != dump:
             raise Error(f"{dump_by_place[place]} and {dump} would both be written to {place}; rename one")
     return {dump: place for place, dump in dump_by_place.items()}
-
-
-def _make_folder(folder: Path) -> None:
-    try:
-        folder.mkdir(exist_ok=True)
-    except OSError as error:
-        raise Error(f"cannot make the folder {folder}: {error.strerror}") from None

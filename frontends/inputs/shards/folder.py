@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lineagec.compiler.atomic import replacing
+from lineagec.compiler.atomic import make_folder, replacing
 from lineagec.compiler.errors import Error
 from lineagec.compiler.evaluate.circuit import Circuit
 from lineagec.compiler.formats.circuit_file import read_circuit
@@ -67,10 +67,7 @@ class Shards:
         raise Error(f"{folder / MANIFEST} is corrupt, or no manifest of shards; compile into another folder")
 
     def start(self) -> None:
-        try:
-            self.folder.mkdir(exist_ok=True)
-        except OSError as error:
-            raise Error(f"cannot make the folder {self.folder}: {error.strerror}") from None
+        make_folder(self.folder)
         manifest = {**_FORMAT, "signature": self.job.signature, "job": asdict(self.job)}
         with replacing(self.folder / MANIFEST) as draft:
             draft.write_text(json.dumps(manifest, indent=1) + "\n")
