@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Any, Unpack, overload
 from numpy.typing import ArrayLike
 
 from lineagec.compiler.caching import cached_property
+from lineagec.compiler.compression import read_text
 from lineagec.compiler.errors import Error
 from lineagec.compiler.limits import LimitOptions, limited
 from lineagec.frontends import prolog
 from lineagec.frontends.analysis.topk import Selection
 from lineagec.frontends.ground import Grounding
-from lineagec.frontends.language import Asked, Program, Target, Timing, Variable, is_sql, read_asked, read_text
+from lineagec.frontends.language import Asked, Program, Target, Timing, Variable, is_sql, read_asked
 from lineagec.frontends.query import Answers, Origin, Planner, Request, Rules, compile_grounding
 from lineagec.frontends.query.lifted import Plan
 from lineagec.frontends.store import Store

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from lineagec.frontends.language import is_sql, read_text
+from lineagec.compiler.compression import read_text
+from lineagec.frontends.language import is_sql
 from lineagec.frontends.store import Store, catalog_in
 
 from .database import Database

@@ -50,3 +50,13 @@ def read_bytes(path: str | os.PathLike[str]) -> bytes:
             raise Error(f"{os.fspath(path)} holds more than the limit of 2 GB of text")
         blocks.append(block)
     return b"".join(blocks)
+
+
+def read_text(path: str | os.PathLike[str]) -> str:
+    """The whole content of a file in UTF-8, with a line feed at the end of each line."""
+    try:
+        text = read_bytes(path).decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise Error(f"{os.fspath(path)}, line {line}: this is not UTF-8 text; save the file as UTF-8") from None
+    return text.replace("\r\n", "\n").replace("\r", "\n")

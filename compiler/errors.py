@@ -55,8 +55,3 @@ class BudgetError(Error):
     def listing(self) -> Iterator[str]:
         """A line for each unfinished answer."""
         return (f"unfinished: {name}" for name in self.unfinished)
-
-
-def not_utf8(path: object, error: UnicodeDecodeError) -> Error:
-    line = error.object.count(b"\n", 0, error.start) + 1
-    return Error(f"{path}, line {line}: this is not UTF-8 text; save the file as UTF-8")

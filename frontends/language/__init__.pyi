@@ -16,7 +16,7 @@ from .constants import (
 from .dated import spell_time as spell_time
 from .definitions import Definitions as Definitions
 from .errors import GrowsTooLarge as GrowsTooLarge, MayNeedProlog as MayNeedProlog, NeedsProlog as NeedsProlog
-from .files import read_text as read_text, with_consulted as with_consulted, without_consults as without_consults
+from .files import with_consulted as with_consulted, without_consults as without_consults
 from .flat import (
     DEFINE as DEFINE,
     HOLDS_IN_SQL as HOLDS_IN_SQL,

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from lineagec.compiler.errors import Error, not_utf8
+from lineagec.compiler.compression import read_text
 
 from .constants import QUOTED, QUOTED_OR_COMMENT, text_of
 from .syntax import Place, Source
@@ -18,15 +18,6 @@ _CONSULT = re.compile(rf":-\s*+(?:consult\(\s*+({_FILE}|{_FILES})\s*+\)|({_FILES
 _CONSULT_OR_SKIPPED = re.compile(f"{_CONSULT.pattern}|{QUOTED_OR_COMMENT}", re.DOTALL)
 # Files are read before their program is parsed. A library matters only if it is called, and ProbLog then grounds.
 IDLE_DIRECTIVE = re.compile(rf"{_CONSULT.pattern}|:-\s*+use_module\(\s*+library\(\s*+\w++\s*+\)\s*+\)\s*+\.")
-
-
-def read_text(path: str | os.PathLike[str]) -> str:
-    try:
-        return Path(path).read_text("utf-8-sig")
-    except OSError as error:
-        raise Error(f"cannot read {path}: {error.strerror}") from None
-    except UnicodeDecodeError as error:
-        raise not_utf8(path, error) from None
 
 
 def with_consulted(source: Source, known: Iterable[Source]) -> list[Source]:

@@ -7,6 +7,7 @@ from functools import cache
 from itertools import accumulate
 from pathlib import Path
 
+from lineagec.compiler.compression import read_text
 from lineagec.compiler.errors import Error
 
 _QUOTED = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+\""""
@@ -25,10 +26,7 @@ _EXPECTED = "expected evidence(ATOM, true). or evidence(ATOM, false). or --- bet
 
 def read_evidence_file(path: Path) -> list[dict[str, bool]]:
     """For each example that observes anything, the truth of each atom that it observes."""
-    try:
-        text = path.read_text("utf-8-sig")
-    except (OSError, UnicodeError) as error:
-        raise Error(f"cannot read {path}: {getattr(error, 'strerror', None) or 'save it as UTF-8'}") from None
+    text = read_text(path)
     examples: list[dict[str, bool]] = [{}]
     observation = cache(_observation)  # Long files repeat a few statements.
     for statement in _STATEMENT.finditer(text):

@@ -15,11 +15,12 @@ from typing import NoReturn
 
 import numpy as np
 
+from lineagec.compiler.compression import read_text
 from lineagec.compiler.model.literals import Column, Floats
 
 from .factor_graph import MOST_ENTRIES, FactorGraph, TableError
 from .network import Network
-from .text import Text, numbers_in, read_text
+from .text import Text, numbers_in
 
 _QUOTE_OR_COMMENT = re.compile(r'"([^"\n]*)"|//[^\n]*|/\*.*?(?:\*/|\Z)', re.S)
 _PROPERTY = re.compile(r"(?<=[{;])\s*+property\s++(?![,}])[^;]*+;?", re.I)

@@ -10,8 +10,7 @@ from typing import NoReturn
 
 import numpy as np
 
-from lineagec.compiler.compression import read_bytes
-from lineagec.compiler.errors import Error, not_utf8
+from lineagec.compiler.errors import Error
 from lineagec.compiler.model.literals import Floats
 
 _WORD = re.compile(r"\S+")
@@ -37,14 +36,6 @@ class Text:
     def refuse(self, at: int, problem: str) -> NoReturn:
         line = self.text.count("\n", 0, at) + 1
         raise Error(f"{self.path}, line {line}: {problem}") from None
-
-
-def read_text(path: Path) -> str:
-    try:
-        text = read_bytes(path).decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise not_utf8(path, error) from None
-    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def numbers_in(text: str) -> Floats | None:

@@ -10,11 +10,12 @@ from typing import NoReturn
 
 import numpy as np
 
+from lineagec.compiler.compression import read_text
 from lineagec.compiler.model.literals import Floats
 
 from .factor_graph import MOST_ENTRIES, FactorGraph, TableError
 from .network import Network
-from .text import Text, read_text
+from .text import Text
 
 _COMMENT = re.compile(r"#[^\n]*")
 _KIND = re.compile(r"\s*(?:(bayes)|markov)\b", re.I)
