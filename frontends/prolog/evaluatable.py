@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from lineagec.compiler.caching import Recent
 from lineagec.compiler.compile.pipeline import compile_lineage
 from lineagec.compiler.errors import BudgetError, Error, ImpossibleError
 from lineagec.compiler.evaluate.circuit import Circuit
@@ -39,7 +40,7 @@ class Evaluatable:
 
     def __init__(self, formula: Any) -> None:
         self.formula = formula
-        self._circuits: dict[object, tuple[Circuit, list[int]]] = {}
+        self._circuits = Recent[tuple[Circuit, list[int]]](_CIRCUITS_KEPT)
 
     @classmethod
     def create_from(cls, source: Any, **options: Any) -> Evaluatable:
@@ -122,7 +123,7 @@ class Evaluatable:
     def circuit_for(self, nodes: tuple[Node, ...], conditions: tuple[Node, ...]) -> tuple[Circuit, list[int]]:
         """A circuit with an answer for each node, and the atom of the formula that each of its tuples stands for."""
         key = nodes, conditions, len(self.formula)
-        if key not in self._circuits:
+        if (found := self._circuits.get(key)) is None:
             needed, builder = GroundFormula(self.formula, nodes + conditions), Builder()
             atoms, count = needed.atoms.values(), len(nodes)
             names = distinct(Names.of("id", (str(atom.name) for atom in atoms)))
@@ -130,10 +131,9 @@ class Evaluatable:
             with limited("compiling"):
                 literals = needed.literals(builder, leaves, nodes + conditions)
                 lineage = builder.finish(Names({"node": np.arange(count)}), literals[:count], literals[count:])
-                self._circuits[key] = compile_lineage(lineage), list(needed.atoms)
-            if len(self._circuits) > _CIRCUITS_KEPT:
-                del self._circuits[next(iter(self._circuits))]
-        return self._circuits[key]
+                found = compile_lineage(lineage), list(needed.atoms)
+            self._circuits.keep(key, found)
+        return found
 
 
 class FormulaEvaluator:

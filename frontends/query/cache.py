@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Hashable
 from copy import copy, deepcopy
 from dataclasses import replace
-from threading import Lock
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
+from lineagec.compiler.caching import Recent
 from lineagec.compiler.evaluate.circuit import Circuit
 from lineagec.frontends.ground import Grounding
 from lineagec.frontends.store import Store
@@ -16,29 +16,7 @@ from .answers import Answers
 from .dependencies import Dependencies
 
 # An entry can be as large as a query's circuit, so only about as many are kept as one page or notebook asks in turn.
-_ENTRIES_KEPT = 12
-_Entry = TypeVar("_Entry")
-
-
-class Recent(Generic[_Entry]):
-    """The entries that were kept last, shared among threads."""
-
-    def __init__(self, size: int = _ENTRIES_KEPT) -> None:
-        self._size, self._entries, self._lock = size, dict[Hashable, _Entry](), Lock()
-
-    def get(self, key: Hashable) -> _Entry | None:
-        return self._entries.get(key)
-
-    def forget(self, key: Hashable) -> None:
-        with self._lock:
-            self._entries.pop(key, None)
-
-    def keep(self, key: Hashable, entry: _Entry) -> None:
-        with self._lock:
-            self._entries.pop(key, None)
-            self._entries[key] = entry
-            if len(self._entries) > self._size:
-                del self._entries[next(iter(self._entries))]
+QUERIES_KEPT = 12
 
 
 class Work(NamedTuple):
@@ -54,7 +32,7 @@ class Cache:
     """Recalling reads the store, so it belongs inside `store.reading()`."""
 
     def __init__(self, store: Store) -> None:
-        self._store, self._entries = store, Recent[Any]()
+        self._store, self._entries = store, Recent[Any](QUERIES_KEPT)
 
     def work(self, key: Hashable) -> Work | None:
         """The work of an earlier query, with today's probabilities."""

@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lineagec.compiler.caching import Recent
 from lineagec.compiler.compile.pipeline import compile_lineage
 from lineagec.compiler.errors import BudgetError, Error
 from lineagec.compiler.model.lineage import Lineage
@@ -35,7 +36,7 @@ from lineagec.frontends.store import (
 )
 
 from ..answers import Answers
-from ..cache import Recent, kept_readable
+from ..cache import QUERIES_KEPT, kept_readable
 from ..deferred import Deferred
 from ..dependencies import Dependencies
 from .components import connected_rows
@@ -60,7 +61,7 @@ class Follower:
     """Keeps the values of recent goals over large tables."""
 
     def __init__(self, store: Store) -> None:
-        self._store, self._known = store, Recent[_Known]()
+        self._store, self._known = store, Recent[_Known](QUERIES_KEPT)
 
     def remember(self, target: Target, dependencies: Dependencies, answers: Answers) -> None:
         """Keep all the exact answers to a goal that has no conditions."""

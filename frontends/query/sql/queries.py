@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import replace
 from functools import partial
 
+from lineagec.compiler.caching import Recent
 from lineagec.compiler.errors import Error
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.names import Names
@@ -35,7 +36,6 @@ from lineagec.frontends.language.sql import PROBABILITY, Parameters, Schema, Sta
 from lineagec.frontends.store import Relation, Store
 
 from ..answers import Answers
-from ..cache import Recent
 from ..deferred import Deferred
 from ..planner import Planner, Request, answer_grounding
 from .expectations import Expecting, expected_columns
