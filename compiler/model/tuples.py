@@ -113,17 +113,22 @@ def join_tuples(parts: Sequence[Tuples]) -> Tuples:
             return None
         return np.concatenate([default(part) if own is None else own for part, own in zip(parts, columns, strict=True)])
 
-    groups, first = [as_ints([])], 0
-    for part in parts if any(len(part.group) for part in parts) else ():
-        group = part.group if len(part.group) else np.full(len(part), INDEPENDENT, np.int32)
-        groups.append(as_ints(np.where(group == INDEPENDENT, INDEPENDENT, group + first)))
-        first += part.group_count
     return Tuples(
         Names.joined("id", [part.names for part in parts]),
         np.concatenate([np.empty(0), *(part.probability for part in parts)]),
-        np.concatenate(groups),
+        join_groups(parts) if any(len(part.group) for part in parts) else as_ints([]),
         joined("complement", lambda part: 1 - part.probability),
         role=joined("role", lambda part: np.zeros(len(part), np.uint8)),
         complete=joined("complete", lambda part: np.zeros(part.group_count, bool)),
         remainder=joined("remainder", lambda part: np.full(part.group_count, np.nan)),
     )
+
+
+def join_groups(parts: Sequence[Tuples]) -> Ints:
+    """The group of each tuple of the parts, or INDEPENDENT, with the groups of different parts kept apart."""
+    groups, first = [as_ints([])], 0
+    for part in parts:
+        group = part.group if len(part.group) else np.full(len(part), INDEPENDENT, np.int32)
+        groups.append(as_ints(np.where(group == INDEPENDENT, INDEPENDENT, group + first)))
+        first += part.group_count
+    return np.concatenate(groups)

@@ -120,7 +120,7 @@ class _Attempt:
     """The diagrams under one order."""
 
     def __init__(self, race: _Race, order: Ints) -> None:
-        self._lineage, self._cone = race.lineage, race.cone
+        self._lineage = race.lineage
         self._answers, self._conditions, self._overlap = race.answers, race.conditions, race.overlap
         self.encoding = Encoding(race.lineage.tuples, race.cone.positions[order], race.budget)
         leaf, positions = self.encoding.leaf, race.cone.positions

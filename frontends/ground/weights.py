@@ -10,7 +10,7 @@ from lineagec.compiler.limits import current
 from lineagec.compiler.model.builder import Builder
 from lineagec.compiler.model.literals import Column, Ints, as_ints
 from lineagec.compiler.model.names import as_text
-from lineagec.compiler.model.tuples import INDEPENDENT
+from lineagec.compiler.model.tuples import join_groups
 from lineagec.frontends.inputs.factors import NAME, weigh
 from lineagec.frontends.language import Builtin, Rule, variables_in
 from lineagec.frontends.tables import string
@@ -76,7 +76,8 @@ class Factors:
 
     def finish(self, solved: Slice, builder: Builder, leaves: list[Leaves], hard: Ints) -> Ints:
         """The literals that must hold beside the `hard` ones. The factors' own tuples are added to `leaves`."""
-        conditions, group = [as_ints([])], _with_keys(_groups(leaves), builder, hard) if self._rules else as_ints([])
+        conditions = [as_ints([])]
+        group = _with_keys(join_groups([each.tuples for each in leaves]), builder, hard) if self._rules else as_ints([])
         for rule in self._rules:
             bodies = np.column_stack([solved.literals_of(column) for column in rule.signed])
             weighed = weigh(builder, bodies, rule.logs, group, rule.names)
@@ -112,13 +113,3 @@ def _with_keys(group: Ints, builder: Builder, hard: Ints) -> Ints:
     if (found := find_keys(builder.graph, group, hard, _LEAST_RIVALS, current().budget())) is None:
         return group
     return as_ints(np.where(found[0] < 0, group, found[0] + group.max() + 1))
-
-
-def _groups(leaves: list[Leaves]) -> Ints:
-    """For each tuple, a number that only the others of its group share."""
-    groups, first = [as_ints([])], 0
-    for each in leaves:
-        group = each.tuples.group if each.tuples.group_count else np.full(len(each.tuples), INDEPENDENT)
-        groups.append(as_ints(np.where(group == INDEPENDENT, group, group + first)))
-        first += each.tuples.group_count
-    return np.concatenate(groups)

@@ -176,6 +176,10 @@ class Definitions:
         """Whether the predicate lists each atom once. A table may repeat a row, and an atom may have many times."""
         return predicate not in self.temporal and (predicate in self.clauses or predicate not in self.tables)
 
+    def is_table(self, predicate: Predicate) -> bool:
+        """Whether the predicate has a table and no clauses."""
+        return predicate in self.tables and predicate not in self.clauses and predicate not in self.listed
+
     def is_fixed(self, predicate: Predicate) -> bool:
         """Whether the predicate is just a set of certain facts or rows."""
         if predicate.role in ("table", "listed"):

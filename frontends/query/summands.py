@@ -162,17 +162,12 @@ def _with_row_keys(definitions: Definitions, goal: Goal, amounts: set[Variable])
     suppliers, parts, keys = _suppliers(goal, amounts), [], []
     for position, part in enumerate(conjuncts(goal)):
         if part in suppliers:
-            if isinstance(part, Atom) and _is_table_alone(definitions, part.predicate) and not part.row:
+            if isinstance(part, Atom) and definitions.is_table(part.predicate) and not part.row:
                 row = Variable(f"_#row{position}.{len(variables_in(goal))}")
                 part = replace(part, row=row)
             keys += bound_by(part)
         parts.append(part)
     return And(tuple(parts)), keys
-
-
-def _is_table_alone(definitions: Definitions, predicate: Predicate) -> bool:
-    has_clauses = predicate in definitions.clauses or predicate in definitions.listed
-    return predicate in definitions.tables and not has_clauses
 
 
 def _unfoldings(definitions: Definitions, goal: Goal, amounts: set[Variable]) -> Iterator[tuple[Atom, Goal]]:

@@ -1,11 +1,8 @@
 from .registry import (
     CIRCUIT_SUFFIXES as CIRCUIT_SUFFIXES,
-    READERS as READERS,
-    Reader as Reader,
     file_kind as file_kind,
     is_circuit as is_circuit,
     is_dump as is_dump,
     load as load,
     read as read,
-    reader_for as reader_for,
 )

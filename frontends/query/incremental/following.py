@@ -9,6 +9,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence, Set
+from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -58,7 +59,7 @@ class _Known(NamedTuple):
 
 
 class Follower:
-    """Keeps the values of recent goals over large tables."""
+    """Keeps the values of recent goals over large tables. They are copied, since a caller may change its arrays."""
 
     def __init__(self, store: Store) -> None:
         self._store, self._known = store, Recent[_Known](QUERIES_KEPT)
@@ -70,7 +71,7 @@ class Follower:
         is_plain = not (target.bag or target.atom) and list(answers.columns) == [*target.columns, "probability"]
         if is_large and is_plain and isinstance(probability, Scaled):
             keys = [answers[heading] for heading in target.columns]
-            self._known.keep(target, _Known(dependencies, tables, Values(keys, _copied(probability))))
+            self._known.keep(target, _Known(dependencies, tables, Values(keys, deepcopy(probability))))
 
     def answer(self, program: Program, target: Target) -> tuple[Dependencies, Answers] | None:
         """The answers as they are now, if they follow from those that were kept. It belongs in `store.reading()`."""
@@ -83,7 +84,7 @@ class Follower:
         # Adding rules may extend the program in place.
         lineage = self._store.later(known.tables, partial(_lineage_of, program.copy(), target))
         columns = dict(zip(target.columns, known.values.keys, strict=True))
-        return known.dependencies, Deferred({**columns, "probability": _copied(known.values.probability)}, lineage)
+        return known.dependencies, Deferred({**columns, "probability": deepcopy(known.values.probability)}, lineage)
 
     def _followed(self, known: _Known, program: Program, target: Target) -> _Known | None:
         store, dependencies = self._store, known.dependencies.with_new_rows()
@@ -218,8 +219,3 @@ def _lineage_of(program: Program, target: Target, store: Store) -> Lineage:
 def _certain(table: Relation) -> Relation:
     """With certain rows, grounding finds the answers that may hold and makes no lineage."""
     return replace(table, uncertain=False, grouped=False)
-
-
-def _copied(numbers: Scaled) -> Scaled:
-    """A caller may change the arrays that it is given."""
-    return Scaled(numbers.mantissa.copy(), None if numbers.exponent is None else numbers.exponent.copy())

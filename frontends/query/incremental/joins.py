@@ -30,7 +30,7 @@ class Joins:
         self.tosses, self._calls = False, 0
         self.all = list(self._joins(goal, []))
         self.atoms = [each for join in self.all for each in join if isinstance(each, Atom)]
-        self.tables = {atom.predicate for atom in self.atoms if self._is_table(atom.predicate)}
+        self.tables = {atom.predicate for atom in self.atoms if definitions.is_table(atom.predicate)}
         self.others = [atom for atom in self.atoms if atom.predicate not in self.tables]
         if len(self.all) > _MAX_JOINS or any(atom.row for atom in self.atoms):
             raise CannotFollow
@@ -69,9 +69,3 @@ class Joins:
             return False
         below = definitions.below(predicate)
         return not (below.isdisjoint(self.changed) and below.isdisjoint(definitions.uncertain))
-
-    def _is_table(self, predicate: Predicate) -> bool:
-        definitions = self.definitions
-        return predicate in definitions.tables and not (
-            predicate in definitions.clauses or predicate in definitions.listed
-        )

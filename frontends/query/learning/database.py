@@ -15,6 +15,7 @@ from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import FALSE, as_ints
 from lineagec.compiler.model.names import Columns, Names, as_text
 from lineagec.frontends.analysis.learning import Examples, Labels, Learned, Settings, learn_parameters, training_data
+from lineagec.frontends.ground import VALID
 from lineagec.frontends.language import Program, Target, read_asked
 from lineagec.frontends.prolog import ground
 from lineagec.frontends.store import Store
@@ -22,7 +23,6 @@ from lineagec.frontends.store import Store
 from .unknowns import ANY_START, Unknowns
 
 CLEAN_WITHIN = 0.01  # With clean=True, a row learned to be this near to 0 is dropped, and this near to 1 is certain.
-_VALID = "valid_from", "valid_to"
 _OPEN = "NaT", "None", "nan", "tmin", "tmax"
 
 
@@ -61,7 +61,7 @@ def _learn_in(
     names = data.answers if isinstance(data, Labels) else data.observables
     program, asked = _as_atoms(program, names) if goal is None else (program, goal)
     grounding = ground(program, store, read_asked(asked), start=ANY_START if declared else None)
-    if goal is None and _VALID[0] in grounding.lineage.answers.columns:
+    if goal is None and VALID[0] in grounding.lineage.answers.columns:
         raise Error("a label needs one time, as in ATOM@TIME; or give a goal, and labels with valid_from and valid_to")
     lineage = (
         replace(grounding.lineage, answers=names) if goal is None else _matched(grounding.lineage, names, goal.text)
@@ -107,9 +107,9 @@ def _matched(lineage: Lineage, names: Names, goal: str) -> Lineage:
         {key: columns[key.lower()] for key in found} if by_name else dict(zip(found, columns.values(), strict=True))
     )
     positions = Names(_with_open_ends(found)).find(Names(_with_open_ends(wanted)))
-    if _VALID[0] in found:
+    if VALID[0] in found:
         facts = [
-            Names({k: v for k, v in keys.items() if k not in _VALID}, count)
+            Names({k: v for k, v in keys.items() if k not in VALID}, count)
             for keys, count in ((found, len(lineage.answers)), (wanted, len(names)))
         ]
         for row in np.flatnonzero((positions < 0) & (facts[0].find(facts[1]) >= 0))[:1].tolist():
@@ -125,5 +125,5 @@ def _matched(lineage: Lineage, names: Names, goal: str) -> Lineage:
 
 def _with_open_ends(columns: Columns) -> Columns:
     """Turn the ends of intervals into text, with an empty text for an open end."""
-    ends = {key: as_text(cells) for key, cells in columns.items() if key in _VALID}
+    ends = {key: as_text(cells) for key, cells in columns.items() if key in VALID}
     return {**columns, **{key: np.where(np.isin(text, as_text(_OPEN)), "", text) for key, text in ends.items()}}

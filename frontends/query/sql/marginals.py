@@ -110,9 +110,7 @@ class Marginals:
             table, clause = definitions.tables.get(atom.predicate), self._clause(atom)
             if clause and isinstance(clause.reduction, CertainQuery) and not clause.reduction.keys:
                 queries.append(Rule(clause.heads[0].atom, (), reduction=clause.reduction))
-            elif (
-                not table or table.learnable or atom.predicate in definitions.clauses.keys() | definitions.listed.keys()
-            ):
+            elif not table or table.learnable or not definitions.is_table(atom.predicate):
                 return None
             else:
                 tables[at] = table
