@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import FALSE, Ints, as_ints
@@ -13,12 +12,12 @@ from lineagec.kernels.base.budget import Budget
 from .solver import Cnf, Solver, clauses_of
 
 
-def minimal_clash(lineage: Lineage, conditions: ArrayLike | None = None, budget: Budget | None = None) -> Ints:
+def minimal_clash(lineage: Lineage, budget: Budget | None = None) -> Ints:
     """Positions of conditions that no world of positive probability meets, though it would with any one left out.
 
-    The conditions are literals, by default the lineage's own. The result is empty if they can all hold.
+    The result is empty if they can all hold.
     """
-    literals = lineage.conditions if conditions is None else as_ints(conditions)
+    literals = lineage.conditions
     if (literals == FALSE).any():
         return as_ints([np.argmax(literals == FALSE)])
     clauses = clauses_of(lineage, literals)
