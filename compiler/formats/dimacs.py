@@ -13,7 +13,7 @@ from lineagec.compiler.errors import Error
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import as_ints
 from lineagec.compiler.model.scaled import Scaled
-from lineagec.compiler.model.weights import weights_of
+from lineagec.compiler.model.weights import own_chances
 from lineagec.compiler.sat.solver import Cnf, clauses_of
 from lineagec.kernels.text.number_lines import format_lines
 
@@ -44,12 +44,11 @@ def _comments(clauses: Cnf) -> Iterable[str]:
     An absent tuple of a group weighs 1, and the variable that says whether any is present carries the rest.
     """
     tuples = clauses.tuples
-    present, absent, none = weights_of(tuples, None)[0]
+    present, absent, none = own_chances(tuples)
     weights = np.ones((clauses.count, 2))
-    weights[: len(tuples)] = np.column_stack([present[0], 1 - present[0] if absent is None else absent[0]])
-    if none is not None:
-        weights[tuples.members[1], 1] = 1
-        weights[clauses.chosen - 1, 1] = none[0]
+    weights[: len(tuples)] = np.column_stack([present, absent])
+    weights[tuples.members[1], 1] = 1
+    weights[clauses.chosen - 1, 1] = none
     for start in range(0, len(tuples), _LINES_AT_ONCE):
         names = enumerate(tuples.names.text[start : start + _LINES_AT_ONCE].tolist(), start + 1)
         yield "".join(f"c tuple {variable} {json.dumps(name)}\n" for variable, name in names)

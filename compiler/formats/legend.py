@@ -15,7 +15,7 @@ from lineagec.compiler.errors import Error
 from lineagec.compiler.model.literals import Column, Floats, Ints, as_ints
 from lineagec.compiler.model.names import Names
 from lineagec.compiler.model.tuples import INDEPENDENT, Role, Tuples
-from lineagec.compiler.model.weights import weights_of
+from lineagec.compiler.model.weights import own_chances
 
 
 @dataclass(frozen=True)
@@ -107,12 +107,11 @@ def _with_groups(coins: Tuples, group: ArrayLike, probability: ArrayLike, **opti
 
 def _coins(tuples: Tuples) -> tuple[Floats, Floats]:
     """Both weights of each variable. A tuple of a group gets its probability given that no earlier one is present."""
-    present, absent, none = weights_of(tuples, None)[0]
-    positive, negative = present[0].copy(), 1 - present[0] if absent is None else absent[0].copy()
-    if none is None:
+    positive, negative, none = map(np.copy, own_chances(tuples))
+    if not tuples.group_count:
         return positive, negative
     offsets, members = tuples.members
-    later = _sums_after(positive[members], none[0], offsets)
+    later = _sums_after(positive[members], none, offsets)
     left = positive[members] + later
     positive[members] = np.divide(positive[members], left, out=np.zeros_like(left), where=left != 0)
     negative[members] = np.divide(later, left, out=np.ones_like(left), where=left != 0)

@@ -46,6 +46,12 @@ def own_weights(tuples: Tuples) -> Weights:
     return weights
 
 
+def own_chances(tuples: Tuples) -> tuple[Floats, Floats, Floats]:
+    """The probability of each tuple's presence and absence, and of each group's having none."""
+    present, absent, none = weights_of(tuples, None)[0]
+    return present[0], 1 - present[0] if absent is None else absent[0], np.empty(0) if none is None else none[0]
+
+
 def weights_of(tuples: Tuples, p: Probabilities, copy: bool = False) -> tuple[Weights, bool]:
     """Checked weights, and whether they are a batch. With `copy`, they share no memory with `p`."""
     absent = None

@@ -6,7 +6,7 @@ import numpy as np
 
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import FALSE, Ints, as_ints
-from lineagec.compiler.model.weights import weights_of
+from lineagec.compiler.model.weights import own_chances
 from lineagec.kernels.base.budget import Budget
 
 from .solver import Cnf, Solver, clauses_of
@@ -40,8 +40,6 @@ def minimal_clash(lineage: Lineage, budget: Budget | None = None) -> Ints:
 
 def _forced(clauses: Cnf) -> Ints:
     """The signed variables that hold in every world of positive probability."""
-    weights, _ = weights_of(clauses.tuples, None)
-    present, variables = weights.present[0], np.arange(1, len(clauses.tuples) + 1)
-    absent = 1 - present if weights.absent is None else weights.absent[0]
-    exhaustive = [] if weights.none is None else clauses.chosen[weights.none[0] == 0]
-    return as_ints(np.concatenate([-variables[present == 0], variables[absent == 0], exhaustive]))
+    present, absent, none = own_chances(clauses.tuples)
+    variables = np.arange(1, len(present) + 1)
+    return as_ints(np.concatenate([-variables[present == 0], variables[absent == 0], clauses.chosen[none == 0]]))

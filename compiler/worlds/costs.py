@@ -9,7 +9,7 @@ import numpy as np
 from lineagec.compiler.errors import Error
 from lineagec.compiler.model.literals import Bools, Floats
 from lineagec.compiler.model.tuples import Tuples
-from lineagec.compiler.model.weights import weights_of
+from lineagec.compiler.model.weights import own_chances
 
 
 @dataclass(frozen=True)
@@ -28,12 +28,11 @@ class Costs:
 
 
 def chances(tuples: Tuples) -> tuple[Floats, Floats, Floats]:
-    """The probability of each tuple's presence and absence, and of each group's having none."""
-    present, absent, none = weights_of(tuples, None)[0]
-    found = present[0], 1 - present[0] if absent is None else absent[0], np.empty(0) if none is None else none[0]
-    if (negative := (found[0] < 0) | (found[1] < 0)).any():
+    """The tuples' own chances, which must not be negative."""
+    present, absent, none = own_chances(tuples)
+    if (negative := (present < 0) | (absent < 0)).any():
         raise Error(f"{tuples.names[int(negative.argmax())]!r} has a negative weight, so no world is the likeliest")
-    return found
+    return present, absent, none
 
 
 def world_costs(tuples: Tuples) -> Costs:

@@ -19,7 +19,7 @@ from lineagec.compiler.model.builder import Builder
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import FIRST_LEAF, Bools, Column, Floats, Ints, as_ints
 from lineagec.compiler.model.tuples import INDEPENDENT, Tuples
-from lineagec.compiler.model.weights import weights_of
+from lineagec.compiler.model.weights import own_chances
 
 from ..components import components, numbered
 
@@ -131,8 +131,6 @@ def asking(lineage: Lineage, roots: Ints) -> Lineage:
 
 def _leaf_weights(tuples: Tuples) -> Floats:
     """A row (true, false) for each leaf of a circuit. The leaves of a group are never false, only undefined."""
-    present, absent, none = weights_of(tuples, None)[0]
-    false = (1 - present if absent is None else absent) * (not tuples.group_count or tuples.group == INDEPENDENT)
-    return np.column_stack(
-        [np.append(present, [] if none is None else none), np.append(false, np.zeros(tuples.group_count))]
-    )
+    present, absent, none = own_chances(tuples)
+    false = absent * (not tuples.group_count or tuples.group == INDEPENDENT)
+    return np.column_stack([np.append(present, none), np.append(false, np.zeros(tuples.group_count))])

@@ -11,7 +11,7 @@ from lineagec.compiler.limits import current, parallel_map
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import FALSE, FIRST_LEAF, Ints, as_ints
 from lineagec.compiler.model.tuples import Tuples
-from lineagec.compiler.model.weights import weights_of
+from lineagec.compiler.model.weights import own_chances
 from lineagec.kernels.base.budget import Budget
 from lineagec.kernels.base.graph import group_by
 from lineagec.kernels.base.overlap import Overlap, conjuncts
@@ -33,9 +33,8 @@ class Sampling:
 
 
 def formulas_over(tuples: Tuples) -> Formulas:
-    present, absent, none = weights_of(tuples, None)[0]
-    chances = np.column_stack([present[0], 1 - present[0] if absent is None else absent[0]])
-    nones = np.zeros(0) if none is None else none[0]
+    present, absent, nones = own_chances(tuples)
+    chances = np.column_stack([present, absent])
     return Formulas(FIRST_LEAF + len(tuples), chances, as_ints(tuples.group), *tuples.members, nones)
 
 

@@ -18,7 +18,7 @@ from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import FIRST_LEAF, Floats, Ints, as_ints
 from lineagec.compiler.model.steps import Steps, Totals
 from lineagec.compiler.model.tuples import Tuples
-from lineagec.compiler.model.weights import weights_of
+from lineagec.compiler.model.weights import own_chances
 from lineagec.kernels.bounds import world_words
 
 from ..components import Components, components
@@ -125,8 +125,8 @@ def words_of(words: Words, literals: Ints) -> Words:
 
 
 def _chances(tuples: Tuples) -> tuple[Any, Ints, Ints, Any]:
-    present, _, none = weights_of(tuples, None)[0]
-    return present[0], *tuples.members, np.empty(0) if none is None else none[0]
+    present, _, none = own_chances(tuples)
+    return present, *tuples.members, none
 
 
 def _refuse_if_rare(count: int, drawn: int, wanted: int) -> None:
