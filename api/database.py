@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from lineagec.compiler.caching import cached_property
 from lineagec.compiler.compression import read_text
 from lineagec.compiler.errors import Error
-from lineagec.compiler.limits import LimitOptions, limited
+from lineagec.compiler.limits import LimitOptions, limited, limits_among
 from lineagec.frontends import prolog
 from lineagec.frontends.analysis.topk import Selection
 from lineagec.frontends.ground import Grounding
@@ -225,7 +225,8 @@ class Database(Store, Explaining):
 
         request = self._request(goal)
         task = LearningRequest(labels, weights, examples, _target(request), tables, True, clean, apply)
-        return learn_in(self, request.program, task, options)
+        with limited("learning", **limits_among(options)):
+            return learn_in(self, request.program, task, options)
 
     def feedback(
         self,
@@ -244,7 +245,8 @@ class Database(Store, Explaining):
 
         request, tables = self._request(goal), self.relations if tables is None else tables
         task = LearningRequest(labels, weights, None, _target(request), tables, False, clean, apply)
-        return learn_in(self, request.program, task, {"prior_weight": prior_weight, **options})
+        with limited("learning", **limits_among(options)):
+            return learn_in(self, request.program, task, {"prior_weight": prior_weight, **options})
 
     def complete(
         self,
@@ -260,9 +262,12 @@ class Database(Store, Explaining):
 
         They are learned from the complete rows and the columns `using`. The result says how far each column is trusted.
         """
+        from lineagec.frontends.analysis.learning import Settings
         from lineagec.frontends.query.learning import complete_column
 
-        return complete_column(self, table, column, using, into or f"{table}_completed", candidates, options)
+        with limited("completing the table", **limits_among(options)):
+            settings = Settings.of({"objective": "cross-entropy", **options})
+            return complete_column(self, table, column, using, into or f"{table}_completed", candidates, settings)
 
     @cached_property
     def _sql(self) -> SqlQueries:

@@ -8,7 +8,6 @@ from numbers import Integral, Real
 from typing import Any
 
 from lineagec.compiler.errors import Error
-from lineagec.compiler.limits import LimitOptions
 from lineagec.compiler.options import check_options
 
 _CHOICES = {"objective": ("mse", "cross-entropy", "logical"), "method": ("auto", "descent", "lbfgs")}
@@ -31,11 +30,10 @@ class Settings:
     normalize: bool = True
 
     @classmethod
-    def and_limits(cls, options: Mapping[str, Any]) -> tuple[Settings, dict[str, Any]]:
-        """Split the options of a call into these settings and the limits on its resources."""
+    def of(cls, options: Mapping[str, Any]) -> Settings:
+        """From the options of a call, without its limits."""
         check_options(options, cls, "learning")
-        limits = {name: value for name, value in options.items() if name in LimitOptions.__annotations__}
-        return cls(**{name: value for name, value in options.items() if name not in limits}), limits
+        return cls(**options)
 
     def relative(self, parameters: int) -> float:
         """The share of the loss that may be left to gain: by default 1e-8 for each parameter, and at most 1e-4."""

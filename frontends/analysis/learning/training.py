@@ -12,7 +12,7 @@ from lineagec.compiler.compile.pipeline import compile_lineage
 from lineagec.compiler.errors import Error, ImpossibleError
 from lineagec.compiler.evaluate.circuit import Circuit
 from lineagec.compiler.evaluate.unfolding import as_lineage
-from lineagec.compiler.limits import limited
+from lineagec.compiler.limits import limited, limits_among
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import Floats, Ints, as_ints, tuple_literals
 from lineagec.compiler.model.names import Names
@@ -60,11 +60,10 @@ def learn(
         )
     if isinstance(source, Network) and tuples is None and shared is None:
         tuples = source.tuples.have(Role.FACT) & (source.tuples.probability > 0)
-    if isinstance(source, Network) and labels is None and examples is not None:
-        return _learn_network(source, examples, weights, tuples, shared, options)
-    data = training_data(labels, weights, examples, options, source.answers)
-    settings, limits = Settings.and_limits(options)
-    with limited("learning", **limits):
+    with limited("learning", **limits_among(options)):
+        if isinstance(source, Network) and labels is None and examples is not None:
+            return _learn_network(source, examples, weights, tuples, shared, options)
+        data, settings = training_data(labels, weights, examples, options, source.answers), Settings.of(options)
         source = _picked(source, data.answers if isinstance(data, Labels) else data.observables)
         return learn_parameters(source, data, chosen_parameters(source.tuples, tuples, shared), settings)
 
@@ -75,13 +74,12 @@ def _learn_network(
     """The examples set the indicators, which are the last tuples, so the optimisers see only those before them."""
     if weights is not None or "objective" in options or options.get("method") == "descent":
         raise Error("examples for a network take no weights and no objective, and are learned with method='lbfgs'")
-    settings, limits = Settings.and_limits(options)
-    with limited("learning", **limits):
-        parameters, states = chosen_parameters(network.tuples, tuples, shared), len(network.state_literals)
-        if (parameters.tuples >= len(network.tuples) - states).any():
-            raise Error("only the entries of a network's tables can be learned from examples, and not its likelihoods")
-        problem = network_likelihood(network, examples, replace(parameters, of_tuple=parameters.of_tuple[:-states]))
-        learned = problem.solve(settings)
+    settings = Settings.of(options)
+    parameters, states = chosen_parameters(network.tuples, tuples, shared), len(network.state_literals)
+    if (parameters.tuples >= len(network.tuples) - states).any():
+        raise Error("only the entries of a network's tables can be learned from examples, and not its likelihoods")
+    problem = network_likelihood(network, examples, replace(parameters, of_tuple=parameters.of_tuple[:-states]))
+    learned = problem.solve(settings)
     return replace(learned, p=np.append(learned.p, np.ones(states)))
 
 

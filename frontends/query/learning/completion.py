@@ -7,15 +7,14 @@ is likeliest to get its own value from the other rows, and a context that no oth
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from lineagec.compiler.compile.mixture import mixture
 from lineagec.compiler.errors import Error
-from lineagec.compiler.limits import limited, overtime
+from lineagec.compiler.limits import overtime
 from lineagec.compiler.model.literals import Column, Floats, as_ints
 from lineagec.compiler.model.names import Names
 from lineagec.frontends.analysis.learning import FIXED, Labels, Learned, Parameters, Settings, learn_parameters
@@ -51,23 +50,9 @@ class _Context:
 
 
 def complete_column(
-    store: Store,
-    table: str,
-    column: str,
-    using: Sequence[str] | None,
-    into: str,
-    candidates: int,
-    options: Mapping[str, Any],
-) -> Learned:
-    """See `Database.complete`."""
-    settings, limits = Settings.and_limits({"objective": "cross-entropy", **options})
-    with limited("completing the table", **limits):
-        return _complete(store, table, column, using, into, candidates, settings)
-
-
-def _complete(
     store: Store, table: str, column: str, using: Sequence[str] | None, into: str, candidates: int, settings: Settings
 ) -> Learned:
+    """See `Database.complete`."""
     relation = store.relation(table)
     target = _position(relation, column)
     if into in store.relations:

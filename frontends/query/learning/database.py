@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lineagec.compiler.errors import Error
-from lineagec.compiler.limits import limited, overtime
+from lineagec.compiler.limits import overtime
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import FALSE, as_ints
 from lineagec.compiler.model.names import Columns, Names, as_text
@@ -40,18 +40,9 @@ class LearningRequest(NamedTuple):
 
 
 def learn_in(store: Store, program: Program, task: LearningRequest, options: Mapping[str, Any]) -> Learned:
-    settings, limits = Settings.and_limits(options)
-    with limited("learning", **limits):
-        data = training_data(
-            task.labels, task.weights, task.examples, options, goal=task.goal.text if task.goal else ""
-        )
-        return _learn_in(store, program, task, data, settings)
-
-
-def _learn_in(
-    store: Store, program: Program, task: LearningRequest, data: Labels | Examples, settings: Settings
-) -> Learned:
-    *_, goal, tables, declared, clean, apply = task
+    labels, weights, examples, goal, tables, declared, clean, apply = task
+    settings = Settings.of(options)
+    data = training_data(labels, weights, examples, options, goal=goal.text if goal else "")
     tables = [store.relation(name).name for name in ([tables] if isinstance(tables, str) else tables)]
     within = None if clean is False else CLEAN_WITHIN if clean is True else clean
     if within is not None and not (isinstance(within, int | float) and 0 <= within < 0.5 and apply):
