@@ -10,10 +10,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lineagec.compiler.caching import cached_property
+from lineagec.compiler.errors import Error
 from lineagec.compiler.evaluate.circuit import Circuit
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import Column
+from lineagec.compiler.model.names import Names
 from lineagec.compiler.model.scaled import Scaled
+from lineagec.frontends.ground import Grounding
+from lineagec.frontends.store import Store
 from lineagec.frontends.tables import ResultTable
 
 from .answers import Answers, Origin
@@ -60,3 +64,16 @@ class Deferred(Answers):
         twin = object.__new__(type(self))
         vars(twin).update(vars(self))
         return twin
+
+
+def grounded_later(store: Store, answers: Names, ground: Callable[[], Grounding]) -> Callable[[], Lineage]:
+    """A function that gives the lineage of these answers among those of `ground`, unless the store has changed."""
+    version = store.shape_version
+
+    def lineage() -> Lineage:
+        if store.shape_version != version:
+            raise Error("the database has changed since these answers were found; ask again for their lineage")
+        whole = ground().lineage
+        return whole.take(whole.answers.positions(answers))
+
+    return lineage

@@ -23,10 +23,10 @@ from lineagec.frontends.language import ALWAYS, And, Asked, Definitions, Query, 
 from lineagec.frontends.store import Store
 
 from ..answers import Answers, Reading
+from ..deferred import Deferred, grounded_later
 from .candidates import Candidates, Start, start_of
 from .ceilings import Ceilings
 from .relaxation import Node, relax
-from .results import RankedAnswers
 from .shared_factor import any_answer, split_common, witnesses
 
 # Fewer rows are all grounded in the time that the statements of pruning would take. The value is an estimate.
@@ -160,9 +160,8 @@ class Pruner:
             return Answers.chosen(grounding, bounds)
         factor = Scaled(*(np.full(len(bounds), part) for part in np.frexp(least)))
         bounds = replace(bounds, scaled_lower=bounds.scaled_lower * factor)
-        return RankedAnswers(
-            Answers.chosen(grounding, bounds), self._store, lambda: self._grounder(asked, among=among).lineage
-        )
+        whole = grounded_later(self._store, bounds.answers, lambda: self._grounder(asked, among=among))
+        return Deferred(Answers.chosen(grounding, bounds).columns, whole)
 
     def _ground(self, asked: Target, among: Bindings | None) -> Grounding:
         grounding = self._grounder(asked, among=among)

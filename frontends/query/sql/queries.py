@@ -36,7 +36,7 @@ from lineagec.frontends.language.sql import PROBABILITY, Parameters, Schema, Sta
 from lineagec.frontends.store import Relation, Store
 
 from ..answers import Answers
-from ..deferred import Deferred
+from ..deferred import Deferred, grounded_later
 from ..planner import Planner, Request, answer_grounding
 from .expectations import Expecting, expected_columns
 from .marginals import Marginals
@@ -217,15 +217,9 @@ class SqlQueries:
         sql = f"SELECT p, {cells} FROM {rows.sql} WHERE p > 0 ORDER BY {', '.join(value.sql for value in values)}"
         p, *fetched = marginals.space.columns(sql, target.place)
         keys = dict(zip(target.columns, map(output_column, fetched, values), strict=True))
-        selection, error, version = marginals.selection, marginals.error, self._store.shape_version
+        selection, error = marginals.selection, marginals.error
         ends = {"lower": Scaled((p - error).clip(min=0)), "upper": Scaled((p + error).clip(max=1))}
-
-        def lineage() -> Lineage:
-            if self._store.shape_version != version:
-                raise Error("the database has changed since these answers were found; ask again for their lineage")
-            whole = self._ground(target).lineage
-            return whole.take(whole.answers.positions(Names(keys)))
-
+        lineage = grounded_later(self._store, Names(keys, len(p)), partial(self._ground, target))
         answers = Deferred({**keys, **({"probability": Scaled(p)} if selection.exact else ends)}, lineage)
         return taken(answers, select_known(Names(keys), Scaled(p), selection).positions) if selection else answers
 
