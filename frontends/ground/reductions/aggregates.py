@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lineagec.compiler.errors import Error
 from lineagec.compiler.limits import current
 from lineagec.compiler.model.literals import Column, Floats, Ints, as_ints
 from lineagec.frontends.language import Aggregates, Function, Place, Rule
@@ -16,7 +17,6 @@ from ..select import Extent, Select
 from ..workspace import Workspace
 from .bodies import (
     ReductionGraph,
-    TooManyValues,
     joined,
     named,
     node_limit,
@@ -113,8 +113,8 @@ def aggregates(rule: Rule, reduction: Aggregates, space: Workspace) -> tuple[Ext
     return extent, ReductionGraph(graph, body, group, heads, roots, owners)
 
 
-def too_many_values(function: str, place: Place) -> TooManyValues:
-    return TooManyValues(
+def too_many_values(function: str, place: Place) -> Error:
+    return Error(
         f"{place}: this {function} can take too many values to list them all; ask for expected({function}(...)), "
         "or compare it with a number"
     )

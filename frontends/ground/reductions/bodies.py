@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lineagec.compiler.errors import Error
 from lineagec.compiler.model.builder import Builder
 from lineagec.compiler.model.literals import FALSE, FIRST_LEAF, TRUE, Bools, Ints, as_ints
 from lineagec.frontends.language import Atom, Rule, Term, Variable
@@ -21,10 +20,6 @@ from ..workspace import Workspace
 # The nodes that the diagrams of one rule may have, beyond a few for each row. This many take about two seconds to make,
 # and far longer to compile.
 MAX_NODES, NODES_FOR_EACH_ROW = 4_000_000, 32
-
-
-class TooManyValues(Error):
-    """The lineage of an aggregate would pass MAX_NODES."""
 
 
 def node_limit(rows: int) -> int:

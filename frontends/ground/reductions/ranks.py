@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from lineagec.compiler.errors import Error
 from lineagec.compiler.limits import current
 from lineagec.compiler.model.literals import FALSE, as_ints
 from lineagec.frontends.language import Ranks, Rule
@@ -11,17 +12,7 @@ from lineagec.kernels.ground import aggregation
 
 from ..select import Extent
 from ..workspace import Workspace
-from .bodies import (
-    ReductionGraph,
-    TooManyValues,
-    joined,
-    named,
-    node_limit,
-    numbered,
-    numbered_atoms,
-    placeholders,
-    run_offsets,
-)
+from .bodies import ReductionGraph, joined, named, node_limit, numbered, numbered_atoms, placeholders, run_offsets
 
 
 def ranks(rule: Rule, reduction: Ranks, space: Workspace) -> tuple[Extent, ReductionGraph]:
@@ -47,7 +38,7 @@ def ranks(rule: Rule, reduction: Ranks, space: Workspace) -> tuple[Extent, Reduc
         graph, run_offsets(owner), literals, tied.view(np.uint8), *how, last, node_limit(count), current().budget()
     )
     if found is None:
-        raise TooManyValues(f"{place}: these rows can have too many ranks; bound the rank, as in QUALIFY ... <= 10")
+        raise Error(f"{place}: these rows can have too many ranks; bound the rank, as in QUALIFY ... <= 10")
     row, rank, roots = (each[found[2] != FALSE] for each in found)
     cells = [*numbered("r.a", len(shown)), *["CAST(e.rank AS BIGINT)"] * reduction.numbered]
     number = f"dense_rank() OVER (ORDER BY {', '.join(cells)}) - 1" if cells else "0"

@@ -11,6 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from lineagec.compiler.errors import Error
 from lineagec.compiler.limits import current
 from lineagec.compiler.model.builder import Builder
 from lineagec.compiler.model.literals import TRUE, Bools, Floats, Ints, as_ints
@@ -25,7 +26,7 @@ from ..assembly import Slice, Solver
 from ..select import Extent
 from ..workspace import Workspace
 from .aggregates import places_of
-from .bodies import MAX_NODES, TooManyValues, joined, named, numbered, sorts_of
+from .bodies import MAX_NODES, joined, named, numbered, sorts_of
 
 # Sums that differ by less than this share of their terms count as equal. It covers the rounding of decimals to doubles.
 _ROUNDING = 2.0**-50
@@ -172,7 +173,7 @@ class Thresholds:
             if (literals := self._diagrams(builder, positions, factors, bounds, limit)) is not None:
                 return literals
         if not comparison.sampled:
-            raise TooManyValues(
+            raise Error(
                 f"{self._place}: this comparison with an aggregate is too large to answer exactly; "
                 f"give {option('epsilon')} and {option('delta')} to answer it by sampling"
             )
