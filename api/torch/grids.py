@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from lineagec.compiler.errors import Error
-from lineagec.compiler.model.builder import Builder
+from lineagec.compiler.model.builder import copied
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import Bools, Column, Ints, as_ints
 from lineagec.compiler.model.names import Names, as_text
@@ -110,10 +110,8 @@ def with_labels(lineage: Lineage, grid: Grid, places: Mapping[str, Ints], labell
     A label is a group of new tuples, one for each value, and a sample gives its own value the probability 1. So one
     circuit serves all labels. The new tuples come last, by labelled column, then by cell, then by value.
     """
-    builder, others = Builder(), grid.without(labelled).within_limit("the labels")
-    roots, conditions = np.split(
-        builder.include(lineage, np.append(lineage.roots, lineage.conditions)), [len(lineage.roots)]
-    )
+    others = grid.without(labelled).within_limit("the labels")
+    builder, roots, conditions = copied(lineage, lineage.roots)
     if grid is TRUTH:
         roots, places = builder.any_of([roots]) ^ as_ints([1, 0]), {"": as_ints([0, 1])}
     cell, conjuncts = others.cells(places, len(roots)), [roots]

@@ -107,3 +107,10 @@ class Builder:
         if not self.graph.knows(array.ravel(), FIRST_LEAF + self._count):
             raise Error("a literal was not handed out by this builder")
         return array
+
+
+def copied(lineage: Lineage, literals: Ints) -> tuple[Builder, Ints, Ints]:
+    """A new builder that holds the lineage, its copies of these literals, and its copies of the conditions."""
+    builder = Builder()
+    copies = builder.include(lineage, np.append(literals, lineage.conditions))
+    return builder, copies[: len(literals)], copies[len(literals) :]

@@ -16,7 +16,7 @@ import numpy as np
 from lineagec.compiler.compile.pipeline import compile_lineage
 from lineagec.compiler.errors import ImpossibleError
 from lineagec.compiler.limits import current
-from lineagec.compiler.model.builder import Builder
+from lineagec.compiler.model.builder import copied
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import Bools, Floats, Ints, as_ints, tuple_literals
 from lineagec.compiler.model.names import Names
@@ -73,9 +73,7 @@ class _Search:
             signs = _signs(lineage, condition)
             uses[position] = signs[:, :count].any(), signs[:, count:].any()
         decided, random = uses.T
-        builder = Builder()
-        copied = builder.include(lineage, np.append(lineage.roots, lineage.conditions))
-        utilities, conditions = copied[: len(amounts)], copied[len(amounts) :]
+        builder, utilities, conditions = copied(lineage, lineage.roots)
         divisor = builder.all_of([conditions[decided & random]])
         utilities = builder.all_of(np.column_stack([utilities, np.repeat(divisor, len(amounts))]))
         roots = np.concatenate([utilities, conditions[decided & ~random], divisor])

@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from lineagec.compiler.limits import current
+from lineagec.compiler.model.builder import copied
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import TRUE, Column, Floats, Ints, as_ints
 from lineagec.kernels.analyse import polynomials
 
 from ..components import components, numbered
 from .columns import in_whole_units
-from .parts import Contributions, Longs, choices, copied, indicated, offsets_of, split
+from .parts import Contributions, Longs, choices, indicated, offsets_of, split
 
 _DEEPEST_GUARD = 8  # Each level costs a copy of the lineage, and joins are rarely nested deeper.
 

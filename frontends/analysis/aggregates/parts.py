@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from lineagec.compiler.compile.pipeline import compile_lineage
 from lineagec.compiler.evaluate.circuit import Circuit
-from lineagec.compiler.model.builder import Builder
+from lineagec.compiler.model.builder import copied
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import FIRST_LEAF, Bools, Column, Floats, Ints, as_ints
 from lineagec.compiler.model.tuples import INDEPENDENT, Tuples
@@ -112,13 +112,6 @@ def indicated(lineage: Lineage, rows: Contributions, work: int | None) -> Indica
     circuit = compile_lineage(builder.finish(numbered(len(parts)), roots, conditions), work=work)
     circuit.probability()  # Raise an error if the conditions cannot hold.
     return Indicated(parts, circuit, (indicators >> 1) - FIRST_LEAF, _leaf_weights(circuit.tuples))
-
-
-def copied(lineage: Lineage, literals: Ints) -> tuple[Builder, Ints, Ints]:
-    """A builder with these literals and the conditions."""
-    builder = Builder()
-    copies = builder.include(lineage, np.append(literals, lineage.conditions))
-    return builder, copies[: len(literals)], copies[len(literals) :]
 
 
 def offsets_of(owners: NDArray[np.integer], count: int) -> Longs:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from lineagec.compiler.errors import Error
-from lineagec.compiler.model.builder import Builder
+from lineagec.compiler.model.builder import copied
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import Floats, Ints, as_ints
 from lineagec.compiler.model.names import Names
@@ -49,25 +49,18 @@ class Examples:
 
     def conjunctions(self, lineage: Lineage) -> Lineage:
         """Lineage with one answer for each example, from lineage with one for each observable."""
-        builder, roots, conditions = copied(lineage)
+        builder, roots, conditions = copied(lineage, lineage.roots)
         roots = builder.all_by(self.example, roots[self.observable] ^ (1 - self.value), len(self.counts))
         return builder.finish(Names({"example": self.first}), roots, conditions)
 
     def with_indicators(self, lineage: Lineage) -> tuple[Lineage, Floats]:
         """The lineage and the rows that `objectives.Likelihood` takes."""
-        builder, roots, conditions = copied(lineage)
+        builder, roots, conditions = copied(lineage, lineage.roots)
         seen = builder.add_tuples(Tuples(self.observables, np.full(len(roots), 0.5)))
         differences = builder.all_of(np.column_stack([np.append(roots, roots ^ 1), np.append(seen ^ 1, seen)]))
         rows = np.full((len(self.counts), len(roots)), 0.5)
         rows[self.example, self.observable] = self.value
         return builder.finish(Names.of("answer", ["examples"]), builder.all_of([differences ^ 1]), conditions), rows
-
-
-def copied(lineage: Lineage) -> tuple[Builder, Ints, Ints]:
-    """A builder that holds the lineage, with its roots and its conditions."""
-    builder = Builder()
-    literals = builder.include(lineage, np.append(lineage.roots, lineage.conditions))
-    return builder, literals[: len(lineage.roots)], literals[len(lineage.roots) :]
 
 
 def read_examples(source: Any) -> Examples:

@@ -10,13 +10,13 @@ import numpy as np
 from lineagec.compiler.compile.pipeline import compile_lineage
 from lineagec.compiler.errors import Error
 from lineagec.compiler.limits import current
+from lineagec.compiler.model.builder import copied
 from lineagec.compiler.model.literals import Floats, Ints
 from lineagec.compiler.model.names import Names
 from lineagec.frontends.inputs.factors import MISSING, codes_of, distinct_texts
 from lineagec.frontends.inputs.networks import Network
 from lineagec.frontends.tables import ResultTable, Table, connect, open_table
 
-from .examples import copied
 from .objectives import Likelihood
 from .parameters import Parameters
 from .problem import Problem
@@ -33,7 +33,7 @@ def network_likelihood(network: Network, examples: Any, parameters: Parameters) 
     own = seen[order].repeat(network.factor_graph.sizes, axis=1)
     indicators = ((own == MISSING) | (own == np.arange(states))).astype(float)
 
-    builder, _, conditions = copied(network)
+    builder, _, conditions = copied(network, network.roots)
     lineage = builder.finish(
         Names.of("answer", ["examples"]), builder.all_of([conditions[:states]]), conditions[states:]
     )

@@ -13,6 +13,7 @@ from lineagec.compiler.errors import Error, ImpossibleError
 from lineagec.compiler.evaluate.circuit import Circuit
 from lineagec.compiler.evaluate.unfolding import as_lineage
 from lineagec.compiler.limits import limited, limits_among
+from lineagec.compiler.model.builder import copied
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import Floats, Ints, as_ints, tuple_literals
 from lineagec.compiler.model.names import Names
@@ -21,7 +22,7 @@ from lineagec.frontends.inputs import Given, source_of
 from lineagec.frontends.inputs.networks import Network
 from lineagec.frontends.tables import ResultTable
 
-from .examples import Examples, copied, read_examples
+from .examples import Examples, read_examples
 from .labels import Labels, read_labels
 from .networks import network_likelihood
 from .objectives import Fit, Likelihood
@@ -127,7 +128,8 @@ def _logical(source: Lineage | Circuit, labels: Labels, parameters: Parameters) 
         raise Error(f"the logical objective takes labels 0 and 1, but {name!r} has {target}; use mse or cross-entropy")
     if np.ptp(labels.weights):
         raise Error("the logical objective takes no weights; use mse or cross-entropy")
-    builder, roots, conditions = copied(_as_lineage(source))
+    lineage = _as_lineage(source)
+    builder, roots, conditions = copied(lineage, lineage.roots)
     together = builder.all_of([roots ^ as_ints(labels.targets == 0)])
     circuit = _compiled(builder.finish(Names.of("answer", ["all labels"]), together, conditions))
     inside = parameters.spread(parameters.inside(parameters.filled())[0], source.tuples.probability)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from lineagec.compiler.model.builder import Builder
+from lineagec.compiler.model.builder import copied
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import FALSE, Column
 from lineagec.compiler.model.names import Names
@@ -69,9 +69,7 @@ def witnesses(
 
 
 def any_answer(lineage: Lineage) -> Lineage:
-    builder = Builder()
-    literals = builder.include(lineage, np.concatenate([lineage.roots, lineage.conditions]))
-    roots, conditions = np.split(literals, [len(lineage.roots)])
+    builder, roots, conditions = copied(lineage, lineage.roots)
     return builder.finish(Names.of("answer", ["any"]), builder.any_of([np.append(roots, [FALSE])]), conditions)
 
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from lineagec.compiler.compile.pipeline import compile_lineage
 from lineagec.compiler.errors import BudgetError
-from lineagec.compiler.model.builder import Builder
+from lineagec.compiler.model.builder import copied
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import Bools, Column, Floats, Ints, as_ints
 from lineagec.compiler.model.names import Names
@@ -212,10 +212,7 @@ class Marginals:
         self, lineage: Lineage, group: Ints, groups: int, adds: Bools, nulls: Bools, always: bool
     ) -> tuple[Floats, Floats]:
         """By group, the probability that its rows are zeros or NULLs with some zero, and that they are all NULL."""
-        builder = Builder()
-        literals, conditions = np.split(
-            builder.include(lineage, np.append(lineage.roots, lineage.conditions)), [len(group)]
-        )
+        builder, literals, conditions = copied(lineage, lineage.roots)
         adding, zero, null = (
             builder.any_by(group[kind], literals[kind], groups) for kind in (adds, ~adds & ~nulls, nulls)
         )
