@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Protocol
 
 import numpy as np
 
@@ -18,12 +17,6 @@ from lineagec.compiler.model.tuples import Tuples
 
 # Examples are evaluated in batches of this many probabilities (32 MB). Larger ones trade memory for fewer calls.
 _CELLS_PER_BATCH = 1 << 22
-
-
-class LossTerm(Protocol):
-    """One summand of the loss."""
-
-    def loss_and_gradient(self, p: Floats) -> tuple[float, Floats]: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,6 +97,9 @@ class Likelihood:
             seen = self.indicators[start : start + step]
             rows = np.hstack([np.broadcast_to(p, (len(seen), len(p))), seen])
             yield slice(start, start + step), self.circuit.evaluate(rows)
+
+
+LossTerm = Fit | Likelihood  # one summand of the loss
 
 
 def _complement(p: Floats) -> Floats:

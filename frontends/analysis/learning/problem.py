@@ -16,7 +16,7 @@ from lineagec.compiler.options import option
 from lineagec.frontends.tables import ResultTable
 from lineagec.kernels.base.budget import Budget
 
-from .objectives import Fit, Likelihood, prior_fit
+from .objectives import Fit, Likelihood, LossTerm, prior_fit
 from .optimisers import CoordinateDescent, Lbfgs, Run
 from .parameters import Parameters
 from .results import Learned
@@ -36,7 +36,7 @@ _SHIFTS = 0, *range(-16, 0, 2), *range(2, 18, 2)
 class Problem:
     """`describe(p)` is the table of labels for the result."""
 
-    term: Fit | Likelihood
+    term: LossTerm
     parameters: Parameters
     tuples: Tuples
     describe: Callable[[Floats], ResultTable]
@@ -69,7 +69,7 @@ class Problem:
         outcome = np.array(history), converged, method, self.objective, touched
         return Learned(everything.names, values, found, *outcome, lambda: self.describe(found))
 
-    def _prepared(self, p: Floats, share: float) -> tuple[Fit | Likelihood, bool, Ints]:
+    def _prepared(self, p: Floats, share: float) -> tuple[LossTerm, bool, Ints]:
         """Return the term with weights that sum to `share`, whether it needs numbers too small for doubles, and the
         labels that are so wrong that their loss has almost no slope.
 
@@ -96,7 +96,7 @@ class Problem:
             as_ints(np.flatnonzero(flat)),
         )
 
-    def _with_priors(self, term: Fit | Likelihood, touched: Bools, settings: Settings) -> list[Fit | Likelihood]:
+    def _with_priors(self, term: LossTerm, touched: Bools, settings: Settings) -> list[LossTerm]:
         if not settings.prior_weight:
             return [term]
         parameters = self.parameters
@@ -128,7 +128,7 @@ def _off_the_plateau(fit: Fit, flat: Ints, parameters: Parameters, start: Floats
 
 
 def _optimised(
-    terms: list[Fit | Likelihood],
+    terms: list[LossTerm],
     parameters: Parameters,
     start: Floats,
     p: Floats,
@@ -153,7 +153,7 @@ def _optimised(
 
 
 def _optimiser(
-    terms: list[Fit | Likelihood], parameters: Parameters, p: Floats, settings: Settings, budget: Budget, tiny: bool
+    terms: list[LossTerm], parameters: Parameters, p: Floats, settings: Settings, budget: Budget, tiny: bool
 ) -> CoordinateDescent | Lbfgs:
     fit = terms[0]
     if settings.method == "descent" and (tiny or not isinstance(fit, Fit)):
