@@ -10,6 +10,10 @@ from .placeholders cimport Placeholders, Term
 from .undirected cimport Edge
 
 
+cdef enum:
+    FEWEST_TERMS = 3  # Fewer compile as well when they are solved one by one.
+
+
 cdef struct Network:
     vector[Edge] edges
     int32_t vertices

@@ -20,7 +20,6 @@ from .undirected cimport as_undirected
 from .vertex_order cimport MOST_ANSWER_GATES, WIDEST, Lists, order_vertices, treewidth
 
 cdef enum:
-    FEWEST_TERMS = 3  # Fewer compile as well when they are solved one by one.
     MOST_PAIRED = 512  # This keeps the two matrices of literals small.
     FEW_EDGES = 24  # Any lineage over so few edges compiles quickly.
     NARROW = 3

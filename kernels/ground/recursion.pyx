@@ -12,7 +12,7 @@ from ..base.common cimport FALSE, TRUE, Ints, fill, to_array
 from ..base.graph cimport Graph
 from .closure cimport solve_equations
 from .equations cimport Equations
-from .reachability cimport Reachability
+from .reachability cimport FEWEST_TERMS, Reachability
 from .strata cimport split_strongly
 from .undirected cimport Edge
 
@@ -73,6 +73,8 @@ cdef class _Model:
         cdef vector[Edge] arcs
         cdef Ints literals
         cdef int32_t member, i, guard
+        if count < FEWEST_TERMS:
+            return False
         for member in range(count):
             self.unknown_of[atoms[member]] = member + 1
         for member in range(count):

@@ -28,6 +28,8 @@ cdef int as_undirected(Graph lineage, vector[Edge]& edges, Ints& vertex_of) exce
     for edge in edges:
         if not edge.tail and edge.guard == TRUE:
             vertex_of[edge.head] = 0
+    if has_one_way_arc(edges, vertex_of):
+        return 0
     rename(edges, vertex_of, False)
     if not is_symmetric(edges):
         add_conditions_of_tails(lineage, edges, count)
@@ -71,6 +73,20 @@ cdef int rename(vector[Edge]& edges, Ints& names, bint undirected) except -1 nog
         if edges.empty() or precedes(edges.back(), edge):
             edges.push_back(edge)
     return 0
+
+
+cdef int has_one_way_arc(vector[Edge]& arcs, Ints& names) except -1 nogil:
+    """Whether some vertex's last successor is not its last predecessor. This spares most directed graphs the sorts."""
+    cdef Ints successors, predecessors
+    cdef Edge arc
+    cdef int32_t tail, head
+    fill(successors, names.size(), 0)
+    fill(predecessors, names.size(), 0)
+    for arc in arcs:
+        tail, head = names[arc.tail], names[arc.head]
+        if tail and head and tail != head and arc.guard != FALSE:
+            successors[tail], predecessors[head] = max(head, successors[tail]), max(tail, predecessors[head])
+    return successors != predecessors
 
 
 cdef bint is_symmetric(vector[Edge]& arcs) noexcept nogil:
