@@ -27,7 +27,7 @@ cdef enum:
     GREATEST_SHARE = 2048  # The others keep about one part in fifty, in case its forecast is too good.
     UNRIVALLED = 1 << 30  # This is the share of a method that either declines at once or is nearly linear.
     SHARE_AT_FORECAST = 8192  # The greater this is, the sooner elimination takes over.
-    HASTE = 13  # The frontier's share doubles once the work done is one part in this many of its forecast.
+    HASTE = 18  # The frontier's share doubles once the work done is one part in this many of its forecast.
     GREATEST_HANDICAP = 8  # An OBDD that lags behind another keeps at least one part in this many of its share.
     FEW_VARIABLES = 48  # On a tangled core of so few, an OBDD goes first, because it needs no decomposition.
     TANGLED = 4  # Such a core has so many edges for each variable.
@@ -112,6 +112,8 @@ cdef class Portfolio:
         cdef bint joint_steps = kind == STEPWISE and not self.core.outputs.empty()
         cdef Competitor* competitor
         kind = NESTED if joint_steps else kind  # The frontier takes one output at a time.
+        # Where elimination needs a second turn, a narrow OBDD often has a tenth of its gates. So the first gets a try.
+        cdef int64_t head_start = HEAD_START * min(edges, <int64_t>OPENING_EDGES) if kind == NESTED and not dense else 0
         self.elimination.decomposition.attempts, self.spent = 0, 0
         for i in range(count):
             competitor = &self.competitors[i]
@@ -143,6 +145,8 @@ cdef class Portfolio:
                 if not (<Method>competitor.method).work and kind != STEPWISE:
                     if competitor.dense_start if dense else not competitor.shares[kind]:
                         work += 24 * FIRST_TURN + HEAD_START * edges
+                if head_start and competitor.is_obdd:
+                    work, head_start = work + head_start, 0
                 if self.give_turn(i, work, limit):
                     return i
             first_round = False
