@@ -122,6 +122,10 @@ class Solver:
     def add(self, clause: ArrayLike) -> None:
         self._solver.add_clause(as_ints(clause).tolist())
 
+    def prefer(self, literals: ArrayLike) -> None:
+        """Have `solve` try these signed variables before their negations."""
+        self._solver.set_phases(as_ints(literals).tolist())
+
     def solve(self, assumptions: ArrayLike = ()) -> bool:
         """Whether there is a world in which all these signed variables hold."""
         return solve_within(self._solver, as_ints(assumptions).tolist(), self._budget)

@@ -188,6 +188,7 @@ class _Game:
         values = np.where(claimed, present, centre)
         variables = np.where(values, 1, -1) * np.arange(1, len(values) + 1)
         fixed, found = claimed | (self._alone & (self.helps != self.harms)), list[Bools]()
+        referee.prefer(variables)  # Each needless departure would take a call of the solver to undo.
         while len(found) < count and referee.solve(np.append(self._refuting, variables[fixed])):
             departs = referee.world() != values
             for position in np.flatnonzero(departs):
