@@ -177,8 +177,10 @@ def current() -> Limits:
 
 def limited(doing: str = "working", /, **limits: Unpack[LimitOptions]) -> AbstractContextManager[Limits]:
     """Limit everything in the block together, or raise `BudgetError`. `doing` names the work in its message."""
-    changes = any(value is not None or name not in LimitOptions.__annotations__ for name, value in limits.items())
-    return (Limits(**limits) if changes else current()).applied(doing)
+    for name, value in limits.items():
+        if value is not None or name not in LimitOptions.__annotations__:
+            return Limits(**limits).applied(doing)
+    return current().applied(doing)
 
 
 def limits_among(options: dict[str, Any]) -> LimitOptions:

@@ -65,8 +65,9 @@ def _process(pid: int) -> Any:
 
 def _dask_worker() -> Any:
     """The worker whose task this thread is running, if any."""
-    with suppress(KeyError, AttributeError, ValueError):
-        return sys.modules["distributed"].get_worker()
+    if "distributed" in sys.modules:
+        with suppress(AttributeError, ValueError):
+            return sys.modules["distributed"].get_worker()
     return None
 
 

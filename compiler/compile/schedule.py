@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import defaultdict
 from itertools import pairwise
 from math import inf
 from queue import Empty, SimpleQueue
@@ -13,7 +13,7 @@ from lineagec.compiler.limits import parallel_map
 from lineagec.compiler.model.literals import FIRST_LEAF, Bools, Column, Floats, Ints, as_ints, tuple_literals
 from lineagec.compiler.model.tuples import Tuples
 from lineagec.kernels.base.budget import Budget
-from lineagec.kernels.compile.jobs import Outcome, Results, Worker
+from lineagec.kernels.compile.jobs import BETTER_APART, OUT_OF_MEMORY, OUT_OF_TIME, OUT_OF_WORK, Results, Worker
 from lineagec.kernels.compile.plan import Plan
 from lineagec.kernels.methods.circuit_writer import CircuitWriter
 
@@ -38,7 +38,7 @@ class Schedule:
         self._idle: SimpleQueue[Worker] = SimpleQueue()
         offsets, self._efforts = plan.jobs()
         self._jobs = np.column_stack([offsets[:-1], offsets[1:]])
-        self._outcomes = np.full(len(self._jobs), Outcome.OUT_OF_WORK, np.uint8)
+        self._outcomes = np.full(len(self._jobs), OUT_OF_WORK, np.uint8)
 
     def new_writer(self) -> CircuitWriter:
         return CircuitWriter(*self._groups, self.budget)
@@ -49,38 +49,37 @@ class Schedule:
         stages = _LIMITS_UNDER_A_DEADLINE if self.budget.deadline < inf else ()
         for limit in stages:
             if limit < last and (len(self._jobs) > 1 or np.diff(self._jobs).sum() > 1):
-                self._retry(Outcome.OUT_OF_WORK, limit, self.threads)
-        self._retry(Outcome.OUT_OF_WORK, last, self.threads)
+                self._retry(OUT_OF_WORK, limit, self.threads)
+        self._retry(OUT_OF_WORK, last, self.threads)
         if len(self._workers) > 1:  # each had only a share of the memory
-            self._retry(Outcome.OUT_OF_MEMORY, last, 1)
+            self._retry(OUT_OF_MEMORY, last, 1)
         notes = self._notes()
         self._workers, self._idle = [], SimpleQueue()  # assembly can use their memory
         return notes
 
     def shortage(self) -> str:
         """What ran out."""
-        if Outcome.OUT_OF_TIME in self._outcomes:
-            return "time"
-        return "memory" if Outcome.OUT_OF_MEMORY in self._outcomes else "work"
+        outcomes = self._outcomes.tobytes()
+        return "time" if OUT_OF_TIME in outcomes else "memory" if OUT_OF_MEMORY in outcomes else "work"
 
     def _notes(self) -> dict[str, int]:
         """How many cores each method compiled, and the greatest width among them."""
-        notes: Counter[str] = Counter()
+        notes: defaultdict[str, int] = defaultdict(int)
         for counts, width in (worker.tally() for worker in self._workers):
             for method, count in counts:
                 notes[method] += count
             notes["width"] = max(notes["width"], width)
-        return dict(+notes)
+        return {name: count for name, count in notes.items() if count}
 
-    def _retry(self, outcome: Outcome, limit: int, threads: int) -> None:
-        chosen = np.flatnonzero(self._outcomes == outcome)
+    def _retry(self, outcome: int, limit: int, threads: int) -> None:
+        chosen = (self._outcomes == outcome).nonzero()[0]
         while len(chosen):
             self._outcomes[chosen] = self._run_jobs(self._jobs[chosen], self._efforts[chosen], limit, threads)
             chosen = self._split_jobs()
 
     def _split_jobs(self) -> Column:
         """Make a job of each task that is better compiled apart, and return the new jobs."""
-        split = self._outcomes == Outcome.BETTER_APART
+        split = self._outcomes == BETTER_APART
         if not split.any():
             return np.empty(0, np.intp)
         sizes = np.diff(self._jobs[split]).ravel()

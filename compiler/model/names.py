@@ -134,7 +134,9 @@ class Names(Sequence[str]):
         """Where each name stands. One that is absent is an error, which calls it a `kind`."""
         wanted = names if isinstance(names, Names) else list(names)
         found = self.find(wanted)
-        if found.min(initial=0) < 0 and len(self.columns) > 1:  # A name may have been typed without its quotes.
+        if not len(found) or found.min() >= 0:
+            return found
+        if len(self.columns) > 1:  # A name may have been typed without its quotes.
             unquoted = self._joined(as_text)
             for at in np.flatnonzero(found < 0).tolist():
                 if len(matches := np.flatnonzero(unquoted == str(wanted[at]))) > 1:
@@ -142,7 +144,7 @@ class Names(Sequence[str]):
                 if not len(matches):
                     break
                 found[at] = matches[0]
-        if found.min(initial=0) < 0:
+        if found.min() < 0:
             name = str(wanted[int(found.argmin())])
             close = difflib.get_close_matches(name, self[:_SEARCHED_FOR_SUGGESTIONS], 1)
             hint = f"did you mean {close[0]!r}?" if close else f"there are {self!r}"

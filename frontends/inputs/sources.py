@@ -37,7 +37,7 @@ def lineage_of(source: Any, given: Given = ()) -> Lineage:
     if not isinstance(lineage, Lineage):
         lineage = to_lineage(source, [each for each in conditions if isinstance(each, Formula)])
         conditions = [each for each in conditions if not isinstance(each, Formula)]
-    return lineage.given(conditions)
+    return lineage.given(conditions) if conditions else lineage
 
 
 def _listed(given: Given) -> list[object]:

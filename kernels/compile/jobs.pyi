@@ -1,6 +1,5 @@
 from collections.abc import Collection
-from enum import IntEnum
-from typing import final
+from typing import Final, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,12 +8,11 @@ from lineagec.kernels.methods.circuit_writer import CircuitWriter
 
 from .plan import Plan
 
-class Outcome(IntEnum):
-    OUT_OF_TIME = 0
-    OUT_OF_WORK = 1
-    OUT_OF_MEMORY = 2
-    BETTER_APART = 3
-    FINISHED = 4
+OUT_OF_TIME: Final[int]
+OUT_OF_WORK: Final[int]
+OUT_OF_MEMORY: Final[int]
+BETTER_APART: Final[int]
+FINISHED: Final[int]
 
 @final
 class Results:

@@ -27,7 +27,7 @@ cdef enum:
 
 cdef double MOST_WORK = 2.0 ** 60  # This stands for no limit, and leaves room to add to it.
 
-cpdef enum Outcome:
+cpdef enum:  # These are the outcomes of a job. NumPy compares plain integers far faster than members of an Enum.
     OUT_OF_TIME
     OUT_OF_WORK
     OUT_OF_MEMORY
