@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Unpack, overload
 
 from numpy.typing import ArrayLike
@@ -80,7 +81,8 @@ class Database(Store, Explaining):
             target = _target(request := self._request(goal))
             shown = dict(zip(target.columns, target.shown, strict=True)) if target else {}
             bound = {shown.get(name, Variable(name)): cells for name, cells in (among or {}).items()}
-            return self._planner.ground(request, among=bound)
+            grounding = self._planner.ground(request, among=bound)
+            return replace(grounding, summands=self._planner.summands(request, grounding, bound))
 
     def query(
         self,

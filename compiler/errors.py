@@ -55,3 +55,7 @@ class BudgetError(Error):
     def listing(self) -> Iterator[str]:
         """A line for each unfinished answer."""
         return (f"unfinished: {name}" for name in self.unfinished)
+
+
+def sum_in_doubt(why: str) -> Error:
+    return Error(f"{why}; if each answer is to count once, pass per_answer=True")

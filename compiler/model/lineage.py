@@ -35,6 +35,7 @@ class Lineage(Drawn):
     conditions: Ints = field(default_factory=lambda: as_ints([]))
     # A graph, literals of it, and others that are easier to count and of which equally many hold in each world.
     equinumerous: tuple[Graph, Ints, Ints] | None = None
+    omits_certain_rows: bool = False  # If so, the formulas do not show how many rows give an answer.
 
     @property
     def variables(self) -> Names:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from typing import Any
 
 from lineagec.compiler.errors import ImpossibleError
 from lineagec.compiler.model.lineage import Lineage
@@ -37,6 +38,7 @@ class Grounding:
     steps: Steps = ()  # If some tuples stand for comparisons of aggregates, how a sampled world decides those.
     why_prolog: str | None = None  # If ProbLog's engine did the grounding, the reason. It may read any clause.
     is_partial: bool = False  # whether conditions that no answer meets were left out
+    summands: Any = None  # For a user's goal, it finds the rows that a sum over the answers adds up.
 
     def refreshed(self, store: Store) -> Grounding:
         """The same lineage, with the probabilities that the tables have now."""

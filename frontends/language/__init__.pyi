@@ -86,6 +86,7 @@ from .substitution import (
 from .syntax import (
     ALWAYS as ALWAYS,
     ANY as ANY,
+    NEVER as NEVER,
     And as And,
     Atom as Atom,
     Builtin as Builtin,

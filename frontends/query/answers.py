@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, Unpack
 
 import numpy as np
@@ -31,6 +31,8 @@ if TYPE_CHECKING:
     from lineagec.frontends.analysis.bounds import Bounds
     from lineagec.frontends.ground import Grounding
 
+    from .summands import Summands
+
 
 class Reading(NamedTuple):
     """How many `rows` went into bounds or lineage, of the `total` in the uncertain tables that a goal depends on."""
@@ -57,7 +59,7 @@ class Answers(ResultTable):
     """
 
     reading: Reading | None = None
-    summands: Callable[[Lineage, str], Lineage] | None = None  # It gives the lineage that a sum of a column is over.
+    summands: Summands | None = None
 
     def __init__(
         self, keys: Columns, values: Mapping[str, Scaled], lineage: Lineage, circuit: Circuit | None = None

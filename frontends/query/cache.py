@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from lineagec.compiler.caching import Recent
 from lineagec.compiler.evaluate.circuit import Circuit
 from lineagec.frontends.ground import Grounding
+from lineagec.frontends.language import Asked, Target
 from lineagec.frontends.store import Store
 
 from .answers import Answers
@@ -62,12 +63,13 @@ class Cache:
         self._entries.forget(key)
 
 
-def kept_readable(grounding: Grounding, store: Store) -> Grounding:
-    """Have the names of the tuples that come from clauses read before the file closes."""
+def for_users(grounding: Grounding, store: Store, goal: Asked) -> Grounding:
+    """Have the names of the tuples from clauses read before the file closes, and mark lineage that may merge rows."""
     for leaves in grounding.leaves:
         if leaves.table is None:
             store.keep_readable(leaves.tuples.names)
-    return grounding
+    has_columns = isinstance(goal, Target) and bool(goal.shown)
+    return replace(grounding, lineage=replace(grounding.lineage, omits_certain_rows=has_columns))
 
 
 def _own_copy(answers: Answers) -> Answers:

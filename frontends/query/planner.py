@@ -8,7 +8,7 @@ Any syntax enters as a `Request`. Lineage from another grounder enters at `answe
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -20,12 +20,12 @@ from lineagec.compiler.evaluate.circuit import Circuit
 from lineagec.frontends import prolog
 from lineagec.frontends.analysis.topk import Selection, select, select_known
 from lineagec.frontends.ground import Grounding, ground
-from lineagec.frontends.language import Asked, Definitions, MayNeedProlog, Predicate, Program, Target, Timing
+from lineagec.frontends.language import Asked, Definitions, MayNeedProlog, Predicate, Program, Target, Timing, Variable
 from lineagec.frontends.rewrite import restrict, rewrite
 from lineagec.frontends.store import Store
 
 from .answers import Answers
-from .cache import Cache, Work, kept_readable
+from .cache import Cache, Work, for_users
 from .consistency import possible_grounding
 from .dependencies import Dependencies
 from .incremental import Follower
@@ -83,9 +83,20 @@ class Planner:
         dependencies, answers = result
         if selection:
             self._cache.keep_selection((key, selection), dependencies, answers)
-        if isinstance(request.goal, Target):
-            answers.summands = Summands(self._store, request.program, dependencies, request.goal, request.timing)
+        answers.summands = self.summands(request, dependencies)
         return answers
+
+    def summands(
+        self,
+        request: Request,
+        read: Dependencies | Grounding | None = None,
+        among: Mapping[Variable, Any] | None = None,
+    ) -> Summands | None:
+        """What a sum over the answers adds up, for as long as what they `read` stays the same."""
+        if not isinstance(request.goal, Target):
+            return None
+        read = self._read_by(request, read) if isinstance(read, Grounding) else read or self._reachable(request)
+        return Summands(self._store, request.program, read, request.goal, request.timing, among)
 
     def _ground_answers(self, request: Request) -> Grounding:
         """Leave out the conditions that no answer meets, if they can hold. If not, the error needs them all."""
@@ -146,7 +157,7 @@ class Planner:
         self.refuse_in_transaction()
         with self._store.reading():
             grounding = grounder(request.program, self._store, request.goal, timing=request.timing, **options)
-        return kept_readable(grounding, self._store)
+        return for_users(grounding, self._store, request.goal)
 
     def plans(self, request: Request, selection: Selection) -> list[Plan]:
         """How `answer` would go about each query of the request."""

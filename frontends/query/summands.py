@@ -7,12 +7,14 @@ amount. If answers also merge in another way, it is unclear what was meant, and 
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Set
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from lineagec.compiler.errors import Error
+from lineagec.compiler.errors import sum_in_doubt
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.names import Names
 from lineagec.frontends.ground import VALID, ground
@@ -42,69 +44,107 @@ from .dependencies import Dependencies, rules_of
 
 @dataclass(frozen=True)
 class Summands:
-    """Gives the lineage to sum over, for some answers to `target`."""
+    """Finds what to sum over, for some answers to `target`."""
 
     store: Store
     program: Program
     dependencies: Dependencies
     target: Target
     timing: Timing
+    among: Mapping[Variable, ArrayLike] | None = None
 
-    def __call__(self, lineage: Lineage, heading: str) -> Lineage:
-        target = self.target
-        amounts = {variable for variable in target.shown if variable.name.lower() == heading.lower()}
-        with self.store.reading():
-            read = rules_of(self.program)  # A text that failed to be added may have been read into the program.
-            if not self.dependencies.same_values() or read != self.store.rules[: len(read)]:
-                raise Error(f"a sum reads the rows of {target.text}, which have changed since it was asked; ask again")
-            try:
-                definitions = Definitions(self.program, self.store.relations, target)
-                if not target.is_written:
-                    return self._unless_rows_merge(definitions, lineage, heading)
-                goal, keys = _with_row_keys(definitions, target.goal, amounts)
-                counted = self._ground(definitions, goal, keys) if set(keys) - set(target.shown) else lineage
-                self._refuse_other_merges(definitions, goal, [*target.shown, *keys], amounts, heading)
-                self._refuse_merged_sources(definitions, goal, [*target.shown, *keys], amounts, heading)
-            except MayNeedProlog:
-                if set(bound_by(target.goal)) - set(target.shown):
-                    raise Error(f"name each _ in {target.text}, or equal values of {heading} count only once") from None
+    def of_column(self, lineage: Lineage, heading: str) -> Lineage:
+        """The lineage with an answer for each row that supplies the column."""
+        with self._reading() as definitions:
+            if not self.target.is_written:
+                self._refuse_merged_rows(definitions, heading)
                 return lineage
-        if counted is lineage:
-            return lineage
+            goal, keys = self._refuse_doubts(definitions, [heading], heading)
+            if not set(keys) - set(self.target.shown):
+                return lineage
+            counted = self._ground(definitions, goal, keys)
         # Only some of the answers may have been chosen.
         chosen = _facts(lineage.answers, lineage.answers.columns)
         return counted.take(np.flatnonzero(chosen.find(_facts(counted.answers, chosen.columns)) >= 0))
 
-    def _unless_rows_merge(self, definitions: Definitions, lineage: Lineage, heading: str) -> Lineage:
-        """A query in SQL has its own way to sum its rows."""
-        goal, keys = _with_row_keys(definitions, self.target.goal, set(variables_in(self.target.goal)))
-        few, many = (_count(self._ground(definitions, goal, each).answers) for each in ([], keys))
-        if many > few:
-            raise Error(
+    def check_array(self, headings: list[str]) -> None:
+        """Refuse an array that may be meant for each row, as one that was computed from these columns would be."""
+        with self._reading() as definitions:
+            self._refuse_merged_rows(definitions, "value")
+            if self.target.is_written and headings:
+                self._refuse_doubts(definitions, headings, " or ".join(headings))
+
+    @contextmanager
+    def _reading(self) -> Iterator[Definitions]:
+        text = self.target.text
+        with self.store.reading():
+            read = rules_of(self.program)  # A text that failed to be added may have been read into the program.
+            if not self.dependencies.same_values() or read != self.store.rules[: len(read)]:
+                raise sum_in_doubt(f"a sum reads the rows of {text}, which have changed since it was asked; ask again")
+            try:
+                yield Definitions(self.program, self.store.relations, self.target)
+            except MayNeedProlog:
+                raise sum_in_doubt(
+                    f"{text} needs Prolog or bound arguments, so it is unknown how many rows gave each answer; "
+                    "name in the goal a column that tells the rows apart"
+                ) from None
+
+    def _refuse_doubts(self, definitions: Definitions, headings: list[str], name: str) -> tuple[Goal, list[Variable]]:
+        """If there is none, give the goal with keys for the rows that supply these columns."""
+        target, names = self.target, {heading.lower() for heading in headings}
+        amounts = {variable for variable in target.shown if variable.name.lower() in names}
+        views = {view.predicate: view for view, _ in _unfoldings(definitions, target.goal, amounts)}
+        for view in views.values():
+            if definitions.is_recursive(view.predicate):  # Rows may merge at any depth, so check all of its atoms.
+                atom = Atom.general(view.predicate, view.place)
+                columns = dict(zip(variables_in(atom), view.arguments, strict=True))
+                whole = replace(self, target=Target(str(view), atom, tuple(columns), view.place), among=None)
+                whole._refuse_merges(
+                    definitions, {key for key in columns if columns[key] in amounts} or {*columns}, name
+                )
+        return self._refuse_merges(definitions, amounts, name)
+
+    def _refuse_merges(
+        self, definitions: Definitions, amounts: set[Variable], name: str
+    ) -> tuple[Goal, list[Variable]]:
+        target = self.target
+        goal, keys = _with_row_keys(definitions, target.goal, amounts)
+        self._refuse_other_merges(definitions, goal, [*target.shown, *keys], amounts, name)
+        self._refuse_merged_sources(definitions, goal, [*target.shown, *keys], amounts, name)
+        return goal, keys
+
+    def _refuse_merged_rows(self, definitions: Definitions, heading: str) -> None:
+        target = self.target
+        goal, keys = _with_row_keys(definitions, target.goal, set(variables_in(target.goal)))
+        if self._merges(definitions, goal, [*target.shown], keys):
+            in_rules = "sum a column by its name, or name each _ and keep a key"
+            in_sql = f"select expected(sum({heading})) or sum({heading}), or a column"
+            raise sum_in_doubt(
                 f"equal rows of the query are one answer, so their {heading} would count once; "
-                f"select expected(sum({heading})) or sum({heading}), or a column that tells the rows apart"
+                f"{in_rules if target.is_written else in_sql} that tells the rows apart"
             )
-        return lineage
+
+    def _merges(self, definitions: Definitions, goal: Goal, keys: list[Variable], more: list[Variable]) -> bool:
+        """Whether some groundings differ in `more` and agree in `keys`."""
+        if not set(more) - set(keys):
+            return False
+        few, many = (_count(self._ground(definitions, goal, each).answers) for each in (keys, [*keys, *more]))
+        return many > few
 
     def _refuse_other_merges(
         self, definitions: Definitions, goal: Goal, keys: list[Variable], amounts: set[Variable], heading: str
     ) -> None:
-        def merges(body: Goal, more: list[Variable]) -> bool:
-            if not set(more) - set(keys):
-                return False
-            few, many = (_count(self._ground(definitions, body, each).answers) for each in (keys, [*keys, *more]))
-            return many > few
-
         for atom in conjuncts(goal):
-            if merges(goal, bound_by(atom)):
-                raise Error(
+            if self._merges(definitions, goal, keys, bound_by(atom)):
+                raise sum_in_doubt(
                     f"{atom} holds in several ways for one {heading}; to count each, name the columns that it hides, "
                     "and to count one, move it into a rule whose head leaves them out"
                 )
         for view, body in _unfoldings(definitions, goal, amounts):
-            if merges(*_with_row_keys(definitions, body, amounts)):
+            keyed, more = _with_row_keys(definitions, body, amounts)
+            if self._merges(definitions, keyed, keys, more):
                 sources = " and ".join(_with_columns(definitions, atom) for atom in _suppliers(body, amounts))
-                raise Error(
+                raise sum_in_doubt(
                     f"the rules for {view.predicate} merge rows that have equal values of {heading}, so the sum would "
                     f"count them once; keep in their head the columns that tell apart the rows of {sources}"
                 )
@@ -116,17 +156,17 @@ class Summands:
         for body in goal, *(body for _, body in _unfoldings(definitions, goal, amounts)):
             for part in _suppliers(body, amounts):
                 if isinstance(part, Atom) and (fact := _repeated_fact(definitions, part.predicate)):
-                    raise Error(
+                    raise sum_in_doubt(
                         f"{fact} is stated twice, which makes one fact, so its {heading} would count once; "
                         "give the facts an argument that tells them apart, or state it once"
                     )
                 if len(unions := _by_source(_cases(definitions, body, part), amounts)) > 1:
                     whole, *each = (self._ground(definitions, one, keys).answers for one in (Or(unions), *unions))
                     if sum(map(_count, each)) > _count(whole):
-                        raise Error(
+                        raise sum_in_doubt(
                             f"the alternatives for {part.predicate if isinstance(part, Atom) else heading} give equal "
                             f"answers from different rows, so their {heading} would count once; keep a column that "
-                            "tells them apart, or sum over `answers.lineage` to count each answer once"
+                            "tells them apart"
                         )
 
     def _ground(self, definitions: Definitions, goal: Goal, keys: list[Variable]) -> Lineage:
@@ -134,7 +174,7 @@ class Summands:
         shown = tuple(dict.fromkeys([*target.shown, *keys]))
         headings = (*target.columns, *(f"key {at}" for at in range(len(shown) - len(target.shown))))
         asked = Target(target.text, goal, shown, target.place, target.rules, headings=headings)
-        return ground(definitions.program, self.store, asked, timing=self.timing).lineage
+        return ground(definitions.program, self.store, asked, among=self.among, timing=self.timing).lineage
 
 
 def _facts(answers: Names, headings: Iterable[str]) -> Names:
@@ -170,13 +210,18 @@ def _with_row_keys(definitions: Definitions, goal: Goal, amounts: set[Variable])
     return And(tuple(parts)), keys
 
 
-def _unfoldings(definitions: Definitions, goal: Goal, amounts: set[Variable]) -> Iterator[tuple[Atom, Goal]]:
-    """Each way to put the body of a rule in place of an atom that supplies the amounts, at any depth."""
+def _unfoldings(
+    definitions: Definitions, goal: Goal, amounts: set[Variable], above: Set[Predicate] = frozenset()
+) -> Iterator[tuple[Atom, Goal]]:
+    """Each way to put the body of a rule in place of an atom that supplies the amounts, at any depth.
+
+    A recursion is unfolded once, so not below the predicates that are `above`.
+    """
     for atom in _suppliers(goal, amounts):
-        if isinstance(atom, Atom):
+        if isinstance(atom, Atom) and not (atom.predicate in above and definitions.is_recursive(atom.predicate)):
             for unfolded in _cases(definitions, goal, atom):
                 yield atom, unfolded
-                yield from _unfoldings(definitions, unfolded, amounts)
+                yield from _unfoldings(definitions, unfolded, amounts, above | {atom.predicate})
 
 
 def _cases(definitions: Definitions, goal: Goal, supplier: Atom | Or) -> list[Goal]:
@@ -212,10 +257,8 @@ def _repeated_fact(definitions: Definitions, predicate: Predicate) -> str | None
 
 
 def _unfolds(definitions: Definitions, predicate: Predicate) -> bool:
-    is_opaque = definitions.is_recursive(predicate) or any(
-        clause.reduction for clause, _ in definitions.clauses.get(predicate, ())
-    )
-    return predicate in definitions.clauses and not is_opaque
+    clauses = definitions.clauses.get(predicate, ())
+    return bool(clauses) and not any(clause.reduction for clause, _ in clauses)
 
 
 def _with_columns(definitions: Definitions, part: Atom | Or) -> str:

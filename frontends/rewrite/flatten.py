@@ -15,6 +15,7 @@ from lineagec.frontends.language import (
     KNOWN,
     LINE,
     MEMBER,
+    NEVER,
     And,
     Atom,
     Builtin,
@@ -43,7 +44,6 @@ from .allen import as_comparisons
 
 # A conjunction becomes one SQL join, and DuckDB limits the depth of a statement.
 MAX_GOALS = 300
-NEVER = Or(())
 _MOST_WAYS = 256  # A body is multiplied out into at most this many rules, each of which is a join to run.
 # Cases for missing values take about 10 ms each, even if no value is missing. Past this many, a missing one is refused.
 _MOST_CASES = 32
@@ -165,10 +165,10 @@ def _multiplied_out(goals: Sequence[Goal]) -> list[Goal]:
     return []
 
 
-def _split_on_missing(goals: list[Goal], place: Place) -> list[Goal]:
+def _split_on_missing(goals: Sequence[Goal], place: Place) -> list[Goal]:
     """The same body in cases, in each of which a value is known, or is missing and no nested goal mentions it.
 
-    A nested goal such as `s(B), \\+ u(A)` can hold where A is missing, but a call of its helper would join with nothing.
+    A nested goal such as `s(B), \\+ u(A)` can hold where A is missing, but its helper would join with nothing.
     """
     cases, pending = list[Goal](), [goals]
     while pending and len(cases) < _MOST_CASES:
@@ -189,7 +189,7 @@ def _split_on_missing(goals: list[Goal], place: Place) -> list[Goal]:
     return [And((*goals, *(Builtin(HOLDS_IN_SQL, (guard,), place) for guard in guards)))]
 
 
-def _optional_values(goals: list[Goal]) -> Iterator[tuple[Variable, Goal]]:
+def _optional_values(goals: Sequence[Goal]) -> Iterator[tuple[Variable, Goal]]:
     """Each variable that may be missing while a nested goal that mentions it holds, with the goal that binds it."""
     nested = [goal.goal if isinstance(goal, Not) else goal for goal in goals if isinstance(goal, Not | Or)]
     for variable in variables_in(*nested):

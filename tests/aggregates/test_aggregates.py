@@ -33,10 +33,13 @@ def test_distributions_equal_enumeration(model, function, data):
     of = None if function == "count" else "value"
     if not model.weight():
         with pytest.raises(lc.ImpossibleError):
-            aggregate(lineage, function, of, by="key")
+            aggregate(lineage, function, of, by="key", per_answer=True)
         return
 
-    result, means = aggregate(lineage, function, of, by="key"), dict(expected_sum(lineage, "value", by="key"))
+    result, means = (
+        aggregate(lineage, function, of, by="key", per_answer=True),
+        dict(expected_sum(lineage, "value", by="key", per_answer=True)),
+    )
     assert list(result.groups) == sorted(set(keys))
     for key in result.groups:
         rows = [(f, v) for f, k, v in zip(model.answers.values(), keys, values, strict=True) if k == key]

@@ -96,3 +96,63 @@ def test_equal_amounts_from_different_sources_are_in_doubt(db, goal, message):
 def test_several_reasons_for_one_amount_count_it_once(db):
     db.add_rules("0.5::x. 0.5::y. due(A) :- sale(1, _, A), x. due(A) :- sale(1, _, A), y. due(8) :- x. due(8) :- y.")
     assert db.query("due(A)").expected_sum("A")["expected_sum"] == pytest.approx([0.75 * 58])
+
+
+def test_a_grounding_sums_its_rows(db):
+    assert dict(lc.expected_sum(db.ground("keyless(S, A)"), "A", by="S")) == pytest.approx({"a": 78.5, "b": 200})
+    assert lc.aggregate(db.ground("sale(_, S, A)", among={"S": ["b"]}), "sum", "A").expectation() == [200]
+
+
+@pytest.mark.parametrize("goal", ["keyless(S, A)", "sale(_, S, A)", "booked(S, A)", "amount(A)", "sale(_, S, _)"])
+def test_an_array_over_merged_rows_is_refused(db, goal):
+    db.add_rules("amount(A) :- sale(_, _, A).")
+    answers = db.query(goal)
+    taxed = 1.2 * answers["A"] if "A" in goal else [1.5, 4]
+    with pytest.raises(lc.Error, match=r"tells? .*apart.*per_answer=True"):
+        answers.expected_sum(taxed)
+    assert answers.expected_sum(taxed, per_answer=True)["expected_sum"] == pytest.approx([answers.probability @ taxed])
+
+
+@pytest.mark.parametrize("goal", ["sale(I, S, A)", "shop(S)", "staffed(I)"])
+def test_an_array_over_answers_with_a_key_is_summed(db, goal):
+    db.add_rules("shop(S) :- sale(_, S, _). staffed(I) :- sale(I, S, _), staff(S, _).")
+    answers = db.query(goal)
+    values = [5, 1, 9, 2, 2][: len(answers)]
+    assert answers.expected_sum(values)["expected_sum"] == pytest.approx([answers.probability @ values])
+
+
+def test_bare_lineage_does_not_hide_certain_rows(db):
+    with pytest.raises(lc.Error, match=r"what db\.query or db\.ground returns"):
+        lc.expected_sum(db.ground("keyless(b, A)").lineage, "A")
+
+
+def test_a_dump_needs_a_key_where_amounts_are_equal():
+    dump = {"id": [1, 2], "amount": [100, 100], "row": ["x", "y"]}
+    probs = {"id": ["x", "y"], "p": [0.5, 0.5]}
+    assert lc.aggregate(lc.read(dump, probs, answer=["id", "amount"]), "sum", "amount").expectation() == [100]
+    merged = lc.read(dump | {"id": [1, 1]}, probs, answer=["id", "amount"])
+    for of in "amount", [120]:
+        with pytest.raises(lc.Error, match="several derivations"):
+            lc.expected_sum(merged, of)
+    assert lc.expected_sum(merged, "amount", per_answer=True)["expected_sum"] == [75]
+
+
+def test_a_recursion_does_not_hide_merged_rows(db):
+    db.add_rules("""under(a, top). owes(S, A) :- sale(_, S, A). owes(T, A) :- owes(S, A), under(S, T).
+        has(S, I, A) :- sale(I, S, A). has(T, I, A) :- has(S, I, A), under(S, T).""")
+    with pytest.raises(lc.Error, match=r"sale\(id, shop, amount\)"):
+        db.query("owes(top, A)").expected_sum("A")
+    assert db.query("has(top, I, A)").expected_sum("A")["expected_sum"] == pytest.approx([78.5])
+
+
+def test_a_program_that_needs_prolog_does_not_hide_merged_rows(db):
+    pytest.importorskip("problog")
+    db.add_rules("first(X, [X | _]).")
+    with pytest.raises(lc.Error, match="needs Prolog"):
+        db.query("keyless(S, A)").expected_sum("A")
+
+
+def test_the_values_of_a_large_count_can_be_summed():
+    db = lc.Database()
+    db.add_table("t", {"id": range(60), "p": [0.5] * 60})
+    assert db.sql("SELECT count(*) AS n FROM t").expected_sum("n")["expected_sum"] == pytest.approx([30])

@@ -24,6 +24,7 @@ from .convolution import Outcomes, outcomes
 from .distributions import Distributions
 from .estimates import mostly_exact_outcomes, sampled_outcomes
 from .moments import mean_and_variance
+from .rows import rows_to_sum
 from .timelines import has_pieces, spans_of
 
 _FUNCTIONS = "count", "sum", "avg", "min", "max"
@@ -39,6 +40,7 @@ def aggregate(
     of: str | ArrayLike | None = None,
     *,
     by: str | Sequence[str] = (),
+    per_answer: bool = False,
     given: Given = (),
     epsilon: float | None = None,
     delta: float | None = None,
@@ -51,6 +53,9 @@ def aggregate(
     groups. With no answer, a count or a sum is 0, and the others are missing. The result is exact, unless `epsilon`
     and `delta` allow sampling and it is too hard to compile. For answers that have a time, a count, a sum or an
     average has a group for each span of that time.
+
+    A sum or an average counts each row that supplies an amount, and is refused where that is in doubt. With
+    `per_answer`, it counts each answer once.
     """
     name = str(function).lower()
     if name not in _FUNCTIONS:
@@ -63,8 +68,8 @@ def aggregate(
     if (epsilon is None) != (delta is None) or epsilon == 0:
         raise Error(f"to sample an aggregate, give both {option('epsilon')}, above 0, and {option('delta')}")
     lineage = _visible(source, given)
-    if name not in ("min", "max"):
-        lineage = _summands(source, given, of, limits) or lineage
+    if name in ("sum", "avg") and of is not None and not per_answer:
+        lineage = rows_to_sum(source, lineage, given, of, limits)
     groups, group = grouped(lineage.answers, by)
     read = values_of if name in ("min", "max") else numbers_of
     values = np.ones(len(group), np.int64) if of is None else read(lineage.answers, of)
@@ -103,15 +108,18 @@ def expected_sum(
     of: str | ArrayLike | None = None,
     *,
     by: str | Sequence[str] = (),
+    per_answer: bool = False,
     given: Given = (),
     **limits: Unpack[LimitOptions],
 ) -> ResultTable:
     """The expectation of a sum of any numbers, for each group. It needs only each answer's own probability.
 
     Without `of`, the answers are counted. Answers that have a time give a row for each span of it.
+    `per_answer` is as for `aggregate`.
     """
     lineage = _visible(source, given)
-    lineage = _summands(source, given, of, limits) or lineage
+    if of is not None and not per_answer:
+        lineage = rows_to_sum(source, lineage, given, of, limits)
     (groups, group), values = grouped(lineage.answers, by), 1 if of is None else numbers_of(lineage.answers, of)
     heading = "expected_count" if of is None else "expected_sum"
     with limited("summing", **limits):
@@ -145,22 +153,6 @@ def _visible(source: Any, given: Given) -> Lineage:
     if lineage.tuples.scale is not None:
         raise Error("an aggregate needs probabilities, and these are the weights of a count")
     return lineage.without_helpers()
-
-
-def _summands(source: Any, given: Given, of: str | ArrayLike | None, limits: LimitOptions) -> Lineage | None:
-    """The answers to a goal give one for each row that supplies the column, so that equal values all count."""
-    if not isinstance(of, str) or getattr(source, "summands", None) is None:
-        return None
-    with limited("finding the rows to sum", **limits):
-        counted = source.summands(source.lineage, of)
-    in_pieces = has_pieces(counted.answers)
-    if counted is source.lineage or (len(counted.roots) == len(source.lineage.roots) and not in_pieces):
-        return None
-    if in_pieces and source.origin.selective:
-        raise Error(f"these are only some pieces of time, in which equal values of {of} may have merged; sum them all")
-    if given:
-        raise Error(f"some answers stand for several rows; in place of {option('given')}, add evidence to the rules")
-    return _visible(counted, ())
 
 
 def _is_timeline(lineage: Lineage, of: str | ArrayLike | None) -> bool:

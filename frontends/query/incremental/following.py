@@ -37,7 +37,7 @@ from lineagec.frontends.store import (
 )
 
 from ..answers import Answers
-from ..cache import QUERIES_KEPT, kept_readable
+from ..cache import QUERIES_KEPT, for_users
 from ..deferred import Deferred
 from ..dependencies import Dependencies
 from .components import connected_rows
@@ -213,7 +213,7 @@ class _Change:
 
 
 def _lineage_of(program: Program, target: Target, store: Store) -> Lineage:
-    return kept_readable(ground(program, store, target), store).lineage
+    return for_users(ground(program, store, target), store, target).lineage
 
 
 def _certain(table: Relation) -> Relation:

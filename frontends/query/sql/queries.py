@@ -64,7 +64,7 @@ class SqlQueries:
             if unshown and statement.unshown:
                 unshown = {heading: unshown[heading] for heading in statement.unshown.columns}
             result = arranged(answers, statement, space, unshown or None)
-            result.summands = answers.summands
+            result.summands = answers.summands or self._planner.summands(self._request(statement.target, timing))
             return result
 
     def target(self, text: str) -> Target:

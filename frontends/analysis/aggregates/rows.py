@@ -1,0 +1,76 @@
+"""Keeps a sum from dropping equal amounts, whose rows make one answer unless a key tells them apart."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lineagec.compiler.errors import Error, sum_in_doubt
+from lineagec.compiler.limits import LimitOptions, limited
+from lineagec.compiler.model.cone import cone_of
+from lineagec.compiler.model.lineage import Lineage
+from lineagec.compiler.model.names import Names
+from lineagec.compiler.options import option
+from lineagec.frontends.analysis.timeline_plots import VALID
+from lineagec.frontends.inputs import Given
+from lineagec.frontends.inputs.networks import Network
+
+from .columns import natural, numbers_of
+from .timelines import has_pieces
+
+
+def rows_to_sum(source: Any, lineage: Lineage, given: Given, of: str | ArrayLike, limits: LimitOptions) -> Lineage:
+    """`lineage`, which is that of the source, or else one with an answer for each row that supplies the amounts."""
+    headings = _columns_behind(lineage.answers, of)
+    if (summands := getattr(source, "summands", None)) is None:
+        _refuse_unknown_rows(lineage, headings)
+        return lineage
+    with limited("finding the rows to sum", **limits):
+        if not isinstance(of, str):
+            summands.check_array(headings)
+            return lineage
+        counted: Lineage = summands.of_column(source.lineage, of)
+    in_pieces = has_pieces(counted.answers)
+    if counted is source.lineage or (len(counted.roots) == len(source.lineage.roots) and not in_pieces):
+        return lineage
+    if in_pieces and hasattr(source, "origin") and source.origin.selective:
+        raise sum_in_doubt(f"these are only some pieces of time, in which equal values of {of} may merge; sum them all")
+    if given:
+        raise Error(f"some answers stand for several rows; in place of {option('given')}, add evidence to the rules")
+    return counted
+
+
+def _columns_behind(answers: Names, of: str | ArrayLike) -> list[str]:
+    """The key columns that the amounts may come from. A lone one is an id, unless the amounts are linear in it."""
+    amounts = numbers_of(answers, of).astype(float)
+    if isinstance(of, str):
+        return [of]
+    keys = [key for key in answers.columns if key not in VALID]
+    numbers = {key: cells for key in keys if (cells := natural(answers.columns[key])).dtype.kind in "iuf"}
+    if len(keys) == len(numbers) == 1 and len(amounts):
+        x, y = (cells - cells.mean() for cells in (numbers[keys[0]], amounts))
+        if (x @ y) ** 2 < 0.999 * (x @ x) * (y @ y):  # The margin allows for amounts that were rounded.
+            return []
+    return list(numbers)
+
+
+def _refuse_unknown_rows(lineage: Lineage, headings: list[str]) -> None:
+    """With no database to ask, only an answer that has one derivation is known to be one row."""
+    if lineage.omits_certain_rows:
+        raise sum_in_doubt(
+            "this lineage does not show how many rows gave each answer; sum what db.query or db.ground returns"
+        )
+    if headings and not isinstance(lineage, Network) and _has_disjunction(lineage):
+        raise sum_in_doubt(
+            f"some answers have several derivations, which may be rows with equal values of {' or '.join(headings)}; "
+            "keep among the key columns one that tells such rows apart, such as their id"
+        )
+
+
+def _has_disjunction(lineage: Lineage) -> bool:
+    """A disjunction is a negated gate."""
+    cone = cone_of(lineage.tuples, lineage.graph, lineage.roots)
+    literals = np.append(cone.graph.arrays()[2], cone.roots)
+    return bool((literals[literals >= 2 * cone.graph.first_gate] & 1).any())
