@@ -12,7 +12,7 @@ from .leaves import (
     within_range as within_range,
 )
 from .outputs import output_cell as output_cell, output_column as output_column
-from .pipeline import argument_types as argument_types, ground as ground
+from .pipeline import argument_sorts as argument_sorts, ground as ground
 from .select import Extent as Extent, Select as Select
 from .values import Sort as Sort, Value as Value, constant as constant, equal as equal
 from .workspace import Workspace as Workspace

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 
 from lineagec.compiler.errors import Error
 from lineagec.frontends.language import (
@@ -85,6 +86,7 @@ def evaluate(expression: Expression, values: Mapping[Variable, Value], denoise: 
         count = as_integer(evaluate(shift[1].operands[0], values))
         return shifted(evaluate(shift[0], values), expression.operator, count, shift[1].operator)
     operands = [evaluate(operand, values, denoise) for operand in expression.operands]
+    operands = [Value(each.sql, replace(each.sort, spellings=frozenset())) for each in operands]  # These are no codes.
     if sum(len(operand.sql) for operand in operands) > _MAX_SQL:
         raise Error("this expression is too large; split it with `is`")
     if expression.operator in ON_TIMES or any(operand.sort.endless for operand in operands):

@@ -19,6 +19,7 @@ from lineagec.frontends.language import (
     GrowsTooLarge,
     Predicate,
     Rule,
+    Term,
     Variable,
     components,
     missing,
@@ -72,7 +73,17 @@ def can_fire(rule: Rule, extents: Mapping[Predicate, Extent]) -> bool:
 
 
 def head_sorts(rule: Rule, select: Select) -> tuple[Sort, ...]:
-    return tuple(select.value(term).sort for term in rule.head.arguments)
+    return tuple(_in_head(select.value(term).sort, term, rule.head.predicate) for term in rule.head.arguments)
+
+
+def _in_head(sort: Sort, term: Term, predicate: Predicate) -> Sort:
+    """The spellings of a call's arguments go into the rule that is called. They do not come back with its answers."""
+    spellings = sort.spellings | getattr(term, "spellings", frozenset())
+    if not spellings:
+        return sort
+    if predicate.is_demand:
+        return replace(sort, spellings=frozenset(each._replace(passed=True) for each in spellings))
+    return replace(sort, spellings=frozenset(each for each in spellings if not each.passed))
 
 
 def union_of_sorts(sorts: tuple[Sort, ...], others: tuple[Sort, ...]) -> tuple[Sort, ...]:

@@ -33,6 +33,7 @@ from .outputs import AtomAnswers, GoalAnswers
 from .padding import refuse_padded_codes
 from .probes import Probes
 from .timed_answers import TimedAnswers, has_pieces
+from .values import Sort
 from .weights import Factors
 from .workspace import Workspace
 
@@ -92,15 +93,15 @@ def ground(
         return grounding
 
 
-def argument_types(program: Program, store: Store, target: Target) -> list[str]:
-    """The DuckDB type of each column of a goal's answers. No rule is grounded for it."""
+def argument_sorts(program: Program, store: Store, target: Target) -> list[Sort]:
+    """The sort of each column of a goal's answers. No rule is grounded for it."""
     ruleset = rewrite(program, store.relations, target)
     instances = Instantiator(Workspace(store.connection), ruleset)
     _add_given(instances)
     asked = ruleset.answers[0].positives[0].predicate
     sorts = infer_sorts([rule for each in ruleset.rules.values() for rule in each], instances.space.extents)
     found = sorts.get(asked) or (extent.sorts if (extent := instances.space.extents.get(asked)) else ())
-    return [sort.sql_type for sort in found[: len(target.shown)]] or ["VARCHAR"] * len(target.shown)
+    return [*found[: len(target.shown)]] or [Sort("text")] * len(target.shown)
 
 
 def _guards(ruleset: RuleSet, store: Store, goal: Asked) -> dict[Predicate, Column] | None:

@@ -222,9 +222,9 @@ class Select:
             condition = type_test(operator, self._term(arguments[0]))
         else:
             left, right = map(self._term, arguments)
-            condition = f"{left.sql} <> {right.sql}"
+            condition, same = f"{left.sql} <> {right.sql}", equal(left, right)
             if left.kind != right.kind:
-                condition = f"{left.sql} IS NOT NULL AND {right.sql} IS NOT NULL AND ({equal(left, right)}) IS NOT TRUE"
+                condition = f"{left.sql} IS NOT NULL AND {right.sql} IS NOT NULL AND ({same}) IS NOT TRUE"
         self.conditions.append(f"({condition}) IS NOT TRUE" if test.negated else condition)
 
     def _unless(self, test: Unless) -> str:

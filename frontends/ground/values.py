@@ -7,13 +7,12 @@ A constant that meets a table's column is read as that column's kind.
 
 from __future__ import annotations
 
-import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from lineagec.compiler.errors import Error
 from lineagec.frontends import store
 from lineagec.frontends.language import Constant, Kind, text_of
-from lineagec.frontends.store import constant_text
+from lineagec.frontends.store import Spellings, constant_text, met, spelt, spelt_constant
 from lineagec.frontends.tables import string
 
 SQL_TYPES: dict[Kind, str] = {"mixed": "VARCHAR", "end": "BIGINT", "other": "ANY"}
@@ -31,7 +30,6 @@ ENDS: dict[Kind, tuple[str, str]] = {
     "timestamp": ("TIMESTAMP '-infinity'", "TIMESTAMP 'infinity'"),
 }
 CLOCKS = tuple(ENDS)
-_FRACTION = re.compile(r"-?[0-9]+\.[0-9]+")
 
 
 @dataclass(frozen=True)
@@ -40,7 +38,7 @@ class Sort:
 
     Text has the `doubt` of its column, if that may have been meant for numbers or dates. `large` integers may be
     beyond a double. A mixed sort with a `column` holds only numbers, which meet other numbers by value.
-    Only SQL has values of the kind "other", of the DuckDB `type`. Floats keep their column's `spellings`.
+    Only SQL has values of the kind "other", of the DuckDB `type`. Floats keep the `spellings` of their columns.
     """
 
     kind: Kind
@@ -49,7 +47,7 @@ class Sort:
     doubt: str | None = None
     large: bool = False
     type: str | None = None
-    spellings: str = field(default="", compare=False)
+    spellings: Spellings = frozenset()
 
     @classmethod
     def in_sql(cls, sql_type: str) -> Sort:
@@ -68,7 +66,7 @@ class Sort:
         if column.exact:
             return cls("mixed", name)
         endless, large = column.extreme and is_time, column.extreme and not is_time
-        return cls(column.kind, name, endless, column.doubt, large, spellings=column.spellings)
+        return cls(column.kind, name, endless, column.doubt, large, spellings=spelt(name, column.spellings))
 
     @property
     def is_number(self) -> bool:
@@ -80,9 +78,10 @@ class Sort:
             return self
         kinds, column = {self.kind, other.kind}, self.column or other.column
         endless = self.endless or other.endless
-        large, spellings = self.large or other.large, (self if self.column else other).spellings
+        large = self.large or other.large
+        spellings = met(self.spellings, other.spellings) if self.is_number and other.is_number else frozenset()
         if column and self.is_number and other.is_number and not endless and (len(kinds) > 1 or "mixed" in kinds):
-            return Sort("mixed" if large or "mixed" in kinds else "float", column)
+            return Sort("mixed" if large or "mixed" in kinds else "float", column, spellings=spellings)
         if len(kinds) == 1 and self.kind != "mixed":
             return other if other.doubt else Sort(self.kind, column, endless, self.doubt, large, None, spellings)
         if "end" in kinds and kinds <= set(CLOCKS):
@@ -182,7 +181,7 @@ def alike(left: Value, right: Value, strict: bool = True) -> tuple[Value, Value]
 
 def constant(term: Constant) -> Value:
     text = text_of(term.spelling)
-    sort = Sort(term.kind, spellings=text if term.kind == "text" and _FRACTION.fullmatch(text) else "")
+    sort = Sort(term.kind, spellings=spelt_constant(text) if term.kind == "text" else frozenset())
     return Value(f"CAST({string(text)} AS {SQL_TYPES[term.kind]})", sort)
 
 
@@ -209,7 +208,7 @@ def equal(left: Value, right: Value) -> str:
     left, right = alike(left, right, strict=False)
     if right.sort.column and not left.sort.column:
         left, right = right, left
-    _refuse_twin_spellings(left.sort, right.sort)
+    met(left.sort.spellings, right.sort.spellings)
     kinds = {left.kind, right.kind}
     if left.sort.column and left.sort.is_number and (right.sort.is_number or left.kind == right.kind):
         return compare_numbers("=", left, right)
@@ -222,19 +221,6 @@ def equal(left: Value, right: Value) -> str:
     if left.sort.column:
         return f"{left.sql} = {_read_as(right.text, left.kind)}"
     return f"{left.widened(MIXED)} = {right.widened(MIXED)}"
-
-
-def _refuse_twin_spellings(left: Sort, right: Sort) -> None:
-    """3.1 and 3.10 are one price but two versions, and a text file does not say which it holds."""
-    if left.column and left.spellings and right.spellings and left.spellings != right.spellings:
-        known = {float(spelling): spelling for spelling in left.spellings.split()}
-        for other in right.spellings.split():
-            if (one := known.get(float(other), other)) != other and not float(other).is_integer():
-                flags = " ".join(f"--text {sort.column}" for sort in (left, right) if sort.column)
-                raise Error(
-                    f"{one} in {left.column} would match {other} in {right.column or 'the rules'}; to keep them apart "
-                    f"use {flags}, and to match them use --type {left.column}=float (in Python, types=)"
-                )
 
 
 def compare_numbers(sign: str, left: Value, right: Value) -> str:

@@ -10,6 +10,7 @@ from decimal import Decimal
 from typing import Any, Literal
 
 from lineagec.compiler.errors import Error
+from lineagec.frontends.store import Spellings
 
 from .constants import Kind, kind_of, spell_atom
 from .predicates import Predicate
@@ -54,12 +55,14 @@ class Variable:
 
     Text after `#` only keeps a name unique. A `parameter` stands for a constant that differs among merged clauses.
     A variable of SQL has a DuckDB `type`. It sees a table's cells as they are stored, and its NULL matches NULL.
+    In the head of a view, it has the `spellings` of the columns that it comes from.
     """
 
     name: str
     existential: bool = field(default=False, compare=False)
     type: str | None = field(default=None, compare=False)
     parameter: bool = field(default=False, compare=False)
+    spellings: Spellings = field(default=frozenset(), compare=False)
 
     def __str__(self) -> str:
         return self.name.partition("#")[0]

@@ -9,7 +9,7 @@ from problog.logic import Term, is_variable
 
 from lineagec.frontends.ground import Workspace, constant, equal
 from lineagec.frontends.language import Constant, Predicate, kind_of, respell, spell_text
-from lineagec.frontends.store import Store
+from lineagec.frontends.store import Spellings, Store, met
 
 from .arithmetic import number
 
@@ -27,6 +27,7 @@ class Tables:
     def __init__(self, store: Store, space: Workspace) -> None:
         self.store, self.relations, self._space = store, store.relations, space
         self.read: set[str] = set()
+        self._spellings: Spellings = frozenset()  # Prolog may unify any two values, so all that are read must agree.
 
     def matches(self, call: Term, formula: Any) -> list[tuple[Term, int]]:
         """Each instance of the call that is a row, with its node in the formula."""
@@ -39,6 +40,7 @@ class Tables:
         extent = self._space.extents[predicate]
         conditions, cells = ["true"], ["t.id", "t.certain"]
         for argument, value in zip(call.args, extent.values("t"), strict=True):
+            self._spellings = met(self._spellings, value.sort.spellings)
             if is_variable(argument):
                 cells.append(value.spelling)
             elif argument.signature == "-/2" and value.kind in ("date", "timestamp"):

@@ -12,6 +12,7 @@ from lineagec.frontends.tables import MOST_DECIMAL_DIGITS, Table, identifier, tw
 
 from .checks import Check, find_faults, is_not, listed
 from .relation import LARGEST_EXACT, SQL_TYPES, Column, decimal_width
+from .spellings import Spelt, extended, spellings_in
 from .times import SAMPLE, has_nanoseconds, read_times
 
 _DAYS = r"\d\d?[-/. ](\d\d?|[a-z]{3,9})[-/. ]\d{2,4}", r"\d{4}[-/.]\d\d?[-/.]\d\d?", r"[a-z]{3,9} \d\w{0,3},? \d{4}"
@@ -19,7 +20,6 @@ _DATE_LIKE = re.compile(rf"({'|'.join(_DAYS)})([ T]\d\d?:.*)?|[-+]?infinity", re
 _ISO = re.compile(r"\d{4}-\d\d-\d\d")
 _NUMBER_LIKE = re.compile(r"[-+$€£]?[\d.,' ]*\d([eE][-+]?\d+| ?%| \D{1,8})?")
 _DIGITS_OF_A_DOUBLE = 15  # Every decimal of this many digits has a double of its own.
-_MOST_CODES = 500  # More fractions than this are taken for measurements. Each one lengthens the catalog.
 _KEPT_AS_TEXT = "BOOLEAN", "UUID", "TIME", "INTERVAL"
 
 
@@ -35,8 +35,17 @@ def inferred(table: Table, names: Sequence[str], date_format: str | None) -> dic
     """The arguments for those of these columns that have a type: all that hold a value, and empty typed ones."""
     typed = [name for name in names if table.types[name] not in ("VARCHAR", "DOUBLE", '"NULL"')]
     filled = [name for name in names if name in typed or table.first(f"{table.verbatim(name)} IS NOT NULL")]
-    types = table.typed(text=[name for name in table.columns if name not in filled]).types
-    return {name: _argument(table, name, types[name], date_format) for name in filled}
+    found = table.typed(text=[name for name in table.columns if name not in filled])
+    return {name: _argument(table, name, found, date_format) for name in filled}
+
+
+def with_spellings(table: Table, name: str, column: Column, label: str) -> Column:
+    """A column that came from a text file, with the spellings of new rows from another."""
+    if not (column.spellings and table.untyped):
+        return column
+    found = table.typed(text=[each for each in table.columns if each != name])
+    new = Spelt(table.label, spellings_in(table, name, found.examples.get(name, "")))
+    return replace(column, spellings=extended(Spelt(label, column.spellings), new))
 
 
 def fitted(table: Table, name: str, column: Column, date_format: str | None, declared: bool) -> Argument:
@@ -84,8 +93,8 @@ def _digits(text: str) -> str:
     return f"trim(regexp_replace({text}, '[eE].*|[-+.]', '', 'g'), '0')"
 
 
-def _argument(table: Table, name: str, type: str, date_format: str | None) -> Argument:
-    cell = identifier(name)
+def _argument(table: Table, name: str, typed: Table, date_format: str | None) -> Argument:
+    cell, type = identifier(name), typed.types[name]
     if type.endswith("]") or type.startswith(("STRUCT", "MAP", "UNION", "BLOB")):
         raise Error(f"{table.label}: {name} holds {type}, and arguments are plain values; omit it with columns=")
     if type.endswith(("INT", "INTEGER")) or decimal_width(type):
@@ -98,7 +107,8 @@ def _argument(table: Table, name: str, type: str, date_format: str | None) -> Ar
             return Argument(Column(name, "integer"), cell)
         # A single-precision 0.1 is read as 0.1, so that it equals the constant.
         number = f"TRY_CAST({cell}{'::VARCHAR' if type == 'FLOAT' else ''} AS DOUBLE)"
-        return Argument(Column(name, "float", spellings=_spellings(table, name)), f"nullif({number}, 'nan'::DOUBLE)")
+        spellings = spellings_in(table, name, typed.examples[name]) if table.untyped else ""
+        return Argument(Column(name, "float", spellings=spellings), f"nullif({number}, 'nan'::DOUBLE)")
     if type == "DATE":
         return Argument(Column(name, "date"), cell)
     if type.endswith("_NS") and type.startswith("TIMESTAMP") and table.first(has_nanoseconds(table, name)):
@@ -111,17 +121,6 @@ def _argument(table: Table, name: str, type: str, date_format: str | None) -> Ar
     if type.startswith(_KEPT_AS_TEXT):
         return Argument(Column(name, "text", type=type), cell)
     return _from_text(table, name, date_format)
-
-
-def _spellings(table: Table, name: str) -> str:
-    """The first rows rule out most columns of measurements, so few columns cost a pass over the file."""
-    cell, found = identifier(name), []
-    for rows in (f"(FROM {table.sql} LIMIT {4 * _MOST_CODES})", table.sql) if table.untyped else ():
-        query = f"SELECT DISTINCT {cell} FROM {rows} WHERE contains({cell}, '.') LIMIT {_MOST_CODES + 1}"
-        with table.reading():
-            if len(found := table.connection.sql(query).fetchall()) > _MOST_CODES:
-                return ""
-    return " ".join(sorted(spelling for (spelling,) in found))
 
 
 def _exact_number(table: Table, name: str, type: str) -> Column:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from lineagec.compiler.errors import Error
 from lineagec.frontends.tables import PROBABILITY_COLUMNS, Table, identifier, probability_cells
 
-from .arguments import fitted, inferred
+from .arguments import fitted, inferred, with_spellings
 from .checks import Check, is_not
 from .relation import SQL_TYPES, Column, Kind, Relation, Roles
 from .times import read_interval
@@ -95,6 +95,7 @@ def read_cells(table: Table, relation: Relation, *, storing: bool) -> Cells:
     for i, name in present.items():
         is_new = name in new and not columns[i].settled
         column, cell, own = new[name] if is_new else fitted(table, name, columns[i], roles.date_format, declared)
+        column = column if is_new else with_spellings(table, name, column, f"{relation.name}.{column.name}")
         columns[i], cells[f"a{i}"] = replace(column, name=columns[i].name), f"TRY_CAST({cell} AS {column.type})"
         cells[f"a{i}"] = cells[f"a{i}"] if storing else column.as_kind(cells[f"a{i}"])
         checks += own

@@ -30,8 +30,8 @@ class Column:
     A column that has never held a value, and whose type was not declared, is not `settled`. One that became text
     although most of its cells look like numbers or dates has a `doubt`, which says why. An `exact` column has numbers
     that neither a 64-bit integer nor a double holds, so rules see their digits, as text. An `extreme` one has an
-    infinite date, or an integer that no double holds. Floats from a text file have their `spellings` if they are few,
-    since they may be codes such as the version 3.10.
+    infinite date, or an integer that no double holds. Floats from a text file keep their `spellings`, as
+    `spellings.py` explains.
     """
 
     name: str
@@ -41,7 +41,7 @@ class Column:
     type: str = ""
     exact: bool = False
     extreme: bool = False
-    spellings: str = ""  # They are separated by spaces.
+    spellings: str = ""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "type", self.type or SQL_TYPES[self.kind])

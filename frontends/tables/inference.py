@@ -21,8 +21,8 @@ _PATTERNS = {
 }
 
 
-def inferred_types(table: Table, columns: Sequence[str]) -> dict[str, str]:
-    """The DuckDB types of those columns that are not text.
+def inferred_types(table: Table, columns: Sequence[str]) -> tuple[dict[str, str], dict[str, str]]:
+    """The DuckDB types of those columns that are not text, and examples of the fractions in each.
 
     The first rows rule out most types, so one pass usually confirms each column's first remaining one.
     """
@@ -32,8 +32,8 @@ def inferred_types(table: Table, columns: Sequence[str]) -> dict[str, str]:
     while tried := list(dict(reversed(remaining)).items()):
         types |= _fitting(table, tried, table.sql, when_empty=False)
         remaining = [pair for pair in remaining if pair[0] not in types and pair not in tried]
-    types |= _fraction_types(table, [column for column, kind in types.items() if kind == "DOUBLE"])
-    return {column: kind for column, kind in types.items() if kind != "VARCHAR"}
+    fractions, examples = _fraction_types(table, [column for column, kind in types.items() if kind == "DOUBLE"])
+    return {column: kind for column, kind in (types | fractions).items() if kind != "VARCHAR"}, examples
 
 
 def decimal_type(whole_digits: int, scale: int) -> str | None:
@@ -45,10 +45,13 @@ def decimal_type(whole_digits: int, scale: int) -> str | None:
 def twin_spellings(table: Table, column: str) -> tuple[str, str] | None:
     """Two different cells that are the same double, such as 3.1 and 3.10."""
     cell = identifier(column)
-    query = f"""SELECT min({cell}) AS one, max({cell}) AS other FROM {table.sql} GROUP BY TRY_CAST({cell} AS DOUBLE)
-        HAVING one <> other AND TRY_CAST(one AS DOUBLE) IS NOT NULL ORDER BY one LIMIT 1"""
+    number = f"TRY_CAST({cell} AS DOUBLE)"
+    # Hashes are grouped much faster than text, and few tables have twins to be named.
+    twins = f"SELECT {number} FROM {table.sql} GROUP BY 1 HAVING min(hash({cell})) <> max(hash({cell}))"
+    query = f"SELECT min({cell}), max({cell}) FROM {table.sql} WHERE {number} = ?"
     with table.reading():
-        return next(iter(table.connection.sql(query).fetchall()), None)
+        ((least,),) = table.connection.execute(f"SELECT min(twin) FROM ({twins}) t(twin)").fetchall()
+        return None if least is None else table.connection.execute(query, [least]).fetchall()[0]
 
 
 def _fitting(table: Table, pairs: list[tuple[str, str]], rows: str, when_empty: bool) -> list[tuple[str, str]]:
@@ -62,24 +65,32 @@ def _fitting(table: Table, pairs: list[tuple[str, str]], rows: str, when_empty: 
     return [pair for pair, fit in zip(pairs, fits, strict=True) if (when_empty if fit is None else fit)]
 
 
-def _fraction_types(table: Table, columns: list[str]) -> dict[str, str]:
-    """Numbers with more digits than a double prints are decimals. Two spellings of one number make a column text."""
-    measures = [
-        f"""(max(strpos({cell} || '.', '.')) - 1, min({scale}), max({scale}), bool_or({exponent}),
-            max(if({exponent}, 0, length(trim(replace({cell}, '.', ''), '-0')))), bool_or({cell} LIKE '-0%'),
-            bool_or({cell} LIKE '.%' OR {cell} LIKE '-.%' OR {cell} LIKE '%.'), bool_or({cell} LIKE '%.%0'))"""
-        for cell in map(identifier, columns)
-        for scale in [f"length(split_part({cell}, '.', 2))"]
-        for exponent in [f"(contains({cell}, 'e') OR contains({cell}, 'E'))"]
-    ]
+def _fraction_types(table: Table, columns: list[str]) -> tuple[dict[str, str], dict[str, str]]:
+    """Numbers with more digits than a double prints are decimals. Two spellings of one number make a column text.
+
+    The examples are a fraction with the fewest places, and one with the most among those that end in a zero.
+    """
     with table.reading():
-        measured = table.select(*measures).fetchall()[0] if columns else ()
-    types = {}
+        measured = table.select(*map(_measures, map(identifier, columns))).fetchall()[0] if columns else ()
+    types, examples = {}, {}
     for column, measure in zip(columns, measured, strict=True):
-        whole, least_scale, scale, exponent, digits, minus_zero, bare_point, padded = measure
+        whole, least_scale, scale, exponent, digits, minus_zero, bare_point, padded, examples[column] = measure
         exact = decimal_type(whole, scale) if digits > 17 and not exponent else None
         # The search for twins groups all rows, so it runs only where the spellings leave room for them.
         may_merge = exponent or minus_zero or bare_point or (padded and least_scale < scale)
         twins = (may_merge or (digits > 15 and not exact)) and twin_spellings(table, column)
         types[column] = "VARCHAR" if twins else exact or "DOUBLE"
-    return types
+    return types, examples
+
+
+def _measures(cell: str) -> str:
+    """Trimming is slow, so significant digits are counted only in long cells. The others give an upper bound."""
+    point = f"coalesce(nullif(strpos({cell}, '.'), 0), strlen({cell}) + 1)"
+    scale, bound = f"greatest(strlen({cell}) - {point}, 0)", f"strlen({cell}) - prefix({cell}, '0.')::INT * 2"
+    exponent = f"(contains({cell}, 'e') OR contains({cell}, 'E'))"
+    digits = f"if({bound} <= 17, {bound}, strlen(trim(replace({cell}, '.', ''), '-0')))"
+    padded = f"(suffix({cell}, '0') AND contains({cell}, '.'))"
+    places = f"if({exponent} OR {padded} AND regexp_matches({cell}, '\\.0*$'), NULL, nullif({scale}, 0))"
+    return f"""(max({point}) - 1, min({scale}), max({scale}), bool_or({exponent}), max(if({exponent}, 0, {digits})),
+        bool_or(prefix({cell}, '-0')), bool_or(prefix({cell}, '.') OR prefix({cell}, '-.') OR suffix({cell}, '.')),
+        bool_or({padded}), concat_ws(' ', arg_min({cell}, {places}), arg_max({cell}, if({padded}, {places}, NULL))))"""

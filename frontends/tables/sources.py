@@ -76,7 +76,9 @@ def _open_file(path: Path, connection: DuckDBPyConnection, label: str, expect: C
         parquet = Parquet(path, files, connection)
         lacking = {" ".join(column.split()): part for column, part in parquet.lacking.items()}
         halves = frozenset(" ".join(column.split()) for column in parquet.half_precision)
-        return _tidy(replace(_described(connection, parquet.sql, label), lacking=lacking, half_precision=halves))
+        _check_width([*parquet.types], label)
+        table = Table(connection, f"({parquet.sql})", parquet.types, label, rows=parquet.rows)
+        return _tidy(replace(table, lacking=lacking, half_precision=halves))
     if path.is_dir():
         raise Error(f"{label} is a folder with no Parquet files; name a file in it")
     if not path.exists():
@@ -113,12 +115,6 @@ def _open_json(path: Path, connection: DuckDBPyConnection, label: str) -> Table:
     rows = JsonRows(path, connection, label)
     _check_width(rows.keys, label)
     return _tidy(rows.table())
-
-
-def _described(connection: DuckDBPyConnection, query: str, label: str) -> Table:
-    relation = connection.sql(query)
-    _check_width(relation.columns, label)
-    return Table(connection, f"({query})", dict(zip(relation.columns, map(str, relation.types), strict=True)), label)
 
 
 def _check_width(columns: Sequence[str], label: str) -> None:

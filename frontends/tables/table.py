@@ -43,6 +43,8 @@ class Table:
     origin: tuple[Table, str] | None = None  # of a subset: the whole table, and the condition
     half_precision: frozenset[str] = frozenset()  # the columns that came as 16-bit floats
     strings: frozenset[str] = frozenset()  # the columns of a JSON file that hold quoted strings
+    rows: int | None = None  # their number, where a file states it
+    examples: dict[str, str] = field(default_factory=dict)  # of each style of fraction, in floats that were text
 
     @property
     def columns(self) -> list[str]:
@@ -57,12 +59,14 @@ class Table:
 
     def size_hint(self) -> int:
         """The number of rows, or 0 where counting them means reading a text file."""
+        if self.untyped or self.rows is not None:
+            return self.rows or 0
         with self.reading():
-            return 0 if self.untyped else int(self.select("count(*)").fetchall()[0][0])
+            return int(self.select("count(*)").fetchall()[0][0])
 
     def subset(self, condition: str) -> Table:
         """The rows that meet a condition. Errors name their rows in the whole table."""
-        return replace(self, sql=f"(FROM {self.sql} WHERE {condition})", origin=(self, condition))
+        return replace(self, sql=f"(FROM {self.sql} WHERE {condition})", origin=(self, condition), rows=None)
 
     def find(self, *names: str) -> str | None:
         """The column with one of these names, in any letter case, and with spaces or hyphens for underscores."""
@@ -84,12 +88,12 @@ class Table:
         ISO dates where every cell is one."""
         casts = {column: self.text(column) for column in map(self.require, text)}
         types = self.types | dict.fromkeys(casts, "VARCHAR")
-        if self.untyped:
-            columns = [column for column in self.types if column not in casts and column not in self.strings]
-            for column, kind in inferred_types(self, columns).items():
-                types[column], casts[column] = kind, f"{identifier(column)}::{kind}"
+        untyped = [name for name in self.types if self.untyped and name not in casts and name not in self.strings]
+        found, examples = inferred_types(self, untyped)
+        for column, kind in found.items():
+            types[column], casts[column] = kind, f"{identifier(column)}::{kind}"
         cells = ", ".join(f"{casts.get(column, identifier(column))} AS {identifier(column)}" for column in types)
-        return replace(self, sql=f"(SELECT {cells} FROM {self.sql})", types=types, untyped=False)
+        return replace(self, sql=f"(SELECT {cells} FROM {self.sql})", types=types, untyped=False, examples=examples)
 
     def text(self, column: str) -> str:
         """SQL for a column as trimmed text, NULL where empty. Data frames hold 7 as 7.0 beside a gap: that is "7"."""

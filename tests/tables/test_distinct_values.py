@@ -7,6 +7,8 @@ from decimal import Decimal
 import duckdb
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given, settings, strategies as st
 from pytest import approx
@@ -62,14 +64,26 @@ def test_a_json_number_is_not_its_string(written):
         answers("t(X)", t=written("t.jsonl", '{"x": 1}', '{"x": "1"}'))
 
 
-def test_two_spellings_of_a_number_meet_only_if_it_is_declared(written):
-    tables = {"a": written("a.csv", "v", "3.1", "3.9"), "b": written("b.csv", "v", "3.10", "3.9")}
-    for goal in "a(V), b(V)", "c(V), b(V)", "a(V), d(V)", "a('3.10')":
-        with pytest.raises(lc.Error, match=r"3\.10? in [ab]\.v would match 3\.10?.*--text"):
-            answers(goal, "c(V) :- a(V). d(V) :- b(V).", **tables)
-    assert list(answers("a(V), b(V)", types={"v": "text"}, **tables).to_dict()) == ["3.9"]
-    assert list(answers("a(V), b(V)", types={"v": "float"}, **tables).to_dict()) == ["3.1", "3.9"]
-    assert len(answers("a(V), b(W), V < W, a(3.10), b('3.9')", **tables)) == 1
+def int96(path, **columns):
+    pq.write_table(pa.table(columns), path, use_deprecated_int96_timestamps=True)
+    return path
+
+
+def test_int96_times_keep_their_nanoseconds(tmp_path):
+    times = pa.array([1_700_000_000_000_000_001, 1_700_000_000_000_000_002], pa.timestamp("ns"))
+    expected = {"2023-11-14 22:13:20.000000001": 0.5, "2023-11-14 22:13:20.000000002": 0.25}
+    assert answers("t(X)", t=int96(tmp_path / "t.parquet", x=times, p=[0.5, 0.25])).to_dict() == expected
+    dump = int96(tmp_path / "dump.parquet", answer=times, id=["a", "b"])
+    circuit = lc.compile(lc.read(dump, {"id": ["a", "b"], "p": [0.5, 0.25]}))
+    assert list(circuit.probability()) == [0.5, 0.25]
+
+
+def test_int96_times_keep_their_years(tmp_path):
+    far = [datetime.datetime(1, 1, 1), datetime.datetime(9999, 12, 31)]
+    assert answers("t(X)", t=int96(tmp_path / "a.parquet", x=far)).columns["X"].tolist() == far
+    int96(tmp_path / "b.parquet", x=pa.array([1], pa.timestamp("ns")))
+    with pytest.raises(lc.Error, match="x has nanoseconds, and x has a year"):
+        answers("t(X)", t=tmp_path)
 
 
 def test_types_that_arrow_lacks():

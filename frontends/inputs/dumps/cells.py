@@ -167,7 +167,7 @@ def _check_memory(table: Table, rows: int, taken: int) -> None:
 
 
 def threads_of(table: Table) -> int:
-    return min(int(table.connection.sql("SELECT current_setting('threads')").fetchall()[0][0]), _MOST_THREADS)
+    return min(int(table.connection.execute("SELECT current_setting('threads')").fetchall()[0][0]), _MOST_THREADS)
 
 
 def require_in_all_parts(dump: Table, columns: Sequence[str]) -> None:

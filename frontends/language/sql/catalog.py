@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from lineagec.compiler.errors import Error
-from lineagec.frontends.store import Relation
+from lineagec.frontends.store import Relation, Spellings, spelt
 from lineagec.frontends.tables import identifier, plain_message
 
 from ..constants import spell_text, text_of
@@ -24,12 +24,12 @@ INTEGERS = ("TINYINT", "SMALLINT", "INTEGER", "BIGINT")
 
 @dataclass(frozen=True)
 class Schema:
-    """`types_of` gives the DuckDB type of each argument of a predicate that has clauses."""
+    """`arguments_of` gives the DuckDB type and the spellings of each argument of a predicate that has clauses."""
 
     cursor: DuckDBPyConnection
     definitions: Definitions
     views: Mapping[str, str]
-    types_of: Callable[[Predicate], Sequence[str]]
+    arguments_of: Callable[[Predicate], Sequence[tuple[str, Spellings]]]
 
     def view(self, name: str) -> str | None:
         """The name of a view as it was written."""
@@ -45,6 +45,11 @@ class Schema:
         """The table, if it is all that defines the predicate."""
         alone = predicate not in self.definitions.clauses and predicate not in self.definitions.listed
         return self.definitions.tables.get(predicate) if alone else None
+
+    def arguments(self, predicate: Predicate) -> Sequence[tuple[str, Spellings]]:
+        if table := self.table(predicate):
+            return [(each.type, spelt(f"{table.name}.{each.name}", each.spellings)) for each in table.columns]
+        return self.arguments_of(predicate)
 
     def column_names(self, predicate: Predicate) -> list[str]:
         """The arguments of rules are named as the first head that has a different variable for each names them."""

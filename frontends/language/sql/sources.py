@@ -95,7 +95,7 @@ def _atom(predicate: Predicate, scope: Scope, place: Place) -> Bag:
     """A stored row is known by its id, and an atom of rules by its arguments."""
     context, catalog = scope.context, scope.context.catalog
     table, names = catalog.table(predicate), catalog.column_names(predicate)
-    types = [column.type for column in table.columns] if table else catalog.types_of(predicate)
+    types = [sql_type for sql_type, _ in catalog.arguments(predicate)]
     variables = [*map(context.variable, names, types)]
     atom = Atom(predicate, tuple(variables), place, row=context.variable("row", "BIGINT") if table else None)
     if context.instant is not None and predicate in catalog.definitions.temporal:

@@ -25,6 +25,7 @@ from .parts import Define, Group, Part, Scalar
 from .queries import Outermost, limits_of, modifier, query, unlimited
 from .scopes import Aggregated, Bag, Context, Scope
 from .sources import distinct_names
+from .twins import refuse_twins
 
 PROBABILITY = Variable("probability#", type="DOUBLE")
 _RESERVED = "probability", "lower", "upper"  # These are columns of the answers.
@@ -92,6 +93,7 @@ def read_statement(
     context = Context(catalog, query, sampled, instant)
     scope, outermost, place = Scope(context, parsed), Outermost(PROBABILITY), parsed.place()
     table = _certain(parsed.tree, scope) or unlimited(parsed.tree, scope, outermost)
+    refuse_twins(parsed, catalog)
     numbers = count(1)
     headings = tuple(distinct_names([*_RESERVED, *(column.name for column in table.columns)])[len(_RESERVED) :])
 
@@ -136,6 +138,8 @@ def view_clauses(name: str, catalog: Schema) -> tuple[list[Clause], Sequence[tup
     columns = [context.defined(c.name, _for_rules(c.value, catalog), parts, place) for c in table.columns]
     clauses = ClauseBuilder(predicate)
     goal, shown = clauses.goal(parts, columns, place)
+    if len(found := refuse_twins(parsed, catalog)) == len(shown):
+        shown = tuple(replace(variable, spellings=each) for variable, each in zip(shown, found, strict=True))
     return [*clauses.made, Clause((Head(Atom(predicate, shown, place)),), goal, place)], _checks(context, place, [])
 
 

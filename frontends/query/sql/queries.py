@@ -13,7 +13,7 @@ from lineagec.compiler.model.names import Names
 from lineagec.compiler.model.scaled import Scaled
 from lineagec.compiler.options import option
 from lineagec.frontends.analysis.topk import Selection, select_known
-from lineagec.frontends.ground import Grounding, Sort, Value, Workspace, argument_types, output_cell, output_column
+from lineagec.frontends.ground import Grounding, Sort, Value, Workspace, argument_sorts, output_cell, output_column
 from lineagec.frontends.language import (
     Asked,
     Atom,
@@ -33,7 +33,7 @@ from lineagec.frontends.language import (
     variables_in,
 )
 from lineagec.frontends.language.sql import PROBABILITY, Parameters, Schema, Statement, read_statement, view_clauses
-from lineagec.frontends.store import Relation, Store
+from lineagec.frontends.store import Relation, Spellings, Store
 
 from ..answers import Answers
 from ..deferred import Deferred, grounded_later
@@ -103,15 +103,16 @@ class SqlQueries:
     def _catalog(self, views: Mapping[str, str], open_views: Set[str] = frozenset()) -> Schema:
         """`open_views` are being translated, so a predicate that they read must get its types without them."""
 
-        def types_of(predicate: Predicate) -> list[str]:
+        def arguments_of(predicate: Predicate) -> list[tuple[str, Spellings]]:
             atom = Atom.general(predicate, Place(Source(f"the predicate {predicate}", ""), 0))
             target = Target(str(predicate), atom, tuple(variables_in(atom)), atom.place)
-            return argument_types(self.with_views(target, views, open_views), self._store, target)
+            sorts = argument_sorts(self.with_views(target, views, open_views), self._store, target)
+            return [(sort.sql_type, sort.spellings) for sort in sorts]
 
         if unread := self._program().unread:
             raise Error(f"{unread}; SQL cannot be used with a program that needs Prolog")
         definitions = Definitions(self._program(), self._store.relations)
-        return Schema(self._store.connection.cursor(), definitions, views, types_of)
+        return Schema(self._store.connection.cursor(), definitions, views, arguments_of)
 
     def _read(
         self, text: str, parameters: Parameters, origin: str, sampled: bool, timing: Timing
@@ -163,7 +164,8 @@ class SqlQueries:
         # A statement speaks of the rows of a table only if they are certain or have a time.
         tables = store.relations.values()
         versions = tuple(t.history_version if t.uncertain and not t.time else t.rows_version for t in tables)
-        defined = store.rules, tuple(store.views.items()), id(program), versions
+        spellings = tuple(column.spellings for table in tables for column in table.columns)
+        defined = store.rules, tuple(store.views.items()), id(program), versions, spellings
         key = (text, origin, sampled, when, defined) if not parameters else None
         if (statement := self._statements.get(key)) is None:
             statement = read_statement(text, self._catalog(store.views), parameters, origin, sampled, when)

@@ -1,0 +1,105 @@
+"""3.1 in one text file never meets 3.10 in another as equal, unless the user says that both are numbers."""
+
+import pytest
+from hypothesis import given, settings, strategies as st
+
+import lineagec as lc
+
+TWINS = r"3\.10? in \S+ would match 3\.10? .*--text"
+RULES = """c(V) :- a(_, V). d(V) :- b(_, V). not_d(V) :- \\+ b(_, V). large(V) :- V > 3.
+    either(V) :- a(_, V). either(V) :- b(_, V). loop(V) :- a(_, V). loop(V) :- back(V). back(V) :- loop(V) ; d(V)."""
+
+
+def write(path, cells, p=0.5):
+    path.write_text("k,v,p\n" + "".join(f"{k},{cell},{p}\n" for k, cell in enumerate(cells)))
+    return path
+
+
+def database(folder, a=("3.1", "3.9"), b=("3.10", "3.9"), p=0.5, **options):
+    db = lc.Database()
+    db.add_table("a", write(folder / "a.csv", a, p), **options)
+    db.add_table("b", write(folder / "b.csv", b, p), **options)
+    db.add_rules(RULES)
+    db.add_view("seen", "SELECT v AS w FROM b")
+    return db
+
+
+@pytest.fixture(scope="module", params=[0.5, 1], ids=["uncertain", "certain"])
+def db(request, tmp_path_factory):
+    return database(tmp_path_factory.mktemp("twins"), p=request.param)
+
+
+@pytest.mark.parametrize(
+    "goal",
+    [
+        *(f"a(_, V), {other}" for other in ("b(_, V)", "d(V)", "not_d(V)", "\\+ b(_, V)", "seen(V)", "b(_, W), V = W")),
+        *("c(V), b(_, V)", "a(_, '3.10')", "either(V)", "loop(V)", "a(_, V) ; b(_, V)", "a(_, V), b(_, W), V \\= W"),
+        "a(_, V), b(_, W), [V] = [W]",
+    ],
+)
+def test_rules_refuse_twins(db, goal):
+    with pytest.raises(lc.Error, match=TWINS):
+        db.query(goal)
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        *(f"SELECT a.k FROM a {join}" for join in ("JOIN b ON a.v = b.v", "LEFT JOIN b USING (v)", "NATURAL JOIN b")),
+        "SELECT 1 FROM a, b WHERE a.v::VARCHAR IS DISTINCT FROM b.v::VARCHAR",
+        "SELECT 1 FROM a, b WHERE (a.k, a.v) = (b.k, b.v)",
+        "SELECT k FROM a WHERE v NOT IN (SELECT v FROM b)",
+        "SELECT k FROM a WHERE v IN ('2.5', '3.10')",
+        "SELECT k FROM a x WHERE EXISTS (FROM b WHERE v = x.v)",
+        "SELECT k FROM a WHERE v = (SELECT min(v) FROM b)",
+        "SELECT coalesce(a.v, b.v) FROM a FULL JOIN b USING (k)",
+        "FROM a UNION FROM b",
+        "SELECT v FROM a EXCEPT SELECT * EXCLUDE (k) FROM b",
+        "SELECT v, k FROM a UNION BY NAME FROM b",
+        "WITH t(x, y) AS (FROM b) SELECT x FROM (SELECT v AS z FROM a) JOIN t ON y = z",
+        "WITH RECURSIVE r(x) AS (SELECT v FROM a UNION SELECT v FROM r, b WHERE x < v) FROM r",
+        "SELECT k FROM a JOIN seen ON w = v",
+        "SELECT k FROM a JOIN d t(x) ON x = a.v",
+    ],
+)
+def test_sql_refuses_twins(db, query):
+    with pytest.raises(lc.Error, match=TWINS):
+        db.sql(query)
+
+
+def test_columns_that_do_not_meet_are_no_error(db):
+    assert len(db.query("a(_, V), b(_, W), V < W, a(_, 3.10), b(_, '3.9')")) == 1
+    assert len(db.query("a(K, V), b(K, W), large(V), large(W), M is max(V, W), V =:= W")) == 2
+    assert len(db.sql("SELECT a.v, b.v FROM a JOIN b USING (k) WHERE a.v <= b.v AND a.v + 0 = b.v")) == 2
+    assert len(db.sql("SELECT 1 FROM a, b, b c WHERE (a.v, b.v) = (a.v, c.v)")) == 1
+
+
+@pytest.mark.parametrize(("kind", "found"), [("text", ["3.9"]), ("float", ["3.1", "3.9"])])
+def test_a_declared_kind_decides(tmp_path, kind, found):
+    db = database(tmp_path, types={"v": kind})
+    assert list(db.query("a(_, V), b(_, V)").to_dict()) == found
+    assert sorted(db.sql("SELECT v FROM a JOIN b USING (v)").to_dict()) == found
+
+
+def test_later_rows_are_checked_too(tmp_path):
+    db, join = database(tmp_path, b=["2.5"]), "SELECT v FROM a JOIN b USING (v)"
+    for change in db.insert, db.delete:
+        with pytest.raises(lc.Error, match=TWINS):
+            change("a", write(tmp_path / "new.csv", ["3.10"]))
+    assert len(db.sql(join)) == 0
+    db.insert("b", tmp_path / "new.csv")
+    with pytest.raises(lc.Error, match=TWINS):
+        db.sql(join)
+
+
+@settings(max_examples=25)
+@given(st.lists(st.sampled_from(["{}", "{:.2f}", "{:.3f}", "{:#.4g}"]), min_size=2, max_size=2), st.booleans())
+def test_long_columns_join_only_cells_that_are_spelt_alike(tmp_path_factory, formats, both_long):
+    a = [formats[0].format(n / 100) for n in range(1, 1200) if n % 100]
+    b = [formats[1].format(n / 100) for n in range(1, 1200, 1 if both_long else 13) if n % 100]
+    db = database(tmp_path_factory.mktemp("long"), a, b)
+    try:
+        assert len(db.query("a(_, V), b(_, V)")) == len(set(a) & set(b))
+    except lc.Error as error:
+        assert "--type a.v=float" in str(error)
+        assert formats[0] != formats[1] or "g" in formats[0]
