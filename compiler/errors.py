@@ -57,5 +57,8 @@ class BudgetError(Error):
         return (f"unfinished: {name}" for name in self.unfinished)
 
 
-def sum_in_doubt(why: str) -> Error:
-    return Error(f"{why}; if each answer is to count once, pass per_answer=True")
+class SumInDoubt(Error):
+    """Rows with equal amounts may have become one answer."""
+
+    def __str__(self) -> str:
+        return f"{super().__str__()}; if each answer is to count once, pass per_answer=True"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 from problog.errors import ProbLogError
-from problog.logic import Term, is_ground, term2str
+from problog.logic import Clause, Term, is_ground, term2str
 
 from lineagec.compiler.errors import Error
 from lineagec.compiler.model.builder import Builder
@@ -79,6 +79,7 @@ class Grounder:
 
     def ground_decisions(self) -> tuple[Grounding, Floats, Ints]:
         """An answer for each utility, the amounts, and `Coins.alternatives` for the decisions among the tuples."""
+        self._refuse_merged_amounts()
         found = []
         for goal, amount in dict.fromkeys(self._facts("utility", 2)):
             try:
@@ -93,6 +94,22 @@ class Grounder:
         names, nodes, amounts = zip(*found, strict=True)
         grounding, coins = self._finish(Asking({"answer": as_text(names)}, list(nodes), [True] * len(nodes)), None)
         return grounding, np.array(amounts), coins.alternatives
+
+    def _refuse_merged_amounts(self) -> None:
+        """Equal amounts that a rule reads from different rows would make one utility."""
+        index = self._clauses.find(Term("utility", None, None))
+        for clause in map(self._clauses.to_clause, () if index is None else self._clauses.get_node(index).children):
+            if isinstance(clause, Clause) and not clause.head.args[1].is_ground():
+                clauses = self._clauses.extend()
+                head = Term("$utility", *clause.head.args, *clause.body.variables())
+                clauses.add_clause(head << clause.body)
+                groundings = self._engine.query(clauses, head.with_args(*[None] * head.arity))
+                for (goal, amount), count in Counter(tuple(each)[:2] for each in groundings).most_common(1):
+                    if count > 1:
+                        raise self._clauses.place(goal).error(
+                            f"utility({goal}, {amount}) is derived {count} times, and would count once; to count each, "
+                            f"keep in {goal.functor} a column that tells them apart, such as an id"
+                        )
 
     def _facts(self, name: str, arity: int) -> list[tuple[Any, ...]]:
         return [tuple(each) for each in self._engine.query(self._clauses, Term(name, *[None] * arity))]

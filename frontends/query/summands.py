@@ -14,7 +14,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lineagec.compiler.errors import sum_in_doubt
+from lineagec.compiler.errors import SumInDoubt
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.names import Names
 from lineagec.frontends.ground import VALID, ground
@@ -29,6 +29,7 @@ from lineagec.frontends.language import (
     Or,
     Predicate,
     Program,
+    Ranks,
     Target,
     Timing,
     Variable,
@@ -56,10 +57,10 @@ class Summands:
     def of_column(self, lineage: Lineage, heading: str) -> Lineage:
         """The lineage with an answer for each row that supplies the column."""
         with self._reading() as definitions:
+            goal, keys = self._refuse_doubts(definitions, [heading], heading)
             if not self.target.is_written:
                 self._refuse_merged_rows(definitions, heading)
                 return lineage
-            goal, keys = self._refuse_doubts(definitions, [heading], heading)
             if not set(keys) - set(self.target.shown):
                 return lineage
             counted = self._ground(definitions, goal, keys)
@@ -71,7 +72,7 @@ class Summands:
         """Refuse an array that may be meant for each row, as one that was computed from these columns would be."""
         with self._reading() as definitions:
             self._refuse_merged_rows(definitions, "value")
-            if self.target.is_written and headings:
+            if headings:
                 self._refuse_doubts(definitions, headings, " or ".join(headings))
 
     @contextmanager
@@ -80,11 +81,11 @@ class Summands:
         with self.store.reading():
             read = rules_of(self.program)  # A text that failed to be added may have been read into the program.
             if not self.dependencies.same_values() or read != self.store.rules[: len(read)]:
-                raise sum_in_doubt(f"a sum reads the rows of {text}, which have changed since it was asked; ask again")
+                raise SumInDoubt(f"a sum reads the rows of {text}, which have changed since it was asked; ask again")
             try:
                 yield Definitions(self.program, self.store.relations, self.target)
             except MayNeedProlog:
-                raise sum_in_doubt(
+                raise SumInDoubt(
                     f"{text} needs Prolog or bound arguments, so it is unknown how many rows gave each answer; "
                     "name in the goal a column that tells the rows apart"
                 ) from None
@@ -92,17 +93,19 @@ class Summands:
     def _refuse_doubts(self, definitions: Definitions, headings: list[str], name: str) -> tuple[Goal, list[Variable]]:
         """If there is none, give the goal with keys for the rows that supply these columns."""
         target, names = self.target, {heading.lower() for heading in headings}
-        amounts = {variable for variable in target.shown if variable.name.lower() in names}
-        views = {view.predicate: view for view, _ in _unfoldings(definitions, target.goal, amounts)}
-        for view in views.values():
-            if definitions.is_recursive(view.predicate):  # Rows may merge at any depth, so check all of its atoms.
-                atom = Atom.general(view.predicate, view.place)
-                columns = dict(zip(variables_in(atom), view.arguments, strict=True))
-                whole = replace(self, target=Target(str(view), atom, tuple(columns), view.place), among=None)
-                whole._refuse_merges(
-                    definitions, {key for key in columns if columns[key] in amounts} or {*columns}, name
-                )
-        return self._refuse_merges(definitions, amounts, name)
+        amounts = {each for each, column in zip(target.shown, target.columns, strict=True) if column.lower() in names}
+        try:
+            for goal, shown, inner in _checked_whole(definitions, target.goal, amounts, set()):
+                asked = replace(target, goal=goal, shown=shown, headings=tuple(each.name for each in shown))
+                whole = replace(self, target=asked, among=None)
+                keyed, keys = whole._refuse_merges(definitions, inner, name)
+                if whole._merges(definitions, keyed, [*shown], keys):
+                    raise self._equal_rows(name)
+            return self._refuse_merges(definitions, amounts, name)
+        except SumInDoubt:
+            if target.is_written:
+                raise
+            raise self._equal_rows(name) from None  # The user has never seen the rules that stand for SQL.
 
     def _refuse_merges(
         self, definitions: Definitions, amounts: set[Variable], name: str
@@ -117,18 +120,21 @@ class Summands:
         target = self.target
         goal, keys = _with_row_keys(definitions, target.goal, set(variables_in(target.goal)))
         if self._merges(definitions, goal, [*target.shown], keys):
-            in_rules = "sum a column by its name, or name each _ and keep a key"
-            in_sql = f"select expected(sum({heading})) or sum({heading}), or a column"
-            raise sum_in_doubt(
-                f"equal rows of the query are one answer, so their {heading} would count once; "
-                f"{in_rules if target.is_written else in_sql} that tells the rows apart"
-            )
+            raise self._equal_rows(heading)
+
+    def _equal_rows(self, heading: str) -> SumInDoubt:
+        in_rules = "sum a column by its name, or name each _ and keep a key"
+        in_sql = f"select expected(sum({heading})) or sum({heading}), or a column"
+        return SumInDoubt(
+            f"equal rows of the query are one answer, so their {heading} would count once; "
+            f"{in_rules if self.target.is_written else in_sql} that tells the rows apart"
+        )
 
     def _merges(self, definitions: Definitions, goal: Goal, keys: list[Variable], more: list[Variable]) -> bool:
         """Whether some groundings differ in `more` and agree in `keys`."""
         if not set(more) - set(keys):
             return False
-        few, many = (_count(self._ground(definitions, goal, each).answers) for each in (keys, [*keys, *more]))
+        few, many = (_count(self._answers(definitions, goal, each)) for each in (keys, [*keys, *more]))
         return many > few
 
     def _refuse_other_merges(
@@ -136,7 +142,7 @@ class Summands:
     ) -> None:
         for atom in conjuncts(goal):
             if self._merges(definitions, goal, keys, bound_by(atom)):
-                raise sum_in_doubt(
+                raise SumInDoubt(
                     f"{atom} holds in several ways for one {heading}; to count each, name the columns that it hides, "
                     "and to count one, move it into a rule whose head leaves them out"
                 )
@@ -144,7 +150,7 @@ class Summands:
             keyed, more = _with_row_keys(definitions, body, amounts)
             if self._merges(definitions, keyed, keys, more):
                 sources = " and ".join(_with_columns(definitions, atom) for atom in _suppliers(body, amounts))
-                raise sum_in_doubt(
+                raise SumInDoubt(
                     f"the rules for {view.predicate} merge rows that have equal values of {heading}, so the sum would "
                     f"count them once; keep in their head the columns that tell apart the rows of {sources}"
                 )
@@ -153,21 +159,32 @@ class Summands:
         self, definitions: Definitions, goal: Goal, keys: list[Variable], amounts: set[Variable], heading: str
     ) -> None:
         """Two facts or two tables that give the same answer may or may not speak of the same amount."""
+
+        def count_rows(cases: list[Goal]) -> int:
+            keyed = (_with_row_keys(definitions, case, amounts) for case in cases)
+            found = (self._answers(definitions, case, [*keys, *more]) for case, more in keyed)
+            return len(np.unique(np.concatenate([_facts(each, each.columns).text for each in found])))
+
         for body in goal, *(body for _, body in _unfoldings(definitions, goal, amounts)):
             for part in _suppliers(body, amounts):
                 if isinstance(part, Atom) and (fact := _repeated_fact(definitions, part.predicate)):
-                    raise sum_in_doubt(
+                    raise SumInDoubt(
                         f"{fact} is stated twice, which makes one fact, so its {heading} would count once; "
                         "give the facts an argument that tells them apart, or state it once"
                     )
-                if len(unions := _by_source(_cases(definitions, body, part), amounts)) > 1:
-                    whole, *each = (self._ground(definitions, one, keys).answers for one in (Or(unions), *unions))
-                    if sum(map(_count, each)) > _count(whole):
-                        raise sum_in_doubt(
-                            f"the alternatives for {part.predicate if isinstance(part, Atom) else heading} give equal "
-                            f"answers from different rows, so their {heading} would count once; keep a column that "
-                            "tells them apart"
-                        )
+                unions = _by_source(_cases(definitions, body, part), amounts)
+                cases = tuple(case for union in unions for case in union)
+                if len(cases) > 1 and sum(map(count_rows, unions)) > _count(
+                    self._answers(definitions, Or(cases), keys)
+                ):
+                    raise SumInDoubt(
+                        f"the alternatives for {part.predicate if isinstance(part, Atom) else heading} give equal "
+                        f"answers from different rows, so their {heading} would count once; keep a column that "
+                        "tells them apart"
+                    )
+
+    def _answers(self, definitions: Definitions, goal: Goal, keys: list[Variable]) -> Names:
+        return self._ground(definitions, goal, keys).answers
 
     def _ground(self, definitions: Definitions, goal: Goal, keys: list[Variable]) -> Lineage:
         target = self.target
@@ -224,6 +241,30 @@ def _unfoldings(
                 yield from _unfoldings(definitions, unfolded, amounts, above | {atom.predicate})
 
 
+def _checked_whole(
+    definitions: Definitions, goal: Goal, amounts: set[Variable], seen: set[Predicate]
+) -> Iterator[tuple[Goal, tuple[Variable, ...], set[Variable]]]:
+    """A goal, its columns and its amounts for each supplier that unfolding cannot follow to its rows.
+
+    Those are recursions, atoms with an interval, and ranks. Their rows may merge anywhere, so all of them are checked.
+    """
+    for body in goal, *(body for _, body in _unfoldings(definitions, goal, amounts)):
+        for atom in _suppliers(body, amounts):
+            if not isinstance(atom, Atom) or atom.predicate in seen:
+                continue
+            clauses = [clause for clause, _ in definitions.clauses.get(atom.predicate, ())]
+            wholes = [(each.heads[0].atom, each.body) for each in clauses if isinstance(each.reduction, Ranks)]
+            if (atom.interval and not definitions.is_table(atom.predicate)) or definitions.is_recursive(atom.predicate):
+                wholes = wholes or [(general := Atom.general(atom.predicate, atom.place), general)]
+            for head, whole in wholes:
+                seen.add(atom.predicate)
+                shown = tuple(each for each in variables_in(head) if each in bound_by(whole))
+                passed = {own for own, term in zip(head.arguments, atom.arguments, strict=True) if term in amounts}
+                inner = {each for each in shown if each in passed or not passed}
+                yield whole, shown, inner
+                yield from _checked_whole(definitions, whole, inner, seen)
+
+
 def _cases(definitions: Definitions, goal: Goal, supplier: Atom | Or) -> list[Goal]:
     """The goal with each of the supplier's rules or alternatives in its place."""
     bodies: Iterable[Goal] = ()
@@ -234,8 +275,8 @@ def _cases(definitions: Definitions, goal: Goal, supplier: Atom | Or) -> list[Go
     return [And((*(part for part in conjuncts(goal) if part != supplier), body)) for body in bodies]
 
 
-def _by_source(cases: list[Goal], amounts: set[Variable]) -> tuple[Goal, ...]:
-    """A union of the cases that take their amounts from the same rows, for each such set of rows."""
+def _by_source(cases: list[Goal], amounts: set[Variable]) -> list[list[Goal]]:
+    """The cases that take their amounts from the same rows, for each such set of rows."""
     unions: dict[frozenset[object], list[Goal]] = {}
     for case in cases:
         source = frozenset(
@@ -245,7 +286,7 @@ def _by_source(cases: list[Goal], amounts: set[Variable]) -> tuple[Goal, ...]:
         )
         if source:
             unions.setdefault(source, []).append(case)
-    return tuple(Or(tuple(union)) for union in unions.values())
+    return list(unions.values())
 
 
 def _repeated_fact(definitions: Definitions, predicate: Predicate) -> str | None:

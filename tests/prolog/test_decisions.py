@@ -93,3 +93,11 @@ def test_programs_without_decisions_or_utilities():
 def test_a_decision_with_a_body_is_named_by_its_atom():
     found = decide("?::go. ?::walk; ?::ride :- go. utility(walk, 1). utility(ride, 3).")
     assert found.to_dict() == {"go": True, "walk": False, "ride": True}
+
+
+def test_equal_amounts_from_different_rows_are_not_counted_once():
+    rows = "?::visit. order(1, a, 100). order(2, a, 100). "
+    with pytest.raises(lc.Error, match="derived 2 times"):
+        decide(rows + "buys(a) :- visit. utility(buys(C), V) :- order(_, C, V).")
+    keyed = "buys(I) :- visit, order(I, _, _). utility(buys(I), V) :- order(I, _, V)."
+    assert decide(rows + keyed + " utility(visit, -5) :- order(_, _, _).").expected_utility == 195

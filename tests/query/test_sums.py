@@ -156,3 +156,27 @@ def test_the_values_of_a_large_count_can_be_summed():
     db = lc.Database()
     db.add_table("t", {"id": range(60), "p": [0.5] * 60})
     assert db.sql("SELECT count(*) AS n FROM t").expected_sum("n")["expected_sum"] == pytest.approx([30])
+
+
+@pytest.mark.parametrize("when", ["@2", "@[S, E)", "@sometime[0, 9)"])
+def test_a_time_does_not_hide_merged_rows(when):
+    db = lc.Database()
+    db.add_table("rent", {"id": [1, 2], "amount": [5, 5], "valid_from": [0, 0], "valid_to": [4, 4], "p": [0.5] * 2})
+    db.add_rules("due(A) :- rent(_, A). kept(I, A) :- rent(I, A).")
+    with pytest.raises(lc.Error, match=r"rent\(id, amount\)"):
+        db.query(f"due(A){when}").expected_sum("A")
+    assert db.query(f"kept(_, A){when}").expected_sum("A")["expected_sum"] == pytest.approx([5])
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "SELECT {} FROM sale WHERE id = 1 UNION ALL SELECT {} FROM sale WHERE id = 2",
+        "SELECT {} FROM (SELECT {} FROM sale ORDER BY id LIMIT 2) t WHERE amount > 7 AND amount < 101",
+    ],
+)
+def test_parts_of_sql_do_not_hide_merged_rows(db, rows):
+    db.delete("sale", {"id": [3, 4, 5]})
+    with pytest.raises(lc.Error, match=r"expected\(sum\(amount\)\)"):
+        db.sql(rows.replace("{}", "amount")).expected_sum("amount")
+    assert db.sql(rows.replace("{}", "id, amount")).expected_sum("amount")["expected_sum"] == pytest.approx([75])

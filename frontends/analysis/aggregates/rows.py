@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lineagec.compiler.errors import Error, sum_in_doubt
+from lineagec.compiler.errors import Error, SumInDoubt
 from lineagec.compiler.limits import LimitOptions, limited
 from lineagec.compiler.model.cone import cone_of
 from lineagec.compiler.model.lineage import Lineage
@@ -36,7 +36,7 @@ def rows_to_sum(source: Any, lineage: Lineage, given: Given, of: str | ArrayLike
     if counted is source.lineage or (len(counted.roots) == len(source.lineage.roots) and not in_pieces):
         return lineage
     if in_pieces and hasattr(source, "origin") and source.origin.selective:
-        raise sum_in_doubt(f"these are only some pieces of time, in which equal values of {of} may merge; sum them all")
+        raise SumInDoubt(f"these are only some pieces of time, in which equal values of {of} may merge; sum them all")
     if given:
         raise Error(f"some answers stand for several rows; in place of {option('given')}, add evidence to the rules")
     return counted
@@ -59,11 +59,11 @@ def _columns_behind(answers: Names, of: str | ArrayLike) -> list[str]:
 def _refuse_unknown_rows(lineage: Lineage, headings: list[str]) -> None:
     """With no database to ask, only an answer that has one derivation is known to be one row."""
     if lineage.omits_certain_rows:
-        raise sum_in_doubt(
+        raise SumInDoubt(
             "this lineage does not show how many rows gave each answer; sum what db.query or db.ground returns"
         )
     if headings and not isinstance(lineage, Network) and _has_disjunction(lineage):
-        raise sum_in_doubt(
+        raise SumInDoubt(
             f"some answers have several derivations, which may be rows with equal values of {' or '.join(headings)}; "
             "keep among the key columns one that tells such rows apart, such as their id"
         )
