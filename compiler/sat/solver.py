@@ -17,7 +17,6 @@ from lineagec.compiler.model.literals import FIRST_LEAF, Bools, Ints, as_ints
 from lineagec.compiler.model.names import Names
 from lineagec.compiler.model.tuples import Tuples
 from lineagec.kernels.base.budget import Budget
-from lineagec.kernels.base.graph import Graph
 
 SOLVER = "minisat22"  # It looks at its budget at each decision. Glucose waits for a restart, which can take seconds.
 _PROPAGATIONS_BETWEEN_CHECKS = 1_000_000  # Fewer would stop sooner, and restart the solver's search more often.
@@ -56,12 +55,7 @@ class Cnf:
 
 def clauses_of(lineage: Lineage, literals: ArrayLike) -> Cnf:
     """Encode what these literals of the lineage reach, with at most one tuple of each group present."""
-    return encode(lineage.tuples, lineage.graph, literals)
-
-
-def encode(tuples: Tuples, graph: Graph, literals: ArrayLike) -> Cnf:
-    """`clauses_of` for any graph of conjunctions."""
-    cone = cone_of(tuples, graph, literals)
+    cone = cone_of(lineage.tuples, lineage.graph, literals)
     kinds, offsets, inputs = cone.graph.arrays()
     gates = np.arange(len(kinds), dtype=np.int32) + (cone.graph.first_gate - 1)
     false = cone.graph.first_gate - 1 + len(kinds)

@@ -12,7 +12,7 @@ import numpy as np
 from lineagec.compiler.limits import current
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import Bools
-from lineagec.compiler.sat.solver import SOLVER, encode
+from lineagec.compiler.sat.solver import SOLVER, clauses_of
 from lineagec.compiler.worlds import Costs
 
 # RC2 subtracts weights, which is exact only for integers. This many units resolve costs far below `LEAST_COST`.
@@ -84,7 +84,7 @@ def cheapest(lineage: Lineage, costs: Costs, minimal: bool, allowance: Allowance
 
     count = len(lineage.tuples)
     variables = np.arange(1, count + 1)
-    clauses = encode(lineage.tuples, lineage.graph, np.append(lineage.roots, 2 * (variables + 1)))
+    clauses = clauses_of(lineage, np.append(lineage.roots, 2 * (variables + 1)))
     allowance.spend(_WORK_A_CLAUSE * (len(clauses) + count))
     formula = WCNF()
     formula.nv, formula.hard = clauses.count, [*clauses, [int(clauses.roots[0])]]
