@@ -43,8 +43,7 @@ class Schema:
 
     def table(self, predicate: Predicate) -> Relation | None:
         """The table, if it is all that defines the predicate."""
-        alone = predicate not in self.definitions.clauses and predicate not in self.definitions.listed
-        return self.definitions.tables.get(predicate) if alone else None
+        return self.definitions.tables[predicate] if self.definitions.is_table(predicate) else None
 
     def arguments(self, predicate: Predicate) -> Sequence[tuple[str, Spellings]]:
         if table := self.table(predicate):

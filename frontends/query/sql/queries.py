@@ -153,8 +153,7 @@ class SqlQueries:
         for target in statement.target, *(each.rows for each in measures):
             definitions = self._definitions(target)
             for each in sorted(definitions.temporal and definitions.temporal & definitions.reached(target.goal)):
-                is_table = each not in definitions.clauses and each not in definitions.listed
-                found += [] if each.role else [definitions.tables[each] if is_table else None]
+                found += [] if each.role else [definitions.tables[each] if definitions.is_table(each) else None]
         return list(dict.fromkeys(found))
 
     def _statement(
