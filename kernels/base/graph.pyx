@@ -8,24 +8,17 @@ cimport cython
 from libc.string cimport memcmp
 from libcpp.algorithm cimport sort
 
-from .common cimport AND, FALSE, FIRST_LEAF, MAX_NODES, TRUE, fill, hash_of, make_room, prefetch, shrink
+from .common cimport AND, FALSE, FIRST_LEAF, MAX_NODES, TRUE, fill, hash_of, prefetch, shrink
+from .growth cimport ask_for_room, before_growing
 from .views cimport view_of
 
 import numpy as np
 
-from .interrupts import allow_interrupts, on_growth
+from .interrupts import allow_interrupts
 
 cdef enum:
     BATCH = 64  # The table slots of this many gates are fetched together, which hides cache misses.
     SIGNAL_MASK = (1 << 18) - 1  # Ctrl-C is looked for once in this many steps, since that takes the GIL.
-    LARGE_GROWTH = 1 << 24  # Growing by fewer bytes cannot overrun a budget by much, and so does not take the GIL.
-
-
-cdef int before_growing(size_t size) except -1 nogil:
-    if size >= LARGE_GROWTH:
-        with gil:
-            on_growth.get()(size)
-    return 0
 
 
 cdef int32_t normalise(int32_t* inputs, int32_t count) noexcept nogil:
@@ -183,11 +176,9 @@ cdef class Graph:
         if self.end() + gates >= MAX_NODES or self.inputs.size() + edges >= 2 * <size_t>MAX_NODES:
             with gil:
                 raise MemoryError("a graph holds at most 2^30 nodes and 2^31 edges")
-        if self.inputs.size() + edges > self.inputs.capacity():
-            before_growing(4 * (self.inputs.size() + edges))
-        make_room(self.kinds, self.kinds.size() + gates)
-        make_room(self.offsets, self.offsets.size() + gates)
-        make_room(self.inputs, self.inputs.size() + edges)
+        ask_for_room(self.kinds, self.kinds.size() + gates)
+        ask_for_room(self.offsets, self.offsets.size() + gates)
+        ask_for_room(self.inputs, self.inputs.size() + edges)
         return 0
 
     cdef int32_t append(self, uint8_t kind, const int32_t* inputs, int32_t count) except -1 nogil:

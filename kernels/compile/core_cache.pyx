@@ -5,9 +5,9 @@ cimport cython
 from ..base.common cimport AND, FIRST_LEAF
 from ..methods.handover cimport is_worth_moving, move_gates
 
-cdef enum:
-    TEMPLATE_SHARE = 16  # of the memory allowed
-    LARGE = 1 << 16  # gates
+cdef enum:  # The sizes and limits are estimates, unless a reason fixes them.
+    TEMPLATE_SHARE = 16  # Templates may take one part in so many of the memory. More of them spare more compiling.
+    LARGE = 1 << 16  # A circuit of more gates keeps its own graph, which saves copying it among the templates.
 
 
 @cython.final

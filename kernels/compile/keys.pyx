@@ -12,11 +12,11 @@ from ..base.budget cimport Budget, spend
 from ..base.common cimport FIRST_LEAF, Bytes, Ints, Longs, fill, to_array
 from ..base.graph cimport Graph
 
-cdef enum:
+cdef enum:  # The sizes and limits are estimates, unless a reason fixes them.
     # Pairs are listed one by one, which takes a few milliseconds for a key of this size. Where a larger one occurs the
     # search ends, as elimination takes its chain of conditions in linear time.
     LARGEST_KEY = 256
-    MOST_PAIRS = 1 << 24
+    MOST_PAIRS = 1 << 24  # The search also ends at this many pairs in all, which bounds its memory.
     SEEDS = 4  # A tuple's key is grown from this many of its rivals, as some may lie in other keys. It is an estimate.
 
 

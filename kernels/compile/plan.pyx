@@ -13,6 +13,7 @@ from libcpp.algorithm cimport sort
 
 from ..base.common cimport fill, to_array
 from ..base.graph cimport group_by_key
+from ..base.growth cimport before_growing
 from .independence cimport keep_independent
 from .modules cimport find_modules
 from .separation cimport find_separated
@@ -20,6 +21,7 @@ from .separation cimport find_separated
 cdef enum:
     ROOT = 1  # Being a root counts 1 in `uses`, and each use by a gate counts 2.
     SHARED = 3
+    BYTES_PER_NODE = 30  # The arrays that a search for sharing holds at once take at least this much.
     # The next three values are estimates, and change only time and size.
     SMALL = 8  # A gate with no more leaves than this is cheaper to compile again than to share.
     LONG_WALK = 8  # If checking independence would walk this far for each edge, separated gates are found first.
@@ -48,6 +50,7 @@ cdef class Plan:
                 self.roots.push_back(roots[node])
             self.job_offsets.push_back(0)
             if self.count_uses():
+                before_growing(BYTES_PER_NODE * <size_t>graph.end())
                 fill(self.variable, graph.end(), -1)
                 for node in range(graph.first_gate):
                     self.variable[node] = node
@@ -153,6 +156,7 @@ cdef class Plan:
         cdef int32_t first = self.graph.first_gate, end = self.graph.end(), node
         cdef Bytes separated, on_the_way
         cdef double walk = 0
+        before_growing(3 * sizeof(int32_t) * end)  # Either search takes three more arrays, or more.
         for node in range(first, end):
             if candidates[node]:
                 walk += self.size[node] - self.size[self.heaviest[node]]

@@ -10,10 +10,14 @@ cimport cython
 from libcpp.algorithm cimport stable_sort
 
 from ..base.common cimport FALSE, FIRST_LEAF, UNDEFINED, fill, find_root, prefetch, unite
+from ..base.growth cimport ask_for_room, before_growing
 from ..methods.subformula cimport known_literal
 
 cdef enum:
     FACTOR, ALL, ANY  # actions
+
+cdef enum:
+    BYTES_PER_TERM = 24  # This is its place in `terms`, `moved`, `parts` and `sizes`.
 
 cdef enum:
     # These values are estimates.
@@ -37,6 +41,8 @@ cdef class ReadOnce:
         cdef int32_t* number
         self.literals.clear()
         self.terms.clear()
+        if <size_t>count > self.terms.capacity():
+            before_growing(count * <size_t>BYTES_PER_TERM)
         for i in range(count):
             if i + 2 * AHEAD < count and source.is_gate(conjuncts[i + AHEAD]):
                 prefetch(&source.offsets[(conjuncts[i + 2 * AHEAD] >> 1) - source.first_gate])
@@ -45,6 +51,7 @@ cdef class ReadOnce:
             if known_literal(source, known, node) >= 0:
                 self.literals.push_back(conjuncts[i] ^ 1)
             elif conjuncts[i] & 1:
+                ask_for_room(self.literals, self.literals.size() + source.arity(node))
                 for j in range(source.arity(node)):
                     literal = source.inputs_of(node)[j]
                     if source.is_gate(literal) and known_literal(source, known, literal >> 1) < 0:
@@ -53,7 +60,7 @@ cdef class ReadOnce:
             else:
                 return False
             self.terms.push_back(Term(start, self.literals.size()))
-        self.numbers.clear(count + count // 2)
+        self.numbers.clear(min(count + count // 2, source.first_gate))
         self.leaves.assign(FIRST_LEAF, FALSE)
         self.leaves[1] = UNDEFINED
         count = self.literals.size()
@@ -200,6 +207,7 @@ cdef class ReadOnce:
         """Number literals and leaves in the order of the terms that are left, so each part is close in memory."""
         cdef Term* terms = self.terms.data()
         cdef int32_t i, j, literal, used = 0, leaf_count = FIRST_LEAF
+        ask_for_room(self.copied, self.literals.size())
         self.copied.resize(self.literals.size())
         for i in range(count):
             prefetch(&self.literals[terms[min(i + AHEAD, count - 1)].start])
@@ -298,6 +306,8 @@ cdef class ReadOnce:
         self.links.clear()
         self.holders.clear()
         for i in range(start, stop):
+            ask_for_room(self.links, self.links.size() + self.terms[i].stop - self.terms[i].start)
+            ask_for_room(self.holders, self.holders.size() + self.terms[i].stop - self.terms[i].start)
             for j in range(self.terms[i].start, self.terms[i].stop):
                 variable = 2 * self.variable[self.literals[j] >> 1]
                 if self.marks[variable] != self.clock:

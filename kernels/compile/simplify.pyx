@@ -12,9 +12,9 @@ from libcpp.algorithm cimport sort
 from ..base.common cimport AND, FALSE, FIRST_LEAF, TRUE
 from ..methods.subformula cimport Known
 
-cdef enum:
-    LEAST_GAIN = 128  # a round must remove one edge in this many
-    MOST_ROUNDS = 12
+cdef enum:  # The sizes and limits are estimates, unless a reason fixes them.
+    LEAST_GAIN = 128  # A round must remove one edge in this many, or it is the last.
+    MOST_ROUNDS = 12  # More rounds may shrink the formula further, and each copies all of it.
 
 
 @cython.final

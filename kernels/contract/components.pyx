@@ -18,16 +18,16 @@ from .variables cimport Variables
 
 import numpy as np
 
-cdef enum:
+cdef enum:  # The sizes and limits are estimates, unless a reason fixes them.
     # The other methods take some hundreds of nanoseconds for a literal at their best, and a cell takes about one. So
     # work of this much for each literal is never a loss, whether it is planning or arithmetic.
     WORK_PER_LITERAL = 256
-    SPARE_WORK = 1 << 16
+    SPARE_WORK = 1 << 16  # Any component may take this much more, so that a small one is never refused.
     # On tables the other methods are exponentially slower, so each term of a table justifies far more arithmetic.
     WORK_PER_TERM = 1 << 21
     PLANNING_FOR_TABLES = 16  # Likewise they justify this many times as much planning.
-    LARGE_GROUP = 64  # tuples; elimination is quadratic in a group that is joined with another
-    BYTES_PER_CELL = 16  # a value and its derivative
+    LARGE_GROUP = 64  # A group of so many tuples is contracted, as elimination is quadratic in a joined group.
+    BYTES_PER_CELL = 16  # A cell has a value and its derivative.
     LEFT_ALONE = -1
 
 

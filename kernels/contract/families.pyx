@@ -12,7 +12,7 @@ from libcpp.algorithm cimport sort
 from ..base.common cimport FIRST_LEAF, TRUE, fill, find_root, make_room, unite
 from ..base.graph cimport group_by_key
 
-cdef enum:
+cdef enum:  # The sizes and limits are estimates, unless a reason fixes them.
     # A conjunction with more literals than this is a head, so that nested conjunctions are not copied into each other
     # without end. No table has as many parents.
     WIDEST_BODY = 24

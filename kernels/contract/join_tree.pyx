@@ -18,14 +18,14 @@ from .domains cimport is_sink
 from .tensors cimport MOST_AXES, ONE, SELECTION, TABLE, Tensor
 from .variables cimport Meaning, Variable
 
-cdef enum:
-    STEPS_BETWEEN_POLLS = 1 << 16
+cdef enum:  # The sizes and limits are estimates, unless a reason fixes them.
+    STEPS_BETWEEN_POLLS = 1 << 16  # Fewer notice a spent budget sooner, and take the GIL more often.
     # Another order is tried while the best has this many cells for each step spent on orders. A step takes about as
     # long as two cells do over all their passes, so ordering takes at most about a quarter of the time.
     CELLS_PER_STEP = 8
-    MOST_ORDERS = 200
-    MOST_STEPS = 1 << 24  # for the orders with noise: about a fifth of a second
-    HEAVIEST = 100  # a variable's weight in the ordering; more would overflow the scores
+    MOST_ORDERS = 200  # More may find a cheaper order. On a large network the next limit ends the search first.
+    MOST_STEPS = 1 << 24  # The orders with noise may take this many, which is about a fifth of a second.
+    HEAVIEST = 100  # This is a variable's greatest weight in the ordering. More would overflow the scores.
 
 cdef double HOPELESS = 1e12  # Noise gains a factor of ten or so, which does not bring this many cells within reach.
 

@@ -9,10 +9,10 @@ from .domains cimport write_table
 from .tensors cimport ONE, SELECTION, Tensor, Tensors
 from .variables cimport Variable
 
-cdef enum:
+cdef enum:  # The sizes and limits are estimates, unless a reason fixes them.
     # The innermost loop is the longest axis within a block of this many cells, which the first-level cache holds.
     BLOCK = 4096
-    LONG_ENOUGH = 8  # an axis this long with unit strides stays innermost, as it fills the vector registers
+    LONG_ENOUGH = 8  # An axis this long with unit strides stays innermost, as it fills the vector registers.
 
 
 cdef inline int32_t stride_of(Tensors tensors, int32_t tensor, int32_t axis) noexcept nogil:

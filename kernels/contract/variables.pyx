@@ -12,15 +12,16 @@ from libcpp.algorithm cimport sort
 from ..base.budget cimport spend
 from ..base.common cimport AND, FIRST_LEAF, TRUE, Longs
 
-cdef enum:
+cdef enum:  # The sizes and limits are estimates, unless a reason fixes them.
     # A table may have this many rows for each literal that defines it, and a few more. Losing a many-valued variable
     # costs an exponent, so families with parameters get far more room than plain gates, which a chain serves well.
     ROWS_OF_A_TABLE = 256
     ROWS_OF_A_GATE = 16
     SPARE_LITERALS = 16
-    RIVALS_TRIED = 4  # the families of one variable are nearly always adjacent
+    # More would cost time and find little, as the families of one variable are nearly always adjacent.
+    RIVALS_TRIED = 4
     FEW_STATES = 8  # A variable with no more states than this is cheap to repeat, or to take as it is.
-    MOST_ROWS = 1 << 28
+    MOST_ROWS = 1 << 28  # A table of so many rows is refused, which keeps its positions within 31 bits.
 
 
 @cython.final

@@ -15,8 +15,8 @@ cdef enum:
 
 cdef enum:
     NO_OPERAND = -1
-    MOST_CELLS = 1 << 29  # cells are numbered after the literals, in 31 bits
-    MOST_LOOPS = 64
+    MOST_CELLS = 1 << 29  # Cells are numbered after the literals, in 31 bits.
+    MOST_LOOPS = 64  # A step has a loop for each axis, and counts them in an array on the stack.
 
 cdef struct Step:
     int32_t left, right  # earlier steps, or NO_OPERAND for a table

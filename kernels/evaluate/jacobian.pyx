@@ -7,6 +7,7 @@ from libcpp.algorithm cimport sort
 
 from ..base.budget cimport Budget, spend
 from ..base.common cimport FIRST_LEAF, Bytes, Floats, Ints, Longs, fill, make_room, to_array
+from ..base.growth cimport before_growing
 from .contractions cimport NO_OPERAND, Contractions, Step
 from .evaluate cimport Buffer, Evaluator, Tape, borrow, take_underflow
 from .passes cimport Direct, backward_gate
@@ -15,8 +16,6 @@ from .sweeps cimport (Wiring, adjoint_count, derivative, first_cell, in_complete
                       share_out)
 
 import numpy as np
-
-from ..base.interrupts import on_growth
 
 
 @cython.final
@@ -104,8 +103,7 @@ cdef int differentiate(_Walk walk, const Scalar* value, Direct direct, Scalar* a
         for leaf in walk.tuples:
             share_out(wiring, value, adjoint, leaf, False)
         if walk.columns.size() + walk.tuples.size() > walk.columns.capacity():
-            with gil:  # Growing copies the entries so far, whose number can be quadratic in the circuit's size.
-                on_growth.get()(walk.columns.size() * (sizeof(int32_t) + sizeof(Scalar)))
+            before_growing(walk.columns.size() * (sizeof(int32_t) + sizeof(Scalar)))  # The entries can be quadratic.
         make_room(walk.columns, walk.columns.size() + walk.tuples.size())
         make_room(walk.mantissas, walk.columns.size() + walk.tuples.size())
         for leaf in walk.tuples:

@@ -30,7 +30,7 @@ cdef struct Direct:
 # Tuples lie in the user's order, so each read of one misses the cache. An edge therefore asks for the memory of the
 # edge `ahead` places on, which is negative on the way down, and 0 where there is no such edge.
 cdef enum:
-    AHEAD = 128
+    AHEAD = 128  # Nearer, the memory arrives too late; further, it may be evicted first. It is an estimate.
 
 
 cdef inline void set_constants(Number* value) noexcept nogil:

@@ -27,7 +27,7 @@ cdef extern from *:
     const int LANES "LC_LANES"
 
 cdef enum:
-    STEP_BITS = 512
+    STEP_BITS = 512  # This is half the exponents of a double, so a product of two mantissas stays in range.
 
 # mantissa * STEP ** steps, with the mantissa within HALF_STEP of 1 either way. Zero has minus infinity for steps.
 cdef struct Wide:

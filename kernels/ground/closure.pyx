@@ -12,12 +12,12 @@ from ..base.common cimport FALSE, FIRST_LEAF, TRUE, Ints, fill
 from .equations cimport Pair, unknown_in
 from .vertex_order cimport MOST_ANSWER_GATES, WIDEST, Lists, order_vertices, treewidth
 
-cdef enum:
+cdef enum:  # The sizes and limits are estimates, unless a reason fixes them.
     NARROW = 3  # Up to this treewidth, elimination makes less lineage, which compiles as well.
     SOURCE = 0  # This is the source's row and its column.
     FEW_WANTED = 2  # So few are eliminated last, and need no substituting back.
     FILL_FACTOR = 16  # Elimination gives way to iteration when the terms have multiplied by this.
-    FREE_FILL = 1 << 14
+    FREE_FILL = 1 << 14  # So many more terms are always allowed, so that a small system is solved by elimination.
 
 
 cdef int solve_equations(Equations system) except -1 nogil:

@@ -12,10 +12,10 @@ from ..base.budget cimport spend
 from ..base.common cimport FALSE, TRUE, fill
 from .strata cimport split_strongly
 
-cdef enum:
-    BYTES_PER_TERM = 128
-    LINK_COST = 4
-    NON_LINEAR_GROWTH = 16  # the terms that a step may add while there are products, which can multiply without end
+cdef enum:  # The sizes and limits are estimates, unless a reason fixes them.
+    BYTES_PER_TERM = 128  # This is what the memory budget is charged for a term and its places in the maps.
+    LINK_COST = 4  # A link has two neighbours, so eliminating it makes at most this many terms.
+    NON_LINEAR_GROWTH = 16  # A step may add so many terms while there are products, which can multiply without end.
 
 
 @cython.final

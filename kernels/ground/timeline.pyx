@@ -14,9 +14,10 @@ from ..base.budget cimport Budget, spend
 from ..base.common cimport FALSE, TRUE, Ints, fill, make_room, to_array
 from ..base.graph cimport Graph
 
-cdef enum:
-    FLAT = 96  # up to this many pieces times intervals, each piece gets one plain disjunction
-    STACK = 8  # fewer intervals are not worth factoring
+cdef enum:  # The sizes and limits are estimates, unless a reason fixes them.
+    # Up to this many pieces times intervals, each piece gets one plain disjunction: more edges, but fewer gates.
+    FLAT = 96
+    STACK = 8  # Fewer intervals than this do not repay the gates that factoring adds.
 
 
 cdef struct Interval:

@@ -8,10 +8,10 @@ from libc.stdint cimport int64_t
 
 from ..base.common cimport Bytes, fill, mix
 
-cdef enum:
-    WORK_BETWEEN_LOOKS = 1 << 14
-    MOST_TRIES = 200
-    SEARCH_WORK = 1 << 22  # This is some ten milliseconds.
+cdef enum:  # The sizes and limits are estimates, unless a reason fixes them.
+    WORK_BETWEEN_LOOKS = 1 << 14  # Less drops a wide order sooner, and interrupts the ordering more often.
+    MOST_TRIES = 200  # More starts may find a narrower order. On a large graph the next limit ends the search first.
+    SEARCH_WORK = 1 << 22  # More may find a narrower order, and delays grounding. This is some ten milliseconds.
 
 
 cdef int order_vertices(

@@ -11,12 +11,14 @@ from libc.math cimport exp2, log2
 from ..base.bits cimport count_bits
 from ..base.common cimport mix
 
-cdef enum:
-    WORDS = 8
+cdef enum:  # The sizes and limits are estimates, unless a reason fixes them.
+    WORDS = 8  # A separator is a set of this many words. More let more vertices move, and slow each move.
     MOST_MOVING = 64 * WORDS - 1
-    NARROW = 3  # a separator that is never worth changing
+    NARROW = 3  # A separator of so few vertices is never worth changing.
     NONE = -1
 
+# The heat falls from the first to the second. Hotter escapes more local minima, and settles more slowly. Both are
+# estimates.
 cdef double HOTTEST = 0.45, COLDEST = 0.1
 
 # Energy is the logarithm of what the two rotated vertices cost, by how much wider the upper is. Unlike the whole cost,

@@ -12,6 +12,7 @@ from libc.stdint cimport int64_t
 from libcpp.algorithm cimport sort
 
 from ..base.common cimport FIRST_LEAF, TRUE, UNDEFINED, Longs
+from ..base.growth cimport ask_for_room
 
 
 @cython.final
@@ -69,6 +70,7 @@ cdef class Core:
     cdef int find_parents(self) except -1 nogil:
         cdef int32_t node, j, literal
         self.parent_offsets.assign(self.graph.end() + 2, 0)
+        ask_for_room(self.parents, self.graph.inputs.size())
         self.parents.resize(self.graph.inputs.size())
         for literal in self.graph.inputs:
             self.parent_offsets[(literal >> 1) + 2] += 1
@@ -83,6 +85,7 @@ cdef class Core:
 
 
 cdef inline int append_counted(Ints& key, Ints& values) except -1 nogil:
+    ask_for_room(key, key.size() + 1 + values.size())
     key.push_back(values.size())
     key.insert(key.end(), values.begin(), values.end())
     return 0

@@ -10,14 +10,14 @@ from libc.math cimport exp2, fmin, log2
 
 from ..base.common cimport FIRST_LEAF
 
-cdef enum:
+cdef enum:  # The sizes and limits are estimates, unless a reason fixes them.
     STEPS_PER_WORK = 4  # The steps of ordering are so much quicker than a probe of a hash table.
-    STEPS_BETWEEN_CHARGES = 1 << 14
+    STEPS_BETWEEN_CHARGES = 1 << 14  # More steps pass the end of a turn further, and fewer interrupt more often.
     WIDEST = 200  # A wider order neither lets elimination finish nor guides the search, and takes long to find.
     COST_PER_ORDERING_WORK = 8  # Better orders are looked for while the forecast is so many times the work on them.
-    GREEDY_ATTEMPTS = 3
+    GREEDY_ATTEMPTS = 3  # So many greedy orders, which are cheap, come before annealing.
     FEWEST_SWEEPS = 16  # Annealing starts with so many, and doubles them at every second attempt.
-    MOST_ATTEMPTS = 32
+    MOST_ATTEMPTS = 32  # More may find a narrower order, but the sweeps keep doubling.
     ATTEMPTS_WHEN_HOPELESS = 8  # The search still gains from a fair order.
 
 cdef double HOPELESS = 1e11  # No luck with orders will bring such a forecast within reach.

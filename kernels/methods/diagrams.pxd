@@ -8,7 +8,7 @@ from .method cimport Method
 cdef enum:
     TERMINAL = 2
     NO_LEVEL = 0x7FFFFFFF
-    DEEPEST = 16384  # operations recurse, one call a level
+    DEEPEST = 16384  # Operations recurse once for each level, so deeper diagrams could overflow the C stack.
 
 
 cdef struct Node:

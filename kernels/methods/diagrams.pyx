@@ -9,12 +9,12 @@ from libc.string cimport memcpy
 
 from ..base.common cimport fill, make_room, prefetch, shrink
 
-cdef enum:
-    FEWEST_SLOTS = 256
-    MOST_NODES = (1 << 29) - 1
-    SLOTS_PER_MEMO = 2
-    MOST_MEMOS = 1 << 23
-    LEAST_GARBAGE = 1 << 15
+cdef enum:  # The sizes and limits are estimates, unless a reason fixes them.
+    FEWEST_SLOTS = 256  # Smaller tables are quicker to clear, and must grow more often.
+    MOST_NODES = (1 << 29) - 1  # A diagram is four times its index, in 31 bits.
+    SLOTS_PER_MEMO = 2  # A smaller memo misses the cache less, and forgets more results.
+    MOST_MEMOS = 1 << 23  # This keeps the memo within 128 MB.
+    LEAST_GARBAGE = 1 << 15  # Collection waits for this many new nodes. More take more memory, and fewer sweeps.
 
 
 cdef class Diagrams(Method):

@@ -21,7 +21,7 @@ from .diagrams cimport NO_LEVEL
 from .distribute cimport distribute
 from .potentials cimport FLAG, NO, NOTHING, TOTAL, YES
 
-cdef enum:
+cdef enum:  # The sizes and limits are estimates, unless a reason fixes them.
     WINDOW = 48  # The next join is chosen among so many potentials. More find narrower joins, in quadratic time.
     LARGE_SCOPE = 8  # With fewer levels, measuring potentials costs more than combining them plainly saves.
     LARGE_TABLE = 1 << 15  # A table of more slots does not stay in the processor's caches.

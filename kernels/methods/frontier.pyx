@@ -14,9 +14,9 @@ from ..base.common cimport FALSE, TRUE, UNDEFINED, Bytes, fill, make_room, prefe
 from ..base.nodes cimport choose, decide
 from .core cimport Core
 
-cdef enum:
+cdef enum:  # The sizes and limits are estimates, unless a reason fixes them.
     MOST_LIVE = 1024  # With more bits in a state, states are too slow to compare and too rarely equal.
-    MOST_STATES = 1 << 28
+    MOST_STATES = 1 << 28  # With more states on one level the method gives up, as they would take gigabytes.
     LATELY = 8  # The forecast looks back so many levels.
     CACHED_STATES = 1 << 15  # With more, looking one up misses the processor's cache.
     DEAD = -1  # This is the successor of a state that breaks a conjunct.

@@ -4,6 +4,7 @@ A unit of work is about one probe of a hash table. Counting it, and not seconds,
 """
 
 cdef enum:
+    # Less notices a spent budget sooner, and takes the GIL more often. It is an estimate.
     WORK_BETWEEN_CHECKS = 1 << 17
 
 

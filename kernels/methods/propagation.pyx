@@ -9,7 +9,7 @@ from libcpp.algorithm cimport sort
 
 from ..base.common cimport FALSE, TRUE
 
-cdef enum:
+cdef enum:  # The sizes and limits are estimates, unless a reason fixes them.
     NO_REASON = -1
     FACT = -2  # As a reason, this says that the literal holds in every model of the core.
     CONFLICTS_PER_HALVING = 128  # Fewer make the choice of a tuple follow recent conflicts more closely.

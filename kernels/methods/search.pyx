@@ -24,7 +24,8 @@ cdef enum:
     TREE_WEIGHT = 10  # This is the weight of a tuple's height in the decomposition, tuned on model counting benchmarks.
     CALM = 4  # For so many branches after a conflict, a SAT solver goes first, which is far quicker where it refutes.
 
-cdef double BINARY_SCORE = 1.3  # A longer clause scores 1.
+# A longer clause scores 1. More favours tuples that propagate at once over those that occur often.
+cdef double BINARY_SCORE = 1.3
 
 
 @cython.final

@@ -12,11 +12,11 @@ from ..base.common cimport FALSE, FIRST_LEAF, TRUE, Bytes, fill
 from ..base.graph cimport normalise
 from .propagation cimport FAILS, HOLDS, OPEN
 
-cdef enum:
-    MOST_ROUNDS = 16
+cdef enum:  # The sizes and limits are estimates, unless a reason fixes them.
+    MOST_ROUNDS = 16  # More rounds may shorten more clauses, and each costs a pass over all.
     LEAST_GAIN = 200  # A round must remove one literal in this many, or it is the last.
     STEPS_PER_LITERAL = 400  # Probing and vivification may each take this many in a round, which keeps a round linear.
-    STEPS_PER_WORK = 8
+    STEPS_PER_WORK = 8  # So many of the solver's steps count as one unit of work. More give it more time in a turn.
     MOST_ROTATIONS = 4  # A clause is vivified with each literal last, up to so many.
     COMPARISONS = 256  # A clause is compared with at most so many that might subsume it.
 

@@ -9,6 +9,7 @@ from libc.stdint cimport int64_t
 from libcpp.algorithm cimport sort
 
 from ..base.common cimport FALSE, FIRST_LEAF, UNDEFINED
+from ..base.growth cimport ask_for_room, before_growing
 
 
 @cython.final
@@ -69,6 +70,8 @@ cdef class Subformula:
                 self.visits[target].uses = 2
                 continue
             target = found[0] = self.visits.size()
+            if self.visits.size() == self.visits.capacity():
+                before_growing(self.visits.size() * (sizeof(Visit) + sizeof(int64_t)))  # `gates` grows in step.
             if node < FIRST_LEAF:
                 self.visits.push_back(Visit(0, 0, 2, FALSE))
             elif known_literal(source, known, node) >= 0:
@@ -76,6 +79,7 @@ cdef class Subformula:
                 self.leaves.push_back(known_literal(source, known, node))
             else:
                 start = self.edges.size()
+                ask_for_room(self.edges, self.edges.size() + source.arity(node))
                 self.edges.insert(self.edges.end(), source.inputs_of(node), source.inputs_of(node) + source.arity(node))
                 self.visits.push_back(Visit(start, self.edges.size(), 1 + (literal & 1), 0))
                 self.gates.push_back(<int64_t>node << 32 | target)
