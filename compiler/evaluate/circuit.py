@@ -88,14 +88,17 @@ class Circuit(Drawn):
                 weights, evidence = self._indicators.observe(weights, evidence), None
             return Evaluation(self, weights, batched, evidence, limits)
 
-    def depends_on(self, answers: Iterable[object] | str | None = None, *, conditions: bool = True) -> Ints:
+    def depends_on(
+        self, answers: Iterable[object] | str | None = None, *, conditions: bool = True, **limits: Unpack[LimitOptions]
+    ) -> Ints:
         """The positions of the tuples that these answers (by default all) or the conditions depend on.
 
         One tuple of an exclusive group brings the others.
         """
         named = [answers] if isinstance(answers, str) else answers
         chosen: Any = slice(None) if named is None else self.answers.positions(named, "answer")
-        form = self.form_for(None)
+        with limited("finding the tuples that matter", **limits):
+            form = self.form_for(None)
         literals = np.concatenate([form.roots[chosen], form.divisors[chosen], [form.condition if conditions else TRUE]])
         leaves = reached(form.evaluator, as_ints(literals))[FIRST_LEAF : form.graph.first_gate]
         tuples, groups = leaves[: len(self.tuples)], leaves[len(self.tuples) :]

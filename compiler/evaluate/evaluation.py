@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -87,8 +88,9 @@ class Evaluation:
     @cached_property
     def log_condition_gradient(self) -> Floats:
         """For each tuple, the derivative of `log_condition_probability`."""
-        same = self._differentiable is self._passes
-        gradient = self._condition_gradient if same else self._pull_back_conditions(self._differentiable)
+        with self._limited("computing the gradient"):
+            same = self._differentiable is self._passes
+            gradient = self._condition_gradient if same else self._pull_back_conditions(self._differentiable)
         if self._evidence is not None:
             gradient = self._evidence.pull_back(gradient.copy()) + self._evidence.log_gradient()
         return np.array(gradient[self._rows])
@@ -103,32 +105,43 @@ class Evaluation:
             seeds[self._rows, :-1] = weights
         except (TypeError, ValueError):
             raise Error(f"weights must be numbers that fit the shape {self.probability.shape} of the answers") from None
-        gradient = self._differentiable.pull_back(seeds, log)
+        with self._limited("computing the gradient"):
+            gradient = self._differentiable.pull_back(seeds, log)
         return np.asarray((gradient if self._evidence is None else self._evidence.pull_back(gradient))[self._rows])
 
     @cached_property
     def gradient(self) -> csr_array[np.float64]:
         """A sparse matrix of answers by tuples, with an entry (perhaps 0) for each tuple that an answer depends on."""
-        return self._jacobian(self._tape())[0]
+        with self._limited("computing the gradient"):
+            return self._jacobian(self._tape())[0]
 
     @property
     def scaled_gradient(self) -> Scaled:
         """`gradient.data` as mantissas and exponents."""
-        matrix, entries = self._jacobian(self._tape())
-        self.__dict__.setdefault("gradient", matrix)
-        if entries is None:
-            entries = self._jacobian(Tape(self.circuit.evaluator, *self._weights, Budget(), wide=True))[1]
+        with self._limited("computing the gradient"):
+            matrix, entries = self._jacobian(self._tape())
+            self.__dict__.setdefault("gradient", matrix)
+            if entries is None:
+                entries = self._jacobian(Tape(self.circuit.evaluator, *self._weights, Budget(), wide=True))[1]
         assert entries is not None
         return entries
 
     @cached_property
     def posterior(self) -> Floats:
         """Each tuple's probability given the conditions and the evidence."""
-        return posterior(self._form, self._passes, self._condition_gradient, False)[self._rows].value
+        return self._posterior(beyond_double=False).value
 
     @property
     def scaled_posterior(self) -> Scaled:
-        return posterior(self._form, self._passes, self._condition_gradient, True)[self._rows]
+        return self._posterior(beyond_double=True)
+
+    def _posterior(self, beyond_double: bool) -> Scaled:
+        with self._limited("computing the posteriors"):
+            return posterior(self._form, self._passes, self._condition_gradient, beyond_double)[self._rows]
+
+    def _limited(self, doing: str) -> AbstractContextManager[object]:
+        """The limits that `evaluate` was given. They also bound any compiling that a result needs."""
+        return limited(doing, **self._passes.limits) if self._passes.limits else nullcontext()
 
     @cached_property
     def _condition_gradient(self) -> Floats:
@@ -162,7 +175,7 @@ class Evaluation:
         """The matrix, and its entries unless some were lost to underflow."""
         from scipy.sparse import csr_array
 
-        with limited("computing the gradient", **self._passes.limits) as limits:
+        with limited("computing the gradient") as limits:
             members = self.circuit.tuples.members
             offsets, columns, mantissas, exponents, underflowed = jacobian(tape, *members, limits.budget())
         entries, shape = Scaled(mantissas, exponents), (len(self.circuit.answers), len(self.circuit.tuples))
@@ -187,7 +200,8 @@ class Evaluation:
             raise TypeError("only the evaluation of a batch has rows; the answers' probabilities are in `.probability`")
         row = range(len(self._prior.present))[row]
         observed = None if self._evidence is None else self._evidence.observed
-        return Evaluation(self.circuit, self._prior.rows(slice(row, row + 1)), False, observed, self._passes.limits)
+        with self._limited("evaluating"):
+            return Evaluation(self.circuit, self._prior.rows(slice(row, row + 1)), False, observed, self._passes.limits)
 
     def __repr__(self) -> str:
         if self._rows != 0:

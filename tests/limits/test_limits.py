@@ -85,6 +85,58 @@ def test_calls_that_evaluate_or_write_take_limits(tmp_path):
         circuit.probability(np.broadcast_to(np.float32(0.5), (1 << 26, 2)), memory="1MB")
 
 
+LATER_RESULTS = {
+    "vjp": lambda circuit, limits: circuit.evaluate(**limits).vjp(),
+    "gradient": lambda circuit, limits: circuit.evaluate(**limits).gradient,
+    "scaled_gradient": lambda circuit, limits: circuit.evaluate(**limits).scaled_gradient,
+    "log_condition_gradient": lambda circuit, limits: circuit.evaluate(**limits).log_condition_gradient,
+    "probability": lambda circuit, limits: circuit.probability(np.full(len(circuit.tuples), 1 / 3), **limits),
+    "depends_on": lambda circuit, limits: circuit.depends_on(**limits),
+    "statistics": lambda circuit, limits: lc.statistics(circuit, **limits),
+}
+
+
+@pytest.mark.parametrize("result", LATER_RESULTS)
+def test_compiling_again_obeys_the_call_that_needs_it(result):
+    def note_the_limits(*arguments):
+        seen.append(current().options)
+        return compile_again(*arguments)
+
+    circuit, seen, limits = lc.compile(chain_with_zeros()), [], {"timeout": 50, "memory": "1GB", "threads": 1}
+    compile_again = circuit._compiler
+    LATER_RESULTS[result](circuit.revised(_compiler=note_the_limits), limits)
+    assert seen and all(each == limits for each in seen)
+
+
+def chain_with_zeros():
+    step = [[0.5, 0.5, 0], [0, 0.5, 0.5], [0.5, 0, 0.5]]
+    return lc.Network.bayesian({"x0": [0.5, 0.5, 0]} | {(f"x{i}", f"x{i + 1}"): step for i in range(12)})
+
+
+def test_a_working_copy_of_a_formula_is_asked_for_before_it_is_made():
+    def refuse(size):
+        asked.append(size)
+        raise MemoryError
+
+    asked, names, builder = [], lc.Names({"id": np.arange(400_000)}), lc.Builder()
+    literals = builder.add_tuples(lc.Tuples(names, np.full(len(names), 0.5)))
+    lineage = builder.finish(lc.Names({"answer": np.arange(1)}), builder.any_by(0 * literals, literals, 1))
+    with pytest.raises(lc.BudgetError, match="memory ran out with 1 of 1"), lc.limited() as limits:
+        limits.reserve = refuse
+        lc.compile(lineage)
+    assert asked
+
+
+def test_a_model_that_runs_out_of_budget_is_not_added(monkeypatch):
+    db = lc.Database()
+    with monkeypatch.context() as patch, pytest.raises(lc.BudgetError, match="time ran out"):
+        patch.setattr(db, "add_rules", lambda *_: current().check())
+        chain_with_zeros().add_to(db, timeout=0)
+    assert not db.relations
+    chain_with_zeros().add_to(db, timeout=50)
+    assert db.query("state(x0, S)").probability.sum() == pytest.approx(1)
+
+
 def test_a_change_that_runs_out_of_budget_is_not_kept():
     db, limits = lc.Database(), {"timeout": 50, "memory": "1GB"}
     db.add_table("t", {"x": [1, 2], "p": [0.5, 0.5]}, **limits)

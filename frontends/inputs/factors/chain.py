@@ -87,7 +87,7 @@ class Chain:
         }
         return ResultTable({**keys, "label": self.labels[labels[order]], "probability": shares[order]})
 
-    def add_to(self, database: Store, name: str = "label") -> None:
+    def add_to(self, database: Store, name: str = "label", **limits: Unpack[LimitOptions]) -> None:
         """Add the uncertain relation name(Document, Position, Label), with the tables and rules that correlate it."""
         check_plain(name)
         size, inner = len(self.labels), np.delete(np.arange(len(self._positions)), self._starts)
@@ -98,7 +98,7 @@ class Chain:
             "position": self._positions[inner - 1],
             "next": self._positions[inner],
         }
-        with database.transaction():
+        with database.transaction(), limited(f"adding {name}", **limits):
             database.add_table(
                 name, {**self._cells(), "p": self._priors(np.arange(len(self._positions))).ravel(), "one_of": tokens}
             )

@@ -146,11 +146,11 @@ class Incomplete:
         cells = {"column": as_text(columns).repeat(sizes)[value], "value": texts[value], "probability": probability}
         return ResultTable({self._key: self._keys.repeat(counts), **cells})
 
-    def add_to(self, database: Store, prefix: str) -> None:
+    def add_to(self, database: Store, prefix: str, **limits: Unpack[LimitOptions]) -> None:
         """Add a relation PREFIX_COLUMN(Key, Value) for each column that a factor names, and the factors' rules."""
         check_plain(prefix)
-        (codes, applies), domains, rules = self._encoded(), {}, []
-        with database.transaction():
+        with database.transaction(), limited(f"adding {prefix}", **limits):
+            (codes, applies), domains, rules = self._encoded(), {}, []
             for (column, texts), missing in zip(self._values.items(), (codes == MISSING).T, strict=True):
                 seen = list(dict.fromkeys([*texts, *distinct_texts(self._table, column)]))
                 domains[column], value = typed(seen, self._table), codes_of(self._table, column, seen)

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from lineagec.compiler.errors import Error
 from lineagec.compiler.evaluate.indicators import Indicators, indicator_names
+from lineagec.compiler.limits import LimitOptions
 from lineagec.compiler.model.builder import Builder
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import TRUE, Column, Floats, Ints, as_ints
@@ -101,11 +102,11 @@ class Network(Lineage):
         entries[has_tuple] = present[0, self.tuples.have(Role.FACT)]
         return self.of(replace(self.factor_graph, entries=entries))
 
-    def add_to(self, database: Store, name: str = "state") -> None:
+    def add_to(self, database: Store, name: str = "state", **limits: Unpack[LimitOptions]) -> None:
         """Add the uncertain relation name(Variable, State), with the tables and rules that correlate it."""
         from .relation import add_network
 
-        add_network(database, name, self.factor_graph, *self.observations())
+        add_network(database, name, self.factor_graph, *self.observations(), limits)
 
     @property
     def indicators(self) -> Indicators:

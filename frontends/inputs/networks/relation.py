@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from lineagec.compiler.limits import LimitOptions, limited
 from lineagec.compiler.model.literals import Column, Ints
 from lineagec.frontends.store import check_plain
 
@@ -15,10 +16,12 @@ if TYPE_CHECKING:
     from lineagec.frontends.store import Store
 
 
-def add_network(database: Store, name: str, graph: FactorGraph, observed: Column, holds: Column) -> None:
+def add_network(
+    database: Store, name: str, graph: FactorGraph, observed: Column, holds: Column, limits: LimitOptions
+) -> None:
     """Tables with the same number of variables share one table of the database, and one rule."""
     check_plain(name)
-    with database.transaction():
+    with database.transaction(), limited(f"adding {name}", **limits):
         rules = (_add_bayesian if graph.is_bayesian else _add_markov)(database, name, graph)
         for truth, suffix, negation in (True, "seen", "\\+ "), (False, "ruled_out", ""):
             if len(states := observed[holds == truth]):
