@@ -146,17 +146,20 @@ class Database(Store, Explaining):
         with limited("answering the query", **limits):
             return self._sql.answer(text, parameters, origin, selection, timing)
 
-    def add_view(self, name: str, query: str | os.PathLike[str], *, replace: bool = False) -> None:
+    def add_view(
+        self, name: str, query: str | os.PathLike[str], *, replace: bool = False, **limits: Unpack[LimitOptions]
+    ) -> None:
         """Make a SELECT the relation `name`, for SQL and for rules. It follows later changes of its tables."""
         text, _ = _text_of(query)
-        self._sql.check_view(name, text)
+        with limited(f"checking the view {name}", **limits):
+            self._sql.check_view(name, text)
         super().add_view(name, text, replace=replace)
 
-    def add_answers(self, name: str, answers: Answers) -> None:
+    def add_answers(self, name: str, answers: Answers, **limits: Unpack[LimitOptions]) -> None:
         """Make the answers to a goal the relation `name`, with their pieces and their lineage."""
         from lineagec.frontends.query import add_answers
 
-        add_answers(self, self.add_rules, name, answers)
+        add_answers(self, self.add_rules, name, answers, limits)
 
     @overload
     def plan(

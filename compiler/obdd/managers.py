@@ -30,8 +30,9 @@ Function = Any
 Result = TypeVar("Result")
 
 NO_LIMIT = 1 << 62
-# Generous estimates, for the memory budget. CUDD gives each variable a hash table of its own.
-_BYTES_A_VARIABLE, _BYTES_A_PYTHON_NODE = 2500, 500
+# What the memory budget is charged. The first is the measured peak for each variable of a run on lone tuples, of which
+# CUDD's hash table for the variable takes 2.5 kB. The second is a generous estimate.
+_BYTES_A_VARIABLE, _BYTES_A_PYTHON_NODE = 8500, 500
 # dd recurses once for each level. Deeper diagrams than any stack can take get a thread with a stack of their own.
 _STACK_BYTES_A_LEVEL, _LEVELS_ON_ANY_STACK = 2000, 200
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from lineagec.compiler.errors import Error
+from lineagec.compiler.limits import LimitOptions, limited
 from lineagec.compiler.model.literals import Column
 from lineagec.frontends.ground import VALID
 from lineagec.frontends.language import spell_atom, spell_text
@@ -15,7 +16,9 @@ from lineagec.frontends.store import Store
 from .answers import Answers
 
 
-def add_answers(store: Store, add_rules: Callable[[str, str], None], name: str, answers: Answers) -> None:
+def add_answers(
+    store: Store, add_rules: Callable[[str, str], None], name: str, answers: Answers, limits: LimitOptions
+) -> None:
     """The rows go into a table without probabilities. A rule gives each the lineage that the goal has there."""
     if not isinstance(answers, Answers):
         raise Error(
@@ -43,7 +46,7 @@ def add_answers(store: Store, add_rules: Callable[[str, str], None], name: str, 
     if VALID[0] in keys:
         rule = f"{head}@{piece} :- {table}@{piece}, {asked}@throughout{piece}."
     types = {heading: "text" for heading in variables if keys[heading].dtype.kind == "T"}
-    with store.transaction():
+    with store.transaction(), limited(f"adding {name}", **limits):
         columns = {f"a{i}" if heading in variables else heading: keys[heading] for i, heading in enumerate(keys)}
         store.add_table(rows, columns, types={f"a{variables.index(heading)}": kind for heading, kind in types.items()})
         add_rules(f"{asked} :- {goal.strip().removesuffix('.')}\n.\n{rule}\n", f"the answers {name}")

@@ -22,7 +22,7 @@ from .vertex_order cimport MOST_ANSWER_GATES, WIDEST, Lists, order_vertices, tre
 cdef enum:
     MOST_PAIRED = 512  # This keeps the two matrices of literals small.
     FEW_EDGES = 24  # Any lineage over so few edges compiles quickly.
-    NARROW = 3
+    NARROW = 3  # Up to this treewidth, lineage for all the pairs at once still compiles. It is an estimate.
     TOO_WIDE = 10  # From this treewidth on, all the pairs can only be sampled.
 
 

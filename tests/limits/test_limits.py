@@ -143,9 +143,11 @@ def test_a_change_that_runs_out_of_budget_is_not_kept():
     db.add_rules("q :- t(_).", **limits)
     assert db.insert("t", {"x": [3], "p": [0.5]}, **limits) == db.delete("t", {"x": [1]}, **limits) == 1
     assert db.set_probability("t", {"x": [2]}, 0.2, **limits) == 1 and db.plan("q", **limits).verdict == "safe"
+    db.add_view("v", "SELECT x FROM t", **limits)
+    db.add_answers("kept", db.query("v(X)"), **limits)
     with pytest.raises(lc.BudgetError, match="time ran out while loading endless; allow more with timeout="):
         db.add_table("endless", db.connection.sql(ENDLESS_JOIN), timeout=0.05)
-    assert list(db.relations) == ["t"] and db.query("q").to_dict() == {"q": pytest.approx(0.6)}
+    assert "endless" not in db.relations and db.query("q").to_dict() == {"q": pytest.approx(0.6)}
 
 
 def test_an_interruption_just_after_a_commit_keeps_the_catalog_in_step():
