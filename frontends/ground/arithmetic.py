@@ -109,7 +109,15 @@ def _computed(expression: Operation, operands: list[Value], denoise: bool) -> Va
         return (
             as_floats if as_floats.kind == "float" else Value(f"coalesce({as_integers.sql}, {as_floats.sql})", INTEGER)
         )
-    return Value(f"coalesce({as_integers.widened(MIXED)}, {as_floats.widened(MIXED)})", MIXED)
+    refusals = (_refusal_if_wide(operand) for operand in operands if operand.kind == "mixed" and operand.sort.column)
+    return Value(f"coalesce({', '.join([as_integers.widened(MIXED), *refusals, as_floats.widened(MIXED)])})", MIXED)
+
+
+def _refusal_if_wide(value: Value) -> str:
+    """As a double, an integer beyond 64 bits would lose its last digits. The result is NULL for any other number."""
+    why = "' has too many digits for arithmetic on integers; compute it in SQL, or round it with float()'"
+    is_wide = rf"regexp_full_match({value.sql}, '-?\d+') AND TRY_CAST({value.sql} AS BIGINT) IS NULL"
+    return f"if({is_wide}, error({value.sql} || {why}), NULL)"
 
 
 def _extreme(operator: str, operands: list[Value]) -> Value:
