@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache
 from inspect import signature
 
 from .errors import Error
@@ -34,8 +35,12 @@ def phrase(*, python: str, command_line: str) -> str:
 
 def check_options(options: Collection[str], receiver: Callable[..., object], name: str) -> None:
     """Refuse what is neither a limit nor a keyword-only parameter of the receiver, which users know by this name."""
-    known = [each.name for each in signature(receiver).parameters.values() if each.kind == each.KEYWORD_ONLY]
-    known = list(dict.fromkeys([*known, "threads", "timeout", "memory", "max_atoms"]))
     for given in options:
-        if given not in known:
+        if given not in (known := _options_of(receiver)):
             raise Error(f"{name} has no option {given!r}; there are {', '.join(known)}")
+
+
+@cache
+def _options_of(receiver: Callable[..., object]) -> list[str]:
+    known = [each.name for each in signature(receiver).parameters.values() if each.kind == each.KEYWORD_ONLY]
+    return list(dict.fromkeys([*known, "threads", "timeout", "memory", "max_atoms"]))
