@@ -103,14 +103,17 @@ def update(connection: DuckDBPyConnection, relation: Relation, changes: str) -> 
     for fact, low, high in connection.execute(faults).fetchall():
         given = f"both {low} and {high}" if low is not None and low < high else low
         raise Error(f"{fact} cannot have the probability {given}; give one number from 0 to 1")
-    ((count, was_certain),) = connection.execute(f"SELECT count(*), bool_or(certain AND NOT sure) {changed}").fetchall()
+    unusual = "certain OR sure OR coalesce(tail, epsilon, new_tail, new_epsilon) IS NOT NULL"
+    summary = f"SELECT count(*), bool_or(certain AND NOT sure), bool_or({unusual}) {changed}"
+    ((count, was_certain, flags_may_change),) = connection.execute(summary).fetchall()
     connection.execute(
         f"""UPDATE {relation.stored} AS stored SET p = new, tail = new_tail, epsilon = new_epsilon,
         certain = sure AND one_of IS NULL AND NOT learn
         FROM lineagec_changes WHERE stored.id = lineagec_changes.id; DROP TABLE lineagec_changes"""
     )
     refuse_overfull_groups(connection, relation)
-    return recounted(connection, replace(relation, update_version=new_version())), count, bool(was_certain)
+    relation = replace(relation, update_version=new_version())
+    return recounted(connection, relation) if flags_may_change else relation, count, bool(was_certain)
 
 
 def settle(connection: DuckDBPyConnection, relation: Relation, dropped: ArrayLike, certain: ArrayLike) -> Relation:
