@@ -111,10 +111,10 @@ def _has_missing_values(definitions: Definitions, store: Store, target: Target) 
 
     Such a value does not equal itself, which breaks the implications between queries that a plan relies on.
     """
+    tests = ["false"]
     for predicate in definitions.reached(target.goal) & definitions.tables.keys():
         table = definitions.tables[predicate]
         missing = " OR ".join(["false", *(f"a{position} IS NULL" for position in range(table.arity))])
-        with store.connection.cursor() as cursor:
-            if cursor.execute(f"SELECT 1 FROM {table.table} WHERE {missing} LIMIT 1").fetchall():
-                return True
-    return False
+        tests.append(f"EXISTS (FROM {table.table} WHERE {missing})")
+    with store.connection.cursor() as cursor:
+        return any(cursor.execute(f"SELECT {', '.join(tests)}").fetchall()[0])
