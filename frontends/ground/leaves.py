@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import product
+from itertools import product, takewhile
 from typing import Any
 
 import numpy as np
@@ -68,6 +68,18 @@ def table_leaves(store: Store, table: str, ids: Ints, start: float | None) -> Le
     """
     ids = with_alternatives(store.connection, store.relations[table], ids)
     return Leaves(store.tuples(table, ids, start), ids, table)
+
+
+def as_views_of(leaves: Sequence[Leaves], joined: Tuples) -> list[Leaves]:
+    """The same leaves, where the rows of tables share their arrays with `joined`, in which they come first."""
+    views, end = [], 0
+    for each in takewhile(lambda each: each.table is not None, leaves):
+        start, end = end, end + len(each.tuples)
+        probability, complement = joined.probability[start:end], each.tuples.complement
+        if complement is not None and joined.complement is not None:
+            complement = joined.complement[start:end]
+        views.append(replace(each, tuples=replace(each.tuples, probability=probability, complement=complement)))
+    return [*views, *leaves[len(views) :]]
 
 
 def listed_leaves(space: Workspace, listing: Listing, needed: Ints, start: float | None) -> Leaves:

@@ -27,7 +27,7 @@ from .conditions import Conditions
 from .discovery import TooManyAtoms, can_fire, infer_sorts
 from .grounding import Grounding
 from .instances import Instantiator
-from .leaves import Leaves, coin_leaves, distinct, listed_leaves, table_leaves
+from .leaves import Leaves, as_views_of, coin_leaves, distinct, listed_leaves, table_leaves
 from .nearby import keep_nearby
 from .outputs import AtomAnswers, GoalAnswers
 from .padding import refuse_padded_codes
@@ -148,6 +148,7 @@ def _ground(instances: Instantiator, store: Store, goal: Asked, start: float | N
     probed = probes.finish(needed, builder)
     steps = instances.reducer.sampling.finish(builder)
     lineage = builder.finish(names, roots, np.append(hard, soft))
+    leaves = as_views_of(leaves, lineage.tuples)
     if any(each.table is None for each in leaves):
         lineage = replace(lineage, tuples=replace(lineage.tuples, names=distinct(lineage.variables)))
 
