@@ -21,10 +21,13 @@ class Costs:
     none: Floats
 
     def of_world(self, tuples: Tuples, world: Bools) -> float:
+        total = float(np.where(world, self.present, self.absent).sum())
+        if not len(self.none):
+            return total
         empty = np.ones(len(self.none), bool)
         members = tuples.members[1]
         empty[tuples.group[members[world[members]]]] = False
-        return float(np.where(world, self.present, self.absent).sum() + self.none[empty].sum())
+        return total + float(self.none[empty].sum())
 
 
 def chances(tuples: Tuples) -> tuple[Floats, Floats, Floats]:
