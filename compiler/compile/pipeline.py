@@ -22,7 +22,7 @@ from lineagec.kernels.base.budget import Budget
 from lineagec.kernels.base.graph import Graph, graph_from_arrays
 from lineagec.kernels.compile.assemble import assemble
 from lineagec.kernels.compile.conditions import condition
-from lineagec.kernels.compile.plan import Plan
+from lineagec.kernels.compile.plan import JobPlan
 from lineagec.kernels.methods.circuit_writer import CircuitWriter
 
 from . import schedule
@@ -138,7 +138,7 @@ def _gates_of(lineage: Lineage, groups: Groups, threads: int, budget: Budget, wo
         conditions, group = as_ints(lineage.conditions), as_ints(tuples.group)
         roots, divisors, whole, first_numerator = condition(graph, roots, conditions, group, budget)
         roots = as_ints(np.concatenate([roots, divisors, [whole]]))
-    plan = Plan(graph, roots, _variables(tuples), first_numerator, tuples.group_count, budget)
+    plan = JobPlan(graph, roots, _variables(tuples), first_numerator, tuples.group_count, budget)
     jobs = Schedule(plan, groups, threads, budget)
     notes = jobs.run(work)
     with nullcontext() if jobs.shortage() == "work" else overtime():  # A spent budget must not lose what finished.

@@ -14,7 +14,7 @@ from lineagec.compiler.model.literals import FIRST_LEAF, Bools, Column, Floats, 
 from lineagec.compiler.model.tuples import Tuples
 from lineagec.kernels.base.budget import Budget
 from lineagec.kernels.compile.jobs import BETTER_APART, OUT_OF_MEMORY, OUT_OF_TIME, OUT_OF_WORK, Results, Worker
-from lineagec.kernels.compile.plan import Plan
+from lineagec.kernels.compile.plan import JobPlan
 from lineagec.kernels.methods.circuit_writer import CircuitWriter
 
 METHODS = ("contraction", "elimination", "search", "obdd", "frontier", "coverage", "disjointness", "unions")
@@ -30,7 +30,7 @@ Groups = tuple[Ints, Ints, Ints]
 
 
 class Schedule:
-    def __init__(self, plan: Plan, groups: Groups, threads: int, budget: Budget) -> None:
+    def __init__(self, plan: JobPlan, groups: Groups, threads: int, budget: Budget) -> None:
         self.plan, self.threads, self.budget = plan, threads, budget
         self.results = Results(plan)
         self._groups = groups

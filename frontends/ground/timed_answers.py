@@ -29,7 +29,7 @@ def has_pieces(rule: Rule) -> bool:
 
 
 @dataclass(frozen=True)
-class _Part:
+class _TimedPart:
     """Some of the answers. One without a time of its own holds from tmin to tmax."""
 
     keys: Columns
@@ -39,12 +39,12 @@ class _Part:
     kind: Kind = "end"
 
     @classmethod
-    def timeless(cls, keys: Columns, roots: Ints) -> _Part:
+    def timeless(cls, keys: Columns, roots: Ints) -> _TimedPart:
         return cls(keys, roots, np.full(len(roots), -TMAX), np.full(len(roots), TMAX))
 
-    def take(self, rows: Column) -> _Part:
+    def take(self, rows: Column) -> _TimedPart:
         keys = {heading: cells[rows] for heading, cells in self.keys.items()}
-        return _Part(keys, self.roots[rows], self.starts[rows], self.ends[rows], self.kind)
+        return _TimedPart(keys, self.roots[rows], self.starts[rows], self.ends[rows], self.kind)
 
 
 class TimedAnswers:
@@ -73,7 +73,7 @@ class TimedAnswers:
         parts = [part for rule, rows in self._rules for part in self._parts(rule, rows, solved, builder)]
         if not self._target:
             _, roots, keys = self._ground.finish(solved, builder)
-            parts = _without_repeats([_Part.timeless(keys, roots), *parts])
+            parts = _without_repeats([_TimedPart.timeless(keys, roots), *parts])
         parts = [part for part in parts if len(part.roots)] or parts[:1]
         columns = {heading: _joined([part.keys[heading] for part in parts]) for heading in parts[0].keys}
         if any(has_pieces(rule) for rule, _ in self._rules):
@@ -81,11 +81,11 @@ class TimedAnswers:
             columns[VALID[1]] = _joined([time_column(part.ends, part.kind) for part in parts])
         return Names(columns), _joined([part.roots for part in parts]), columns
 
-    def _parts(self, rule: Rule, rows: IntervalRows | None, solved: Slice, builder: Builder) -> list[_Part]:
+    def _parts(self, rule: Rule, rows: IntervalRows | None, solved: Slice, builder: Builder) -> list[_TimedPart]:
         """The answers of one rule. A question without variables that cannot hold is answered too."""
         headings = self._target.columns if self._target else ("answer",)
         asked = self._ruleset.numbered.get(rule.head.predicate.owner)
-        found = _Part.timeless({heading: as_text([]) for heading in headings}, as_ints([]))
+        found = _TimedPart.timeless({heading: as_text([]) for heading in headings}, as_ints([]))
         if rows is not None:
             literals = [solved.literals_of(signed) for signed in rows.signed]
             kept = np.flatnonzero(literals[-1] != FALSE)
@@ -96,16 +96,16 @@ class TimedAnswers:
             roots = cuts.lineage(literals[0][kept][cuts.order], builder)[pieces]
             keys = zip(headings, self._keys(rule, rows, asked is not None), strict=True)
             cells = {heading: column[cuts.facts[pieces]] for heading, column in keys}
-            found = _Part(cells, roots, cuts.points[pieces], cuts.points[pieces + 1], rows.clock.kind)
+            found = _TimedPart(cells, roots, cuts.points[pieces], cuts.points[pieces + 1], rows.clock.kind)
         if asked is None:
-            return [found if headings or len(found.roots) else _Part.timeless({}, as_ints([FALSE]))]
+            return [found if headings or len(found.roots) else _TimedPart.timeless({}, as_ints([FALSE]))]
         numbers = found.keys["answer"].astype(np.int64)
         distinct = np.unique(asked)
         names = as_text([*map(self._ruleset.listing.spell_literal, distinct.tolist())])
         never = names[~np.isin(distinct, numbers)]
         return [
             replace(found, keys={"answer": names[np.searchsorted(distinct, numbers)]}),
-            _Part.timeless({"answer": never}, np.full(len(never), FALSE, np.int32)),
+            _TimedPart.timeless({"answer": never}, np.full(len(never), FALSE, np.int32)),
         ]
 
     def _keys(self, rule: Rule, rows: IntervalRows, numbered: bool) -> list[Column]:
@@ -126,7 +126,7 @@ class TimedAnswers:
         return [*map(output_column, columns, values)]
 
 
-def _without_repeats(parts: list[_Part]) -> list[_Part]:
+def _without_repeats(parts: list[_TimedPart]) -> list[_TimedPart]:
     """An atom that several queries ask for is answered by the first."""
     if sum(len(part.roots) > 0 for part in parts) < 2:
         return parts

@@ -29,13 +29,13 @@ cdef enum:
     EITHER, BOTH, WITHOUT, MAKE
 
 
-cdef struct Node:
+cdef struct ZddNode:
     int32_t level, low, high
     int32_t fewest, most  # the least and the greatest size of its sets
     int32_t lows, jump  # the length of its chain of `low`, and a node further down that chain (Myers, 1983)
 
 
-cdef struct Step:
+cdef struct Call:
     int32_t operation, a, b, limit
     int32_t level, result  # Of a MAKE, which finishes the operation that `result` names.
 
@@ -51,8 +51,8 @@ cdef class MinimalSets:
     cdef Budget budget
     cdef int64_t work, since_poll
     cdef int32_t root
-    cdef vector[Node] nodes
-    cdef vector[Step] steps, memos
+    cdef vector[ZddNode] nodes
+    cdef vector[Call] steps, memos
     cdef Ints slots, results
     cdef Ints level_of, tuple_at, size_at, floor  # `floor` has, by level, the lowest level of the same group.
     cdef Floats cost_at, cheapest, dearest
@@ -77,8 +77,8 @@ cdef class MinimalSets:
         cdef int32_t literal, position, i, leaf
         self.budget, self.work = budget, work
         with nogil:
-            self.nodes.push_back(Node(0, NO_SET, NO_SET, UNLIMITED, 0, 0, NO_SET))
-            self.nodes.push_back(Node(0, NO_SET, NO_SET, 0, 0, 0, EMPTY_SET))
+            self.nodes.push_back(ZddNode(0, NO_SET, NO_SET, UNLIMITED, 0, 0, NO_SET))
+            self.nodes.push_back(ZddNode(0, NO_SET, NO_SET, 0, 0, 0, EMPTY_SET))
             self.grow_tables(1 << 10)
             fill(families, 2 * <size_t>graph.end(), EMPTY_SET)
             for literal in range(2 * FIRST_LEAF):
@@ -118,7 +118,7 @@ cdef class MinimalSets:
         cdef Ints tuples
         cdef double cost
         cdef int32_t prefix, at, before
-        cdef Node node
+        cdef ZddNode node
         with nogil:
             offsets.push_back(0)
             while <int64_t>offsets.size() <= count and self.waiting.size() and -self.waiting.top().first <= most_cost:
@@ -180,7 +180,7 @@ cdef class MinimalSets:
 
     cdef int weigh(self) except -1 nogil:
         cdef int32_t at
-        cdef Node node
+        cdef ZddNode node
         self.cheapest.assign(self.nodes.size(), INFINITY)
         self.dearest.assign(self.nodes.size(), -INFINITY)
         self.cheapest[EMPTY_SET] = self.dearest[EMPTY_SET] = 0
@@ -211,13 +211,13 @@ cdef class MinimalSets:
         cdef size_t i
         while parts.size() > 1:
             for i in range(0, parts.size() - 1, 2):
-                parts[i // 2] = self.run(Step(operation, parts[i], parts[i + 1], limit, 0, 0))
+                parts[i // 2] = self.run(Call(operation, parts[i], parts[i + 1], limit, 0, 0))
             if parts.size() % 2:
                 parts[parts.size() // 2] = parts.back()
             parts.resize((parts.size() + 1) // 2)
         return parts[0] if parts.size() else operation == BOTH
 
-    cdef int32_t run(self, Step step) except -1 nogil:
+    cdef int32_t run(self, Call step) except -1 nogil:
         cdef int32_t result, high
         self.steps.assign(1, step)
         self.results.clear()
@@ -246,10 +246,10 @@ cdef class MinimalSets:
                 self.expand(step)
         return self.results.back()
 
-    cdef inline int32_t known(self, Step* step) noexcept nogil:
+    cdef inline int32_t known(self, Call* step) noexcept nogil:
         """The result if it is plain or remembered, or else -1. Equal operations are given equal operands."""
         cdef int32_t a = step.a, b = step.b
-        cdef Step* memo
+        cdef Call* memo
         if step.operation == WITHOUT:
             b = self.down_to(b, self.nodes[a].level) if a != NO_SET else b
             if a == NO_SET or a == b or b == EMPTY_SET:
@@ -273,16 +273,16 @@ cdef class MinimalSets:
             return memo.result
         return -1
 
-    cdef inline int expand(self, Step step) except -1 nogil:
+    cdef inline int expand(self, Call step) except -1 nogil:
         """Push the steps that leave the new node's `low` and then its `high`. They run from the last to the first."""
-        cdef Node a = self.nodes[step.a], b = self.nodes[step.b]
+        cdef ZddNode a = self.nodes[step.a], b = self.nodes[step.b]
         cdef int32_t level = max(a.level, b.level)
         cdef int32_t fewer = step.limit - self.size_at[level] if step.limit < UNLIMITED else UNLIMITED
         if a.level < level:
             a.low, a.high = step.a, NO_SET
         if b.level < level:
             b.low, b.high = step.b, NO_SET
-        self.steps.push_back(Step(MAKE, step.a, step.b, step.limit, level, step.operation))
+        self.steps.push_back(Call(MAKE, step.a, step.b, step.limit, level, step.operation))
         if step.operation == WITHOUT:
             self.push(WITHOUT, TAKEN, b.low, 0)
             self.push(WITHOUT, a.high, b.high, 0)
@@ -303,7 +303,7 @@ cdef class MinimalSets:
         return self.push(step.operation, a.low, b.low, step.limit)
 
     cdef inline int push(self, int32_t operation, int32_t a, int32_t b, int32_t limit) except -1 nogil:
-        self.steps.push_back(Step(operation, a, b, limit, 0, 0))
+        self.steps.push_back(Call(operation, a, b, limit, 0, 0))
         return 0
 
     cdef inline int32_t pop(self) noexcept nogil:
@@ -311,7 +311,7 @@ cdef class MinimalSets:
         self.results.pop_back()
         return result
 
-    cdef inline Step* memo(self, Step step) noexcept nogil:
+    cdef inline Call* memo(self, Call step) noexcept nogil:
         return self.memos.data() + (hash_of(0, &step.operation, 4) & (self.memos.size() - 1))
 
     cdef inline int32_t down_to(self, int32_t at, int32_t level) noexcept nogil:
@@ -321,7 +321,7 @@ cdef class MinimalSets:
         return at
 
     cdef int32_t make(self, int32_t level, int32_t low, int32_t high) except -1 nogil:
-        cdef Node node, below = self.nodes[low], far = self.nodes[below.jump]
+        cdef ZddNode node, below = self.nodes[low], far = self.nodes[below.jump]
         cdef int32_t* slot
         high = self.down_to(high, self.floor[level] - 1)
         if high == NO_SET:
@@ -340,9 +340,9 @@ cdef class MinimalSets:
             self.grow_tables(2 * self.slots.size())
         return self.nodes.size() - 1
 
-    cdef inline int32_t* slot_of(self, Node* node) noexcept nogil:
+    cdef inline int32_t* slot_of(self, ZddNode* node) noexcept nogil:
         cdef size_t mask = self.slots.size() - 1, slot = hash_of(0, &node.level, 3) & mask
-        cdef Node* other
+        cdef ZddNode* other
         while self.slots[slot]:
             other = &self.nodes[self.slots[slot]]
             if other.low == node.low and other.high == node.high and other.level == node.level:
@@ -351,15 +351,15 @@ cdef class MinimalSets:
         return self.slots.data() + slot
 
     cdef int grow_tables(self, size_t size) except -1 nogil:
-        cdef vector[Step] old
-        cdef Step step
+        cdef vector[Call] old
+        cdef Call step
         cdef int32_t at
-        self.budget.afford(size * (sizeof(Node) + 2 * sizeof(Step) + 12))
+        self.budget.afford(size * (sizeof(ZddNode) + 2 * sizeof(Call) + 12))
         fill(self.slots, size, 0)
         for at in range(EMPTY_SET + 1, <int32_t>self.nodes.size()):
             self.slot_of(&self.nodes[at])[0] = at
         old.swap(self.memos)
-        self.memos.assign(size, Step(MAKE, 0, 0, 0, 0, 0))
+        self.memos.assign(size, Call(MAKE, 0, 0, 0, 0, 0))
         for step in old:
             self.memo(step)[0] = step
         return 0

@@ -15,7 +15,7 @@ cdef struct Clause:
     bint active
 
 
-cdef struct Variable:  # a literal that shares its tuple or group with another occurrence
+cdef struct Occurrence:  # a literal that shares its tuple or group with another occurrence
     Chance chance
     Chance ceiling  # An upper bound on its chance, whatever else is pinned and whichever clauses must not fire.
     int32_t start, stop  # its clauses
@@ -32,7 +32,7 @@ cdef class Decay:
     cdef Residual residual
     cdef Clauses source
     cdef vector[Clause] clauses
-    cdef vector[Variable] variables
+    cdef vector[Occurrence] variables
     cdef Ints members, occurrences, trail
     cdef Ints uses, ranks  # by literal of the residual
     cdef double mass, threshold, mean_cost
@@ -46,6 +46,6 @@ cdef class Decay:
     cdef int dissociate(self, Chance* some) except -1 nogil
     cdef int some_clause(self, bint upper, double work, Chance* some) except -1 nogil
     cdef int fires(self, const Clause* clause, bint upper, double weight, int depth, Chance* chance) except -1 nogil
-    cdef int holds(self, Variable* variable, bint upper, double weight, int depth, Chance* chance) except -1 nogil
-    cdef double quiet(self, Variable* variable, bint upper, double weight, int depth) except -1 nogil
-    cdef void set_ring(self, Variable* variable, int32_t state) noexcept nogil
+    cdef int holds(self, Occurrence* variable, bint upper, double weight, int depth, Chance* chance) except -1 nogil
+    cdef double quiet(self, Occurrence* variable, bint upper, double weight, int depth) except -1 nogil
+    cdef void set_ring(self, Occurrence* variable, int32_t state) noexcept nogil

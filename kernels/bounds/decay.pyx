@@ -134,7 +134,7 @@ cdef class Decay:
         cdef int32_t i, j, literal, rank, total = 0
         cdef Clause clause
         cdef const Node* node
-        cdef Variable* variable
+        cdef Occurrence* variable
         cdef double mass, cost = 0
         cdef size_t start
         self.clauses.clear()
@@ -179,8 +179,8 @@ cdef class Decay:
         return self.residual.spend(16 * self.source.literals.size())
 
     cdef void set_ceilings(self) noexcept nogil:
-        cdef Variable* variable
-        cdef Variable* rival
+        cdef Occurrence* variable
+        cdef Occurrence* rival
         cdef int32_t i, j
         cdef double least
         for i in range(<int32_t>self.variables.size()):
@@ -239,7 +239,7 @@ cdef class Decay:
     cdef int fires(self, const Clause* clause, bint upper, double weight, int depth, Chance* chance) except -1 nogil:
         """The chance of a clause, given the pinned variables and that no active clause fires."""
         cdef Chance factor, ceiling = clause.coin
-        cdef Variable* variable
+        cdef Occurrence* variable
         cdef int32_t i, cost = 0
         cdef size_t mark = self.trail.size()
         cdef double plain = clause.coin.yes
@@ -268,9 +268,9 @@ cdef class Decay:
             self.trail.pop_back()
         return self.residual.spend(cost)
 
-    cdef int holds(self, Variable* variable, bint upper, double weight, int depth, Chance* chance) except -1 nogil:
+    cdef int holds(self, Occurrence* variable, bint upper, double weight, int depth, Chance* chance) except -1 nogil:
         """The chance of a variable, given the pinned ones and that no active clause fires. It is left pinned."""
-        cdef Variable* rival = &self.variables[variable.rival]
+        cdef Occurrence* rival = &self.variables[variable.rival]
         cdef double no = variable.rest
         self.set_ring(variable, FAILS)
         while rival != variable:
@@ -281,7 +281,7 @@ cdef class Decay:
         chance[0] = share_of(variable.chance.yes * self.quiet(variable, upper, weight, depth), no, upper)
         return 0
 
-    cdef double quiet(self, Variable* variable, bint upper, double weight, int depth) except -1 nogil:
+    cdef double quiet(self, Occurrence* variable, bint upper, double weight, int depth) except -1 nogil:
         """The chance that no active clause of a variable that holds fires, given that no other active one does."""
         cdef size_t mark = self.trail.size(), stop, i
         cdef double quiet = 1
@@ -299,8 +299,8 @@ cdef class Decay:
         self.residual.work += 2 * (stop - mark)
         return quiet
 
-    cdef void set_ring(self, Variable* variable, int32_t state) noexcept nogil:
-        cdef Variable* rival = variable
+    cdef void set_ring(self, Occurrence* variable, int32_t state) noexcept nogil:
+        cdef Occurrence* rival = variable
         while True:
             rival.state, rival = state, &self.variables[rival.rival]
             if rival == variable:

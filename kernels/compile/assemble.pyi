@@ -5,6 +5,6 @@ from lineagec.kernels.base.graph import Graph
 from lineagec.kernels.methods.circuit_writer import CircuitWriter
 
 from .jobs import Results
-from .plan import Plan
+from .plan import JobPlan
 
-def assemble(plan: Plan, results: Results, writer: CircuitWriter) -> tuple[Graph, NDArray[np.int32]]: ...
+def assemble(plan: JobPlan, results: Results, writer: CircuitWriter) -> tuple[Graph, NDArray[np.int32]]: ...

@@ -7,7 +7,7 @@ from ..base.graph cimport Graph
 from ..methods.circuit_writer cimport CircuitWriter
 from ..methods.handover cimport is_worth_moving, move_gates
 from .jobs cimport Results, Segment
-from .plan cimport Plan
+from .plan cimport JobPlan
 
 from libcpp.vector cimport vector
 
@@ -15,7 +15,7 @@ cdef enum:
     UNFINISHED = -2  # stays negative when negated
 
 
-def assemble(Plan plan, Results results, CircuitWriter writer):
+def assemble(JobPlan plan, Results results, CircuitWriter writer):
     """(circuit, the literal of each root). A root that needs an unfinished task gets a negative one."""
     cdef Graph circuit = Graph(plan.graph.first_gate + plan.placeholder_shift), part
     cdef int32_t first = plan.graph.first_gate, entry, j, literal, base = 0
@@ -65,7 +65,7 @@ cdef inline int32_t image_of(int32_t literal, int32_t first_gate, Ints& images, 
     return literal if writer.group_of(literal) < 0 else writer.alone(literal)
 
 
-cdef inline int write_sum(int32_t literal, Plan plan, Ints& images, CircuitWriter writer) except -1 nogil:
+cdef inline int write_sum(int32_t literal, JobPlan plan, Ints& images, CircuitWriter writer) except -1 nogil:
     """If the literal is the placeholder of a partial sum, make sure that the sum is in the circuit."""
     cdef int32_t middle = (literal >> 1) - plan.first_sum, image
     if 0 <= middle < plan.sum_count and images[plan.graph.kinds.size() + middle] < 0:
@@ -74,7 +74,7 @@ cdef inline int write_sum(int32_t literal, Plan plan, Ints& images, CircuitWrite
     return 0
 
 
-cdef int write_sums(Graph part, Segment segment, Plan plan, Ints& images, CircuitWriter writer) except -1 nogil:
+cdef int write_sums(Graph part, Segment segment, JobPlan plan, Ints& images, CircuitWriter writer) except -1 nogil:
     cdef int32_t i
     for i in range(part.offsets[segment.start - part.first_gate], part.offsets[segment.stop - part.first_gate]):
         write_sum(part.inputs[i], plan, images, writer)

@@ -14,7 +14,7 @@ from ..methods.circuit_writer cimport CircuitWriter
 from ..methods.subformula cimport Known
 from .core_cache cimport CoreCache
 from .factor cimport Factoriser
-from .plan cimport Plan
+from .plan cimport JobPlan
 
 import numpy as np
 
@@ -37,11 +37,11 @@ cpdef enum:  # These are the outcomes of a job. NumPy compares plain integers fa
 
 @cython.final
 cdef class Results:
-    def __init__(self, Plan plan):
+    def __init__(self, JobPlan plan):
         self.graphs = []
         self.segments.assign(plan.tasks.size(), Segment(-1, 0, 0, 0))
 
-    def add_graph(self, Plan plan):
+    def add_graph(self, JobPlan plan):
         """A place for one call of `Worker.run` to write in."""
         self.graphs.append(Graph(plan.first_sum + plan.sum_count))
         return len(self.graphs) - 1
@@ -49,14 +49,14 @@ cdef class Results:
 
 @cython.final
 cdef class Worker:
-    cdef Plan plan
+    cdef JobPlan plan
     cdef Results results
     cdef CircuitWriter writer
     cdef Factoriser factoriser
     cdef Known known
     cdef Ints roots
 
-    def __init__(self, Plan plan, Results results, CircuitWriter writer, methods):
+    def __init__(self, JobPlan plan, Results results, CircuitWriter writer, methods):
         self.plan, self.results, self.writer, self.factoriser = plan, results, writer, Factoriser(writer, methods)
         writer.first_sum = plan.first_sum
         if not plan.stops.empty():

@@ -10,7 +10,7 @@ from libcpp.vector cimport vector
 from ..base.common cimport Ints
 
 
-cdef struct Span:
+cdef struct VisitTimes:
     uint32_t first, last
 
 
@@ -18,14 +18,14 @@ cdef int find_modules(
     Graph graph, const int32_t* roots, Py_ssize_t count, const int32_t* variable, Bytes& is_module
 ) except -1 nogil:
     """Flag the modules, by gate. variable[leaf] is the same leaf for all members of a group."""
-    cdef vector[Span] visits  # by node; in the end, of the node and all below it
+    cdef vector[VisitTimes] visits  # by node; in the end, of the node and all below it
     cdef vector[uint32_t] left  # by gate: the date of leaving it
     cdef Ints stack  # nodes to visit, and complemented gates to leave
     cdef int32_t first = graph.first_gate, node, child, j
     cdef uint32_t date = 0
-    cdef Span below
+    cdef VisitTimes below
     cdef Py_ssize_t i
-    visits.assign(graph.end(), Span(0, 0))
+    visits.assign(graph.end(), VisitTimes(0, 0))
     left.assign(graph.kinds.size(), 0)
     for i in range(count):
         stack.push_back(roots[i] >> 1)
@@ -47,11 +47,11 @@ cdef int find_modules(
     is_module.assign(graph.kinds.size(), False)
     for node in range(first, graph.end()):
         if visits[node].first:
-            below = Span(date, 0)
+            below = VisitTimes(date, 0)
             for j in range(graph.arity(node)):
                 child = graph.inputs_of(node)[j] >> 1
                 child = variable[child] if child < first else child
-                below = Span(min(below.first, visits[child].first), max(below.last, visits[child].last))
+                below = VisitTimes(min(below.first, visits[child].first), max(below.last, visits[child].last))
             is_module[node - first] = below.first > visits[node].first and below.last <= left[node - first]
-            visits[node] = Span(min(below.first, visits[node].first), max(below.last, visits[node].last))
+            visits[node] = VisitTimes(min(below.first, visits[node].first), max(below.last, visits[node].last))
     return 0

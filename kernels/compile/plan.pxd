@@ -7,7 +7,7 @@ from ..base.graph cimport Graph
 
 
 @cython.final
-cdef class Plan:
+cdef class JobPlan:
     cdef Graph graph
     cdef Budget budget
     cdef int32_t first_numerator, placeholder_shift

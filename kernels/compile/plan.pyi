@@ -7,7 +7,7 @@ from lineagec.kernels.base.budget import Budget
 from lineagec.kernels.base.graph import Graph
 
 @final
-class Plan:
+class JobPlan:
     def __init__(
         self,
         graph: Graph,

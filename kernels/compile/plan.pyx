@@ -29,7 +29,7 @@ cdef enum:
 
 
 @cython.final
-cdef class Plan:
+cdef class JobPlan:
     def __init__(
         self,
         Graph graph,

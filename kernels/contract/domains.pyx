@@ -12,7 +12,7 @@ from .variables cimport Entry, Meaning
 cdef int narrow(Variables network, const int32_t* conditions, int32_t count, Ints& answers) except -1 nogil:
     """Set each variable's `places`. A sink keeps just the states that answers name. Return False on a clash."""
     cdef int32_t index, i, state, literal
-    cdef Variable* variable
+    cdef RandomVariable* variable
     cdef Meaning meaning
     for index in range(<int32_t>network.variables.size()):
         network.variables[index].restricted = network.variables[index].asked = False
@@ -63,8 +63,8 @@ cdef int narrow(Variables network, const int32_t* conditions, int32_t count, Int
 
 cdef int place_rows(Variables network, int32_t index, const int32_t* strides, Ints& offsets) except -1 nogil:
     """For each row, where it starts in a table with these strides by parent, or -1 if a parent's state is gone."""
-    cdef Variable* variable = &network.variables[index]
-    cdef Variable* parent
+    cdef RandomVariable* variable = &network.variables[index]
+    cdef RandomVariable* parent
     cdef int32_t count = 1, row, state, base, j, offset
     offsets.assign(variable.owners.size(), 0)
     for j in range(<int32_t>variable.parents.size()):
@@ -80,8 +80,8 @@ cdef int place_rows(Variables network, int32_t index, const int32_t* strides, In
 
 cdef int restrict_parents(Variables network, int32_t index) except -1 nogil:
     """Remove each state of a parent under which the variable can take no state that is left."""
-    cdef Variable* variable = &network.variables[index]
-    cdef Variable* parent
+    cdef RandomVariable* variable = &network.variables[index]
+    cdef RandomVariable* parent
     cdef int32_t j, row, state
     cdef Ints rows
     cdef Bytes supported
@@ -105,7 +105,7 @@ cdef int restrict_parents(Variables network, int32_t index) except -1 nogil:
 
 cdef int number_states(Variables network, int32_t index) except -1 nogil:
     """Remove the states that no row that is left can give, and number the others."""
-    cdef Variable* variable = &network.variables[index]
+    cdef RandomVariable* variable = &network.variables[index]
     cdef int32_t state
     cdef Entry entry
     place_rows(network, index, NULL, network.rows)
@@ -123,7 +123,7 @@ cdef int number_states(Variables network, int32_t index) except -1 nogil:
 
 cdef int write_table(Variables network, int32_t index, const int32_t* strides, int32_t* cells) except -1 nogil:
     """Fill cells that are all UNDEFINED with literals that are never false. Strides are by parent, then its own."""
-    cdef Variable* variable = &network.variables[index]
+    cdef RandomVariable* variable = &network.variables[index]
     cdef int32_t stride = strides[variable.parents.size()], literal, cell
     cdef Entry entry
     place_rows(network, index, strides, network.rows)

@@ -16,7 +16,7 @@ from cython.operator cimport dereference
 from ..base.common cimport Longs, mix
 from .domains cimport is_sink
 from .tensors cimport MOST_AXES, ONE, SELECTION, TABLE, Tensor
-from .variables cimport Meaning, Variable
+from .variables cimport Meaning, RandomVariable
 
 cdef enum:  # The sizes and limits are estimates, unless a reason fixes them.
     STEPS_BETWEEN_POLLS = 1 << 16  # Fewer notice a spent budget sooner, and take the GIL more often.
@@ -72,7 +72,7 @@ cdef class JoinTree:
     cdef int connect(self, bint with_joins) except -1 nogil:
         """Choose the variables of the tree, and list the edges between those that share a table."""
         cdef int32_t count = self.network.variables.size(), index, parent, i, j
-        cdef Variable* variable
+        cdef RandomVariable* variable
         cdef Ints scope
         self.inside.assign(count, False)
         self.axis.assign(count, -1)  # for now, a variable's vertex
@@ -221,7 +221,7 @@ cdef class JoinTree:
         return index
 
     cdef int32_t table_of(self, int32_t index) except -1 nogil:
-        cdef Variable* variable = &self.network.variables[index]
+        cdef RandomVariable* variable = &self.network.variables[index]
         cdef bint normalised = variable.has_children and not variable.restricted
         cdef int32_t parent
         cdef Ints axes
@@ -339,7 +339,7 @@ cdef class JoinTree:
     cdef int add_answer(self, int32_t literal) except -1 nogil:
         cdef Meaning meaning = self.network.meanings[literal >> 1]
         cdef int32_t index = meaning.variable, count = 0, place = 0, i, tensor
-        cdef Variable* variable = &self.network.variables[index]
+        cdef RandomVariable* variable = &self.network.variables[index]
         cdef Ints factors, axes
         for i in range(meaning.start, meaning.stop):
             if variable.places[self.network.states[i]] >= 0:

@@ -7,7 +7,7 @@ from ..base.common cimport TRUE, UNDEFINED, make_room
 from ..evaluate.contractions cimport LEFT, NO_OPERAND, RESULT, RIGHT
 from .domains cimport write_table
 from .tensors cimport ONE, SELECTION, Tensor, Tensors
-from .variables cimport Variable
+from .variables cimport RandomVariable
 
 cdef enum:  # The sizes and limits are estimates, unless a reason fixes them.
     # The innermost loop is the longest axis within a block of this many cells, which the first-level cache holds.
@@ -78,7 +78,7 @@ cdef class Steps:
     cdef int32_t add_table(self, JoinTree tree, int32_t index) except -1 nogil:
         cdef Tensor tensor = tree.tensors.tensors[index]
         cdef int32_t first = self.entries.size(), size = <int32_t>tensor.size, parent, state
-        cdef Variable* variable
+        cdef RandomVariable* variable
         make_room(self.entries, first + size)
         self.entries.resize(first + size, UNDEFINED)
         if tensor.a == SELECTION:

@@ -12,7 +12,7 @@ cdef struct Entry:
     int32_t literal  # of the circuit: its weight is the probability of the state in that row
 
 
-cdef struct Variable:
+cdef struct RandomVariable:
     Ints parents  # rows count through their states, with the last parent's changing fastest
     vector[Entry] entries
     Ints owners  # by row: the source that decides it, a negative number if it is certain, or 0 if no state holds
@@ -38,7 +38,7 @@ cdef struct Meaning:
 @cython.final
 cdef class Variables:
     cdef Families families
-    cdef vector[Variable] variables  # those of one component, parents first; variable 0 has one state
+    cdef vector[RandomVariable] variables  # those of one component, parents first; variable 0 has one state
     cdef vector[Meaning] meanings  # by head
     cdef Ints states
     cdef int64_t term_count, work, limit, since_poll

@@ -84,7 +84,7 @@ cdef class Variables:
                     self.entries.push_back(Entry(row, heads - 1, literal))
                 self.owners[row] = owner
         index = (0 if self.scope.empty() else self.scope[0]) if aliases else self.variable_for_entries(rows)
-        cdef Variable* variable = &self.variables[index]
+        cdef RandomVariable* variable = &self.variables[index]
         cdef size_t next_entry = 0
         heads = 0
         for i in range(count):
@@ -243,7 +243,7 @@ cdef class Variables:
 
     cdef int close(self, int32_t index) except -1 nogil:
         """Add a state for the worlds in which no head holds, if there are any."""
-        cdef Variable* variable = &self.variables[index]
+        cdef RandomVariable* variable = &self.variables[index]
         if variable.closed:
             return 0
         self.find_sole_states(index)
@@ -280,7 +280,7 @@ cdef class Variables:
 
     cdef int find_sole_states(self, int32_t index) except -1 nogil:
         """For a function of its parents. If it leaves only a few rows free, each of them becomes a state first."""
-        cdef Variable* variable = &self.variables[index]
+        cdef RandomVariable* variable = &self.variables[index]
         cdef int32_t rows = variable.owners.size(), row
         cdef Ints counts
         cdef Entry entry

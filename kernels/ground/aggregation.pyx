@@ -196,13 +196,13 @@ cdef int count_one_more(Graph graph, Ints& at_least, Py_ssize_t certain, int32_t
     return 0
 
 
-cdef struct Term:
+cdef struct Summand:
     double weight
     int32_t literal
     int32_t position
 
 
-cdef struct Node:
+cdef struct Band:
     # The rows from one level on pass each bound from `low` up to `high`, that excluded, where the literal holds.
     long double low
     long double high
@@ -214,7 +214,7 @@ cdef struct Task:
     long double bound
 
 
-cdef inline bint is_heavier(const Term& one, const Term& other) noexcept nogil:
+cdef inline bint is_heavier(const Summand& one, const Summand& other) noexcept nogil:
     return one.weight > other.weight or (one.weight == other.weight and one.position < other.position)
 
 
@@ -227,14 +227,14 @@ def thresholds(
     Each node is made once for the whole interval of bounds that it serves, so the diagram is reduced as it is made
     (Abío, Nieuwenhuis, Oliveras and Rodríguez-Carbonell, SAT 2011). The heaviest rows are decided first.
     """
-    cdef vector[Term] terms
+    cdef vector[Summand] terms
     cdef vector[long double] rest
-    cdef vector[map[long double, Node]] known
+    cdef vector[map[long double, Band]] known
     cdef vector[Task] tasks
     cdef Ints found
-    cdef Node node, without, with_it
+    cdef Band node, without, with_it
     cdef Task task
-    cdef Term term
+    cdef Summand term
     cdef Py_ssize_t run, row
     cdef long double bound
     cdef int64_t since_poll = 0
@@ -246,7 +246,7 @@ def thresholds(
             terms.clear()
             bound = bounds[run]
             for row in range(offsets[run], offsets[run + 1]):
-                term = Term(weights[row], literals[row], row)
+                term = Summand(weights[row], literals[row], row)
                 if term.weight < 0:
                     bound -= term.weight
                     term.weight, term.literal = -term.weight, term.literal ^ 1
@@ -287,9 +287,9 @@ def thresholds(
     return to_array(found)
 
 
-cdef int remember(map[long double, Node]& known, Node node) except -1 nogil:
+cdef int remember(map[long double, Band]& known, Band node) except -1 nogil:
     """Nodes are filed by their low ends. Where rounding makes two intervals overlap, the later one prevails."""
-    cdef map[long double, Node].iterator other = known.lower_bound(node.low)
+    cdef map[long double, Band].iterator other = known.lower_bound(node.low)
     while other != known.end() and dereference(other).first < node.high:
         node.high = max(node.high, dereference(other).second.high)
         other = known.erase(other)
@@ -297,8 +297,8 @@ cdef int remember(map[long double, Node]& known, Node node) except -1 nogil:
     return 0
 
 
-cdef inline bint find(map[long double, Node]& known, long double rest, long double bound, Node& node) noexcept nogil:
-    cdef map[long double, Node].iterator above
+cdef inline bint find(map[long double, Band]& known, long double rest, long double bound, Band& node) noexcept nogil:
+    cdef map[long double, Band].iterator above
     if bound < 0:
         node.low, node.high, node.literal = -INFINITY, 0, TRUE
     elif bound >= rest:

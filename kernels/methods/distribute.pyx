@@ -18,7 +18,7 @@ cdef enum:
     MIXED = -1  # as a host
 
 
-cdef struct Roles:
+cdef struct Usage:
     int32_t uses, picks  # by anything, and by terms that picked it
     int32_t host  # of a term or a dissolved gate; otherwise 0
     int32_t picked  # by a term: a literal, or 0
@@ -34,12 +34,12 @@ cdef inline const int32_t* inputs_of(Core core, int32_t node, int32_t* count) no
     return core.graph.inputs_of(node)
 
 
-cdef int assign_roles(Core core, vector[Roles]& roles) except -1 nogil:
+cdef int assign_roles(Core core, vector[Usage]& roles) except -1 nogil:
     cdef int32_t root = core.graph.end(), node, j, count, literal, host, largest
     cdef const int32_t* inputs
-    cdef Roles* role
+    cdef Usage* role
     cdef Floats size
-    roles.assign(root + 1, Roles(0, 0, 0, 0, False))
+    roles.assign(root + 1, Usage(0, 0, 0, 0, False))
     size.assign(root + 1, 0)
     for literal in core.outputs:
         roles[literal >> 1].uses += 2
@@ -70,7 +70,7 @@ cdef int assign_roles(Core core, vector[Roles]& roles) except -1 nogil:
 
 
 cdef int distribute(Core core, Core result) except -1 nogil:
-    cdef vector[Roles] roles
+    cdef vector[Usage] roles
     cdef Longs members  # a host above a gate that it gathers, highest first
     cdef Ints images, contexts, latest, earlier, conjuncts, inputs
     cdef int32_t root = core.graph.end(), node, host, i, j, count, literal, context, term, picked

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from lineagec.kernels.base.graph import Graph
 
 @final
-class Rows:
+class DerivationRows:
     def __new__(cls, width: int, expected: int = 0) -> Self: ...
     def add(
         self, answers: NDArray[np.int32], columns: NDArray[np.int32], answer_count: int, node_count: int

@@ -28,7 +28,7 @@ cdef inline void order(int32_t* low, int32_t* high, Py_ssize_t count) noexcept n
 
 
 @cython.final
-cdef class Rows:
+cdef class DerivationRows:
     """Collects batches of rows."""
 
     cdef Ints records  # Each row is its answer followed by its literals.

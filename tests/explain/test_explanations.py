@@ -288,7 +288,7 @@ def test_maxsat_counts_its_work_and_keeps_a_timeout():
     lineage = lineage_of(Model(p, {"q": ("and", *(("or", *own) for own in zip(*holes, strict=True)))}, holes))
     left = []
     for allowance in maxsat.Allowance(10**6), maxsat.Allowance(10**6):
-        with pytest.raises(maxsat.OutOfWork):
+        with pytest.raises(maxsat.AllowanceSpent):
             next(maxsat.cheapest(lineage, search.world_costs(lineage.tuples), False, allowance))
         left.append(allowance.work)
     assert left[0] == left[1]

@@ -27,7 +27,7 @@ _PROPAGATIONS_A_SLICE = 200_000
 _SMALL_CORE = 4
 
 
-class OutOfWork(Exception):
+class AllowanceSpent(Exception):
     """The allowance is used up."""
 
 
@@ -41,7 +41,7 @@ class Allowance:
         current().check()
         self.work -= work
         if self.work < 0:
-            raise OutOfWork
+            raise AllowanceSpent
 
 
 class _MeteredSolver:

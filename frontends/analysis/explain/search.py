@@ -24,7 +24,7 @@ from lineagec.kernels.base.graph import Graph
 
 from ..components import Components
 from . import max_product
-from .maxsat import Allowance, OutOfWork, cheapest
+from .maxsat import Allowance, AllowanceSpent, cheapest
 from .question import Source, as_conditions, ask, compiled, conjoined, for_sets
 from .set_diagrams import ZddBuilder
 
@@ -139,7 +139,7 @@ class BestFirstSearch:
             if compiling:
                 with suppress(BudgetError, MemoryError):
                     return _on_circuit(compile_lineage(as_conditions(lineage), work=work), costs, minimal)
-            with suppress(OutOfWork):
+            with suppress(AllowanceSpent):
                 found = cheapest(lineage, costs, minimal, allowance := Allowance(work))
                 first = list(islice(found, 1))
                 allowance.work = inf

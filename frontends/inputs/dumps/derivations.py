@@ -15,7 +15,7 @@ from lineagec.compiler.options import phrase
 from lineagec.compiler.progress import report
 from lineagec.frontends.tables import Table, string
 from lineagec.kernels.base.graph import Graph
-from lineagec.kernels.text.derivations import Rows
+from lineagec.kernels.text.derivations import DerivationRows
 from lineagec.kernels.text.ids import Ids, strip_negations
 
 from .answers import AnswerNumbers, are_conditions, positions_among
@@ -49,7 +49,7 @@ class _IdColumn(NamedTuple):
 def read_derivations(dump: Table, keys: list[str], tables: dict[str | None, Table]) -> Lineage:
     columns, tuples = _read_columns(services(dump, keys, tables))
     expressions = [id_sql(dump, column.name, column.source.ids.textual) for column in columns]
-    answers, rows, helpers = AnswerNumbers(dump, keys), Rows(len(columns), dump.size_hint()), Ids(True)
+    answers, rows, helpers = AnswerNumbers(dump, keys), DerivationRows(len(columns), dump.size_hint()), Ids(True)
     source = columns[0].source
     may_use_helpers = source.ids.textual and all(column.source is source for column in columns)
 
@@ -78,7 +78,7 @@ def read_derivations(dump: Table, keys: list[str], tables: dict[str | None, Tabl
 
 
 def lineage_of_rows(
-    dump: Table, probabilities: Table, tuples: Tuples, answers: AnswerNumbers, rows: Rows, helpers: list[str]
+    dump: Table, probabilities: Table, tuples: Tuples, answers: AnswerNumbers, rows: DerivationRows, helpers: list[str]
 ) -> Lineage:
     """The leaves of the rows are the tuples, and then the helpers that cells name.
 
@@ -159,7 +159,7 @@ def write_literals(
         out[positions < 0] = TRUE
 
 
-def _expressions_of(rows: Rows) -> tuple[Expressions, Ints]:
+def _expressions_of(rows: DerivationRows) -> tuple[Expressions, Ints]:
     """The rows in a form where answers can use each other, and the literal of each answer."""
     offsets, matrix = rows.grouped()
     count, width = matrix.shape

@@ -33,7 +33,7 @@ from lineagec.frontends.inputs.dumps import (
     write_literals,
 )
 from lineagec.frontends.tables import Table
-from lineagec.kernels.text.derivations import Rows
+from lineagec.kernels.text.derivations import DerivationRows
 from lineagec.kernels.text.ids import Ids
 
 _TABLE_SHIFT = 48  # A tuple's place has the number of its table above this bit, and its row below.
@@ -136,7 +136,7 @@ def _first_use(batches: deque[_RowBatch], columns: list[int], node: int) -> tupl
 
 def _renumbered(
     batches: deque[_RowBatch], leaves: list[Ints], answer_count: int, leaf_count: int, threads: int
-) -> Rows:
+) -> DerivationRows:
     """The rows with their final literals. Each batch is freed once it is copied, to keep the peak memory low."""
 
     def renumber(batch: _RowBatch) -> None:
@@ -145,7 +145,7 @@ def _renumbered(
 
     with ThreadPoolExecutor(threads) as pool:
         deque(pool.map(renumber, batches), 0)
-    rows = Rows(len(leaves), sum(len(batch.answers) for batch in batches))
+    rows = DerivationRows(len(leaves), sum(len(batch.answers) for batch in batches))
     while batches:
         rows.add(*batches.popleft()[1:], answer_count, FIRST_LEAF + leaf_count)
     return rows
