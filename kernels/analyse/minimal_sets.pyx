@@ -35,7 +35,7 @@ cdef struct ZddNode:
     int32_t lows, jump  # the length of its chain of `low`, and a node further down that chain (Myers, 1983)
 
 
-cdef struct Call:
+cdef struct ZddCall:
     int32_t operation, a, b, limit
     int32_t level, result  # Of a MAKE, which finishes the operation that `result` names.
 
@@ -52,7 +52,7 @@ cdef class MinimalSets:
     cdef int64_t work, since_poll
     cdef int32_t root
     cdef vector[ZddNode] nodes
-    cdef vector[Call] steps, memos
+    cdef vector[ZddCall] steps, memos
     cdef Ints slots, results
     cdef Ints level_of, tuple_at, size_at, floor  # `floor` has, by level, the lowest level of the same group.
     cdef Floats cost_at, cheapest, dearest
@@ -211,13 +211,13 @@ cdef class MinimalSets:
         cdef size_t i
         while parts.size() > 1:
             for i in range(0, parts.size() - 1, 2):
-                parts[i // 2] = self.run(Call(operation, parts[i], parts[i + 1], limit, 0, 0))
+                parts[i // 2] = self.run(ZddCall(operation, parts[i], parts[i + 1], limit, 0, 0))
             if parts.size() % 2:
                 parts[parts.size() // 2] = parts.back()
             parts.resize((parts.size() + 1) // 2)
         return parts[0] if parts.size() else operation == BOTH
 
-    cdef int32_t run(self, Call step) except -1 nogil:
+    cdef int32_t run(self, ZddCall step) except -1 nogil:
         cdef int32_t result, high
         self.steps.assign(1, step)
         self.results.clear()
@@ -246,10 +246,10 @@ cdef class MinimalSets:
                 self.expand(step)
         return self.results.back()
 
-    cdef inline int32_t known(self, Call* step) noexcept nogil:
+    cdef inline int32_t known(self, ZddCall* step) noexcept nogil:
         """The result if it is plain or remembered, or else -1. Equal operations are given equal operands."""
         cdef int32_t a = step.a, b = step.b
-        cdef Call* memo
+        cdef ZddCall* memo
         if step.operation == WITHOUT:
             b = self.down_to(b, self.nodes[a].level) if a != NO_SET else b
             if a == NO_SET or a == b or b == EMPTY_SET:
@@ -273,7 +273,7 @@ cdef class MinimalSets:
             return memo.result
         return -1
 
-    cdef inline int expand(self, Call step) except -1 nogil:
+    cdef inline int expand(self, ZddCall step) except -1 nogil:
         """Push the steps that leave the new node's `low` and then its `high`. They run from the last to the first."""
         cdef ZddNode a = self.nodes[step.a], b = self.nodes[step.b]
         cdef int32_t level = max(a.level, b.level)
@@ -282,7 +282,7 @@ cdef class MinimalSets:
             a.low, a.high = step.a, NO_SET
         if b.level < level:
             b.low, b.high = step.b, NO_SET
-        self.steps.push_back(Call(MAKE, step.a, step.b, step.limit, level, step.operation))
+        self.steps.push_back(ZddCall(MAKE, step.a, step.b, step.limit, level, step.operation))
         if step.operation == WITHOUT:
             self.push(WITHOUT, TAKEN, b.low, 0)
             self.push(WITHOUT, a.high, b.high, 0)
@@ -303,7 +303,7 @@ cdef class MinimalSets:
         return self.push(step.operation, a.low, b.low, step.limit)
 
     cdef inline int push(self, int32_t operation, int32_t a, int32_t b, int32_t limit) except -1 nogil:
-        self.steps.push_back(Call(operation, a, b, limit, 0, 0))
+        self.steps.push_back(ZddCall(operation, a, b, limit, 0, 0))
         return 0
 
     cdef inline int32_t pop(self) noexcept nogil:
@@ -311,7 +311,7 @@ cdef class MinimalSets:
         self.results.pop_back()
         return result
 
-    cdef inline Call* memo(self, Call step) noexcept nogil:
+    cdef inline ZddCall* memo(self, ZddCall step) noexcept nogil:
         return self.memos.data() + (hash_of(0, &step.operation, 4) & (self.memos.size() - 1))
 
     cdef inline int32_t down_to(self, int32_t at, int32_t level) noexcept nogil:
@@ -351,15 +351,15 @@ cdef class MinimalSets:
         return self.slots.data() + slot
 
     cdef int grow_tables(self, size_t size) except -1 nogil:
-        cdef vector[Call] old
-        cdef Call step
+        cdef vector[ZddCall] old
+        cdef ZddCall step
         cdef int32_t at
-        self.budget.afford(size * (sizeof(ZddNode) + 2 * sizeof(Call) + 12))
+        self.budget.afford(size * (sizeof(ZddNode) + 2 * sizeof(ZddCall) + 12))
         fill(self.slots, size, 0)
         for at in range(EMPTY_SET + 1, <int32_t>self.nodes.size()):
             self.slot_of(&self.nodes[at])[0] = at
         old.swap(self.memos)
-        self.memos.assign(size, Call(MAKE, 0, 0, 0, 0, 0))
+        self.memos.assign(size, ZddCall(MAKE, 0, 0, 0, 0, 0))
         for step in old:
             self.memo(step)[0] = step
         return 0
