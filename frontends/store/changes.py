@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,14 +18,12 @@ from . import history
 from .atoms import row_text
 from .cells import probability_column, read_cells
 from .checks import refuse_any
-from .loading import recounted, refuse_other_columns
-from .relation import Relation, new_version
+from .loading import recounted, refuse_other_columns, widen
+from .relation import ANNOTATIONS, Relation, new_version
 from .rows import refuse_overfull_groups
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
-
-_ANNOTATIONS = "tail", "epsilon"
 
 
 def as_source(rows: Source, relation: Relation) -> Source:
@@ -73,13 +72,13 @@ def probability_changes(table: Table, relation: Relation, probability: float | s
     cells = _matching_cells(table, relation)
     if probability is None or isinstance(probability, str):
         table.probability(probability_column(table, relation) or table.require("p", remedy="or give probability="))
-        new = {name: cells.pop(name) for name in ("p", *_ANNOTATIONS)}
+        new = {name: cells.pop(name) for name in ("p", *ANNOTATIONS)}
     elif np.ndim(probability):
         raise Error("probability is one number or the name of a column; put several values in a column p of the rows")
     else:
         written = Written.of([probability if isinstance(probability, Decimal) else float(probability)])
-        known = {name: each[0] for name, each in zip(("p", *_ANNOTATIONS), written, strict=True) if each is not None}
-        new = dict.fromkeys(_ANNOTATIONS, "NULL") | {name: f"nullif('{x}'::DOUBLE, 'nan')" for name, x in known.items()}
+        known = {name: each[0] for name, each in zip(("p", *ANNOTATIONS), written, strict=True) if each is not None}
+        new = dict.fromkeys(ANNOTATIONS, "NULL") | {name: f"nullif('{x}'::DOUBLE, 'nan')" for name, x in known.items()}
     renamed = {f"new_{name}": f"({sql})::DOUBLE" for name, sql in new.items()}
     given = _given(table, cells | renamed | {"position": "row_number() OVER () - 1"})
     with table.reading():
@@ -104,8 +103,10 @@ def update(connection: DuckDBPyConnection, relation: Relation, changes: str) -> 
         given = f"both {low} and {high}" if low is not None and low < high else low
         raise Error(f"{fact} cannot have the probability {given}; give one number from 0 to 1")
     unusual = "certain OR sure OR coalesce(tail, epsilon, new_tail, new_epsilon) IS NOT NULL"
-    summary = f"SELECT count(*), bool_or(certain AND NOT sure), bool_or({unusual}) {changed}"
-    ((count, was_certain, flags_may_change),) = connection.execute(summary).fetchall()
+    summary = f"SELECT count(*), bool_or(certain AND NOT sure), bool_or({unusual}), count(new_tail), count(new_epsilon)"
+    ((count, was_certain, flags_may_change, *annotated),) = connection.execute(f"{summary} {changed}").fetchall()
+    for name in compress(ANNOTATIONS, annotated):
+        widen(connection, relation, name)
     connection.execute(
         f"""UPDATE {relation.stored} AS stored SET p = new, tail = new_tail, epsilon = new_epsilon,
         certain = sure AND one_of IS NULL AND NOT learn
@@ -146,6 +147,5 @@ def _given(table: Table, cells: Mapping[str, str]) -> str:
 
 def _equal(cells: Mapping[str, str]) -> str:
     return (
-        " AND ".join(f"{name} IS NOT DISTINCT FROM given_{name}" for name in cells if name not in _ANNOTATIONS)
-        or "true"
+        " AND ".join(f"{name} IS NOT DISTINCT FROM given_{name}" for name in cells if name not in ANNOTATIONS) or "true"
     )

@@ -13,7 +13,7 @@ from lineagec.frontends.tables import Table
 
 from .cells import probability_column, read_cells
 from .checks import EXAMPLES, Fault, any_fails, find_faults, listed
-from .relation import LARGEST_EXACT, Relation
+from .relation import ANNOTATIONS, LARGEST_EXACT, Relation
 from .rows import overfull_groups
 
 if TYPE_CHECKING:
@@ -33,11 +33,15 @@ def append(table: Table, relation: Relation, *, create: bool = False, drop_bad_r
     refuse_other_columns(table, relation, relation.roles.one_of + relation.roles.ignored)
     cells, settled, checks = read_cells(table, relation, storing=True)
     cells["p"] = f"CASE WHEN {any_fails(checks)} THEN {_BAD} ELSE {cells.get('p', 1)} END"
-    values = (f"({cells.get(name, 'NULL')})::{type} AS {name}" for name, type in settled.types.items())
+    # DuckDB gives an empty cell the full width of its type, so these columns start narrow.
+    narrow = {name: "TINYINT" for name in ANNOTATIONS if cells.get(name, "NULL") == "NULL"}
+    values = (f"({cells.get(name, 'NULL')})::{type} AS {name}" for name, type in (settled.types | narrow).items())
     rows = f"""SELECT row_number() OVER () + {first - 1} AS id, *, {CERTAIN} AS certain, p IS NULL AS learn
         FROM (SELECT {", ".join(values)} FROM {table.sql})"""
     if not create and settled.types != relation.types:
         _retype(connection, relation, settled)
+    for name in () if create else {*ANNOTATIONS} - narrow.keys():
+        widen(connection, relation, name)
     with table.reading():
         target = f"CREATE TABLE {relation.stored} AS" if create else f"INSERT INTO {relation.stored} BY NAME"
         ((count,),) = connection.execute(f"{target} {rows}").fetchall()
@@ -72,6 +76,13 @@ def _retype(connection: DuckDBPyConnection, before: Relation, after: Relation) -
     changed = {name: type for name, type in after.types.items() if type != before.types[name]}
     casts = ", ".join(f"({old.get(name, name)})::{type} AS {name}" for name, type in changed.items())
     connection.execute(f"CREATE OR REPLACE TABLE {before.stored} AS SELECT * REPLACE ({casts}) FROM {before.stored}")
+
+
+def widen(connection: DuckDBPyConnection, relation: Relation, annotation: str) -> None:
+    """Make the stored table able to hold a tail or an epsilon."""
+    table, cast = relation.stored, f"{annotation}::DOUBLE AS {annotation}"
+    if str(connection.sql(f"SELECT {annotation} FROM {table}").types[0]) != "DOUBLE":
+        connection.execute(f"CREATE OR REPLACE TABLE {table} AS SELECT * REPLACE ({cast}) FROM {table}")
 
 
 def refuse_other_columns(table: Table, relation: Relation, also: Sequence[str]) -> None:

@@ -18,6 +18,7 @@ SQL_TYPES: dict[Kind, str] = {
     "timestamp": "TIMESTAMP",
 }
 LARGEST_EXACT = 2**53  # A double holds every integer up to this one.
+ANNOTATIONS = "tail", "epsilon"
 _MOST_DIGITS_IN_64_BITS = 18
 
 new_version = count().__next__  # It never repeats, so a version that was rolled back is not met again.

@@ -17,7 +17,7 @@ from lineagec.compiler.model.weights import GROUP_TOLERANCE
 from lineagec.frontends.tables import Written, overfull
 
 from .atoms import row_text
-from .relation import SQL_TYPES, Relation
+from .relation import ANNOTATIONS, SQL_TYPES, Relation
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -80,7 +80,7 @@ def tuples(
 ) -> Tuples:
     written = Written(probabilities(connection, relation, ids, start))
     if relation.annotated:
-        tail, epsilon = (fetch(connection, relation, ids, f"coalesce({cell}, 'nan')") for cell in ("tail", "epsilon"))
+        tail, epsilon = (fetch(connection, relation, ids, f"coalesce({cell}::DOUBLE, 'nan')") for cell in ANNOTATIONS)
         written = Written(written.value, tail, epsilon)
     return written.tuples(names, groups(connection, relation, ids))
 
@@ -102,7 +102,7 @@ def overfull_groups(connection: DuckDBPyConnection, relation: Relation, first: i
         HAVING fsum(p) > {1 + GROUP_TOLERANCE / 2}"""
     if not connection.execute(f"{suspects} LIMIT 1").fetchall():
         return []
-    query = f"""SELECT one_of, last, p, coalesce(tail, 'nan') AS tail, coalesce(epsilon, 0) AS epsilon
+    query = f"""SELECT one_of, last, p, coalesce(tail::DOUBLE, 'nan') AS tail, coalesce(epsilon::DOUBLE, 0) AS epsilon
         FROM {relation.stored} JOIN ({suspects}) USING (one_of) WHERE p IS NOT NULL"""
     keys, last, *written = map(np.asarray, connection.execute(query).fetchnumpy().values())
     _, member, group = np.unique(last, return_index=True, return_inverse=True)

@@ -176,12 +176,23 @@ def test_remainders_are_exact(written, dump):
     assert [none_of(form, dump) for form in forms] == approx([right] * len(forms), rel=1e-12, abs=0)
 
 
-def test_complements_follow_changes():
-    db = database(t={"x": [1, 2], "p": ["0." + "9" * 20, "0.5"]})
-    assert db.query(r"\+ t(1)").probability == approx([1e-20], rel=1e-12, abs=0)
+@pytest.mark.parametrize("first", ["0." + "9" * 20, 0.5])
+def test_complements_follow_changes(first):
+    db = database(t={"x": [1], "p": [first]}, u={"x": [1], "p": [first]})
+    assert db.query(r"\+ t(1)").probability == approx([float(1 - Fraction(first))], rel=1e-12, abs=0)
+    with db.transaction():
+        db.insert("u", [(2, 0.5)])
+        db.insert("u", {"x": [3], "p": ["0." + "9" * 21]})
+    assert db.query(r"\+ u(3)").probability == approx([1e-21], rel=1e-12, abs=0)
     for new, complement in [(0.999999999999, 1e-12), (Decimal("0." + "9" * 22), 1e-22), (1, 0)]:
         db.set_probability("t", {"x": 1}, new)
         assert db.query(r"\+ t(1)").probability == approx([complement], rel=1e-12, abs=0)
+
+
+def test_rounded_groups_can_follow_plain_ones():
+    db = database(t={"x": [0], "p": [0.5], "one_of": [0]})
+    db.insert("t", pd.DataFrame({"x": [1, 2, 3], "p": np.full(3, 0.3333333, np.float32), "one_of": 1}))
+    assert not db.query(r"\+ t(1), \+ t(2), \+ t(3)").probability.any()
 
 
 @pytest.mark.parametrize("dump", [False, True])
