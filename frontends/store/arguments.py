@@ -61,6 +61,9 @@ def fitted(table: Table, name: str, column: Column, date_format: str | None, dec
     checks: list[Check] = []
     if kind == "text":
         value = table.verbatim(name)
+        if column.type.startswith("ENUM"):  # As text, the column would lose its order.
+            unknown = f"TRY_CAST({value} AS {column.type}) IS NULL AND {value} IS NOT NULL"
+            return Argument(column, value, [is_not(table, name, unknown, f"a value of its enum; {remedy}")])
     elif kind in ("date", "timestamp"):
         (value,), _, checks = read_times(table, name, kind, date_format)
     else:
@@ -120,7 +123,17 @@ def _argument(table: Table, name: str, typed: Table, date_format: str | None) ->
         return Argument(Column(name, "timestamp", type="TIMESTAMP WITH TIME ZONE" if zoned else ""), cell)
     if type.startswith(_KEPT_AS_TEXT):
         return Argument(Column(name, "text", type=type), cell)
-    return _from_text(table, name, date_format)
+    found = _from_text(table, name, date_format)
+    if type.startswith("ENUM") and found.column.type == "VARCHAR" and _has_own_order(table, type):
+        doubt = "it is an enum, whose order only SQL follows"
+        return found._replace(column=replace(found.column, type=type, doubt=doubt))
+    return found
+
+
+def _has_own_order(table: Table, enum: str) -> bool:
+    """SQL orders an enum's values as they were declared. If that is the order of their text, text does as well."""
+    values = f"enum_range(NULL::{enum})"
+    return bool(table.first(f"{values} <> list_sort({values})"))
 
 
 def _exact_number(table: Table, name: str, type: str) -> Column:

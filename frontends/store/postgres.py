@@ -31,7 +31,9 @@ _CASTS = {
 _TABLES = """SELECT relname::text FROM pg_class WHERE relnamespace = to_regnamespace(quote_ident(current_schema()))
     AND relkind IN ('r', 'p', 'v', 'm', 'f') AND has_any_column_privilege(oid, 'SELECT')"""
 _COLUMNS = """SELECT attrelid::regclass::text, attname::text,
-    format_type(coalesce(nullif(typbasetype, 0), atttypid), NULL), format_type(atttypid, atttypmod)
+    format_type(coalesce(nullif(typbasetype, 0), atttypid), NULL), format_type(atttypid, atttypmod),
+    (SELECT string_agg('''' || replace(enumlabel::text, '''', '''''') || '''', ', ' ORDER BY enumsortorder)
+        FROM pg_enum WHERE enumtypid IN (atttypid, typbasetype))
     FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid
     WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped ORDER BY attnum"""
 
@@ -50,27 +52,29 @@ def open_rows(address: Address, table: str, connection: DuckDBPyConnection, labe
         if not (columns := cursor.fetchall()):
             raise Error(f"the PostgreSQL database has no table {table}; name one with table=")
         name, cells, types = columns[0][0], [], {}
-        for _, column, kind, declared in columns:
+        for _, column, kind, declared, labels in columns:
             cell = identifier(column)
             cells.append(cell if kind in _NATIVE else f"{cell}::text AS {cell}")
-            types[" ".join(column.split())] = (
-                _numeric(cursor, name, cell, declared) if kind == "numeric" else _CASTS.get(kind)
-            )
+            type = f"ENUM({labels})" if labels else _CASTS.get(kind)
+            types[" ".join(column.split())] = _numeric(cursor, name, cell, declared) if kind == "numeric" else type
         query = f"SELECT {', '.join(cells)} FROM {name}"
         cursor.execute(query)
         try:
             rows = open_table(cursor.fetch_record_batch(), connection, label=label)
         except Error as error:
             raise Error(without_pieces_of_password(str(error), address)) from None
-    types = {column: type for column, type in types.items() if type}
+    casts = {column: type for column, type in types.items() if type}
     cells = [
-        f"{_spelt_for_duckdb(identifier(column))}::{type} AS {identifier(column)}" for column, type in types.items()
+        f"{_spelt_for_duckdb(identifier(column), type)}::{type} AS {identifier(column)}"
+        for column, type in casts.items()
     ]
     sql = f"(SELECT * REPLACE ({', '.join(cells)}) FROM {rows.sql})" if cells else rows.sql
     return replace(rows, sql=sql, types=dict(zip(rows.columns, map(str, connection.sql(sql).types), strict=True)))
 
 
-def _spelt_for_duckdb(cell: str) -> str:
+def _spelt_for_duckdb(cell: str, type: str) -> str:
+    if type.startswith("ENUM"):
+        return cell
     return rf"nullif(regexp_replace({cell}, '^(\S+)(.*) BC$', '\1 (BC)\2'), 'NaN')"
 
 
