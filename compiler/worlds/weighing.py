@@ -83,24 +83,28 @@ def likeliest_worlds(worlds: Worlds) -> Iterator[tuple[float, Bools]]:
     heap: list[tuple[float, int, Fixed, Fixed, bytes, bytes]] = []
     arrival = count()
 
-    def push(present: Fixed, absent: Fixed, known: Bools) -> None:
+    def push(present: Fixed, absent: Fixed, known: bytes) -> None:
         found = worlds.likeliest(present, absent, second=True)
-        if found and np.array_equal(found[1], known):  # The two best tie, and have changed places.
+        if found and _packed(found[1]) == known:  # The two best tie, and have changed places.
             found = worlds.likeliest(present, absent)
         if found:
-            old, new = (np.packbits(world).tobytes() for world in (known, found[1]))
-            heappush(heap, (found[0], next(arrival), present, absent, old, new))
+            heappush(heap, (found[0], next(arrival), present, absent, known, _packed(found[1])))
 
     if best := worlds.likeliest((), ()):
         yield best
-        push((), (), best[1])
+        push((), (), _packed(best[1]))
     while heap:
-        cost, _, present, absent, *packed = heappop(heap)
-        known, new = (np.unpackbits(np.frombuffer(bits, np.uint8), count=worlds.tuples).view(bool) for bits in packed)
-        yield cost, new
-        split = int((known != new).argmax())
-        push((*present, split), absent, new if new[split] else known)
-        push(present, (*absent, split), known if new[split] else new)
+        cost, _, present, absent, known, new = heappop(heap)
+        world = np.unpackbits(np.frombuffer(new, np.uint8), count=worlds.tuples).view(bool)
+        split = 8 * len(new) - (int.from_bytes(known) ^ int.from_bytes(new)).bit_length()  # They first differ here.
+        having, lacking = (new, known) if world[split] else (known, new)
+        yield cost, world
+        push((*present, split), absent, having)
+        push(present, (*absent, split), lacking)
+
+
+def _packed(world: Bools) -> bytes:
+    return np.packbits(world).tobytes()
 
 
 def _with_other_conditions(circuit: Circuit, graph: Graph, root: int, condition: int) -> tuple[Graph, int]:
