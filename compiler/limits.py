@@ -41,6 +41,8 @@ _SECONDS_BETWEEN_REPORTS = 0.1  # The bar of progress is drawn no more often tha
 _BYTES_FOR_LIBRARIES = 100 << 20
 # With no budget, a call may take this share of the free memory. The rest gives it room to stop before it is killed.
 _SHARE_OF_FREE_MEMORY = 0.9
+# Asking the system what is free takes up to a millisecond, so a call that grows by less than this never asks.
+_BYTES_ON_TRUST = 8 << 20
 # Python code is stopped by force once it is this far past a limit. Until then a kernel can stop by itself and keep
 # its results. Both are well inside what the manual promises: one second, and a quarter of the budget.
 _SECONDS_OF_GRACE, _SHARE_OF_GRACE = 0.5, 1 / 16
@@ -74,7 +76,8 @@ class Limits:
         if memory is not None:
             self.memory = memory_in_bytes(memory) if self.ceiling == inf else min(memory_in_bytes(memory), self.memory)
             self.ceiling = min(self.ceiling, held_memory() + self.memory + _BYTES_FOR_LIBRARIES)
-        self._safe_up_to, self._was_full, self._doing = 0.0, False, "working"
+        self._safe_up_to: float | None = None
+        self._was_full, self._doing = False, "working"
         self._inner_calls: set[object] = set()
 
     def budget(self) -> Budget:
@@ -157,6 +160,8 @@ class Limits:
 
     def _fits(self, size: float) -> bool:
         held = held_memory()
+        if self._safe_up_to is None:
+            self._safe_up_to = held + _BYTES_ON_TRUST
         if held + size > self._safe_up_to:  # Other processes take and free memory too, so the system is asked again.
             free = free_memory()
             self._safe_up_to = held + free / 2
