@@ -7,14 +7,17 @@ cdef enum:
     LARGE_GROWTH = 1 << 23  # Growing by fewer bytes cannot overrun a budget by much, and so does not take the GIL.
 
 
+cdef inline int ask_budget(size_t size) except -1 with gil:
+    """This stands apart because a function that has a Python variable takes the GIL on every call."""
+    from lineagec.kernels.base.interrupts import on_growth
+
+    on_growth.get()(size)
+    return 0
+
+
 cdef inline int before_growing(size_t size) except -1 nogil:
     """Raise MemoryError unless this many more bytes fit."""
-    if size >= LARGE_GROWTH:
-        with gil:
-            from lineagec.kernels.base.interrupts import on_growth
-
-            on_growth.get()(size)
-    return 0
+    return ask_budget(size) if size >= LARGE_GROWTH else 0
 
 
 cdef inline int ask_for_room(Vector& items, size_t count) except -1 nogil:
