@@ -20,7 +20,8 @@ elif CHECKED:
     link_flags = ["-fsanitize=address,undefined"]
     compile_flags = ["-O1", "-g", "-D_GLIBCXX_ASSERTIONS", "-fno-sanitize-recover=all", *link_flags]
 else:
-    compile_flags, link_flags = ["-O2", "-ftree-vectorize", "-g0"], []
+    # Without alignment, a tight loop can lose a seventh of its speed when unrelated code moves it.
+    compile_flags, link_flags = ["-O2", "-ftree-vectorize", "-falign-loops=32", "-g0"], []
 
 
 def extension(name, source, *flags, **options):
