@@ -28,7 +28,7 @@ cdef int as_undirected(Graph lineage, vector[Edge]& edges, Ints& vertex_of) exce
     for edge in edges:
         if not edge.tail and edge.guard == TRUE:
             vertex_of[edge.head] = 0
-    if has_one_way_arc(edges, vertex_of):
+    if has_one_way_arc(edges, vertex_of) or has_one_way_guard(lineage, edges, vertex_of):
         return 0
     rename(edges, vertex_of, False)
     if not is_symmetric(edges):
@@ -87,6 +87,22 @@ cdef int has_one_way_arc(vector[Edge]& arcs, Ints& names) except -1 nogil:
         if tail and head and tail != head and arc.guard != FALSE:
             successors[tail], predecessors[head] = max(head, successors[tail]), max(tail, predecessors[head])
     return successors != predecessors
+
+
+cdef bint has_one_way_guard(Graph lineage, vector[Edge]& arcs, Ints& names) noexcept nogil:
+    """Whether the last arc's guard is a tuple that neither guards a way back nor is needed to reach the head at all."""
+    cdef Edge arc, last = arcs.back()
+    cdef int32_t head = names[last.head]
+    cdef bint avoidable = False
+    if not head or names[last.tail] in (0, head) or last.guard <= TRUE or lineage.is_gate(last.guard):
+        return False
+    for arc in arcs:
+        if arc.guard == last.guard or lineage.is_gate(arc.guard):
+            if names[arc.tail] == head:
+                return False
+        elif names[arc.head] == head != names[arc.tail] and arc.guard != FALSE:
+            avoidable = True
+    return avoidable
 
 
 cdef bint is_symmetric(vector[Edge]& arcs) noexcept nogil:
