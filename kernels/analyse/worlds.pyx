@@ -321,13 +321,20 @@ cdef class Worlds:
                     else:
                         for i in range(self.graph.arity(node)):
                             self.stack.push_back(self.graph.inputs_of(node)[i])
-                for variable in range(<int32_t>self.chosen.size()):
-                    if not self.traced[variable]:
-                        start = self.offsets[variable]
-                        self.chosen[variable] = self.states[start + draw(generator, &state_shares[start])]
+                self.draw_untraced(generator, state_shares.data())
                 self.write(worlds[row])
                 spend(self.budget, &work, 4 * self.chosen.size() + 1)
         return self.best[self.root] < INFINITY
+
+    cdef void draw_untraced(self, mt19937_64& generator, const double* shares) noexcept nogil:
+        cdef const int32_t* offsets = &self.offsets[0]
+        cdef const int32_t* states = &self.states[0] if self.states.shape[0] else NULL
+        cdef const uint8_t* traced = self.traced.data()
+        cdef int32_t* chosen = self.chosen.data()
+        cdef int32_t variable
+        for variable in range(<int32_t>self.chosen.size()):
+            if not traced[variable]:
+                chosen[variable] = states[offsets[variable] + draw(generator, shares + offsets[variable])]
 
     cdef double share_out(self, const int32_t* literals, int32_t count, double* shares) noexcept nogil:
         """The cost of the sum of these literals. `shares` gets their running shares of it, which end at exactly 1."""
@@ -345,9 +352,9 @@ cdef class Worlds:
         return least - log(total)
 
     cdef void write(self, uint8_t[::1] world) noexcept nogil:
-        cdef int32_t state
+        cdef int32_t state, tuples = self.tuples
         for state in self.chosen:
-            if not state & 1 and (state >> 1) - FIRST_LEAF < self.tuples:
+            if not state & 1 and (state >> 1) - FIRST_LEAF < tuples:
                 world[(state >> 1) - FIRST_LEAF] = True
 
     cdef inline bint is_sum(self, int32_t node) noexcept nogil:

@@ -44,6 +44,7 @@ MEASURES = {"influence": attribution.influence, "banzhaf": attribution.banzhaf, 
 RANKED = "database", "derivation"
 VALUES = *MEASURES, "information"
 KINDS = "hypothesis", *RANKED, *VALUES
+_FEW_NAMES = 1000  # Spelling so many at once takes about as long as picking out those of thirty derivations.
 
 
 def explain(
@@ -228,7 +229,7 @@ def _derivations(question: Question, search: BestFirstSearch) -> Iterator[Explan
         local = unweighted(local).source
         p = chances(local.tuples)[0]
         for chosen in map(np.flatnonzero, search.minimal_sets(local)):
-            facts = local.variables.take(chosen).text
+            facts = local.variables.text[chosen] if len(p) <= _FEW_NAMES else local.variables.take(chosen).text
             yield Explanation(facts, np.ones(len(chosen), bool), p[chosen], float(np.log(p[chosen]).sum()))
 
 
