@@ -208,8 +208,12 @@ class Interruptible(Protocol):
 
 
 @contextmanager
-def interrupting(connection: Interruptible) -> Iterator[None]:
-    """In the block, a DuckDB statement is stopped by Ctrl-C, and by the limits with TimeoutError or MemoryError."""
+def interrupting(connection: Interruptible, *, reused: bool = False) -> Iterator[None]:
+    """In the block, a DuckDB statement is stopped by Ctrl-C, and by the limits with TimeoutError or MemoryError.
+
+    An interruption that misses its statement can stop a later one, whose error would not tell why. So if the
+    connection is `reused` afterwards, an interrupted block fails even if its work was done.
+    """
     limits, causes = current(), list[type[BaseException]]()
 
     def look() -> None:
@@ -224,6 +228,8 @@ def interrupting(connection: Interruptible) -> Iterator[None]:
         if causes and not isinstance(error, BudgetError):  # DuckDB and Arrow report an interruption in many ways.
             raise causes[0] from None
         raise
+    if causes and reused:
+        raise causes[0]
 
 
 def set_last_resort(give_up: Callable[[BudgetError], object]) -> None:

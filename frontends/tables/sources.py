@@ -55,7 +55,7 @@ def open_table(
     """
     is_path = isinstance(source, str | os.PathLike)
     label = os.fspath(source) if is_path else label
-    with reading(label), interrupting(connection):
+    with reading(label), interrupting(connection, reused=True):
         if is_path:
             return _open_file(
                 Path(source).expanduser(), connection, label, {*map(plain_name, expect), *PROBABILITY_COLUMNS}

@@ -151,7 +151,7 @@ class Table:
     @contextmanager
     def reading(self) -> Iterator[None]:
         """Turn a failure to read the table into an error that names it."""
-        with reading(self.label), interrupting(self.connection):
+        with reading(self.label), interrupting(self.connection, reused=True):
             yield
 
     def close(self) -> None:

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import threading
+from dataclasses import replace
 from types import SimpleNamespace
 
 import duckdb
@@ -16,6 +17,7 @@ from lineagec.compiler import resources
 from lineagec.compiler.atomic import replacing
 from lineagec.compiler.limits import current, interrupting, overtime, parallel_map
 from lineagec.compiler.options import spelling_flags
+from lineagec.frontends.tables import open_table
 
 ENDLESS_JOIN = "SELECT count(*) FROM range(30000) a, range(30000) b, range(30000) c WHERE (a.range * b.range + c.range) % 1000003 = 7"  # noqa: E501
 
@@ -176,6 +178,17 @@ def test_a_join_is_stopped_by_the_deadline_and_by_ctrl_c():
         threading.Timer(0.05, signal.raise_signal, [signal.SIGINT]).start()
         connection.execute(ENDLESS_JOIN)
     assert signal.set_wakeup_fd(-1) == -1
+
+
+def test_a_deadline_between_two_statements_is_not_taken_for_ctrl_c():
+    connection, interrupted = duckdb.connect(), threading.Event()
+    table = open_table({"x": ["a"]}, connection)
+    watched = replace(table, connection=SimpleNamespace(interrupt=lambda: (connection.interrupt(), interrupted.set())))
+    with pytest.raises(lc.BudgetError, match="time"), lc.limited(timeout=0):
+        with watched.reading():
+            interrupted.wait()
+        with table.reading():
+            table.select("regexp_replace(x, 'a', 'b')")
 
 
 @pytest.mark.parametrize("call", ["query", "ground", "explain", "explanations"])
