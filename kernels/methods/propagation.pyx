@@ -97,7 +97,7 @@ cdef class Propagation:
         self.ranked.clear()
         for i in range(count):
             if self.state[2 * nodes[i]] == OPEN:
-                self.ranked.push_back(-(<int64_t>self.met[nodes[i]] << 32) + nodes[i])
+                self.ranked.push_back(nodes[i] - self.met[nodes[i]] * (<int64_t>1 << 32))
         sort(self.ranked.begin(), self.ranked.end())
         count = self.ranked.size()
         self.queue.resize(count)
