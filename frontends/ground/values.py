@@ -7,6 +7,7 @@ A constant that meets a table's column is read as that column's kind.
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from lineagec.compiler.errors import Error
@@ -67,6 +68,10 @@ class Sort:
             return cls("mixed", name)
         endless, large = column.extreme and is_time, column.extreme and not is_time
         return cls(column.kind, name, endless, column.doubt, large, spellings=spelt(name, column.spellings))
+
+    @classmethod
+    def of_constants(cls, constants: Iterable[object], kind: Kind) -> Sort:
+        return cls(kind, spellings=spelt_constant(*map(str, constants)) if kind == "text" else frozenset())
 
     @property
     def is_number(self) -> bool:
@@ -181,8 +186,7 @@ def alike(left: Value, right: Value, strict: bool = True) -> tuple[Value, Value]
 
 def constant(term: Constant) -> Value:
     text = text_of(term.spelling)
-    sort = Sort(term.kind, spellings=spelt_constant(text) if term.kind == "text" else frozenset())
-    return Value(f"CAST({string(text)} AS {SQL_TYPES[term.kind]})", sort)
+    return Value(f"CAST({string(text)} AS {SQL_TYPES[term.kind]})", Sort.of_constants([text], term.kind))
 
 
 def spelt_atom(name: str, arguments: list[Value]) -> str:

@@ -100,7 +100,8 @@ class Workspace:
         encoded = [_encode(column) for column in argument_columns(atoms)]
         sql = _literal_rows(ids, encoded)
         sql = sql if len(ids) <= _INLINE_ROWS else self.create(f"FROM {sql}", None)[0]
-        self.extents[predicate] = Extent(sql, tuple(Sort(kind) for _, kind in encoded), first, len(ids), certain)
+        sorts = tuple(Sort.of_constants(texts, kind) for texts, kind in encoded)
+        self.extents[predicate] = Extent(sql, sorts, first, len(ids), certain)
         if len(ids) <= FEW_ROWS and all(SQL_TYPES[kind] in _DTYPES for _, kind in encoded):
             self.arrays[sql] = [as_ints(ids), *(np.array(texts, _DTYPES[SQL_TYPES[kind]]) for texts, kind in encoded)]
 
@@ -139,7 +140,7 @@ class Workspace:
         ]
         cells = ", ".join(f"CAST(a{i} AS {SQL_TYPES[kind]}) AS a{i}" for i, kind in enumerate(kinds))
         sql = f"(SELECT {cells} FROM {self._registered(np.arange(len(columns[0])), columns)})"
-        return Extent(sql, tuple(map(Sort, kinds)), count=len(columns[0]), certain=True)
+        return Extent(sql, tuple(map(Sort.of_constants, columns, kinds)), count=len(columns[0]), certain=True)
 
     def among(self, extent: Extent, ids: Column) -> str:
         """SQL for the rows of an extent that have these distinct ids."""

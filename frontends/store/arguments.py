@@ -40,8 +40,8 @@ def inferred(table: Table, names: Sequence[str], date_format: str | None) -> dic
 
 
 def with_spellings(table: Table, name: str, column: Column, label: str) -> Column:
-    """A column that came from a text file, with the spellings of new rows from another."""
-    if not (column.spellings and table.untyped):
+    """A column that came from a text file, with the spellings of new rows that are given as text."""
+    if not (column.spellings and table.types[name] == "VARCHAR"):
         return column
     found = table.typed(text=[each for each in table.columns if each != name])
     new = Spelt(table.label, spellings_in(table, name, found.examples.get(name, "")))

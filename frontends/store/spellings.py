@@ -7,7 +7,7 @@ its spellings, and it is an error to let two spellings of one number meet as equ
 from __future__ import annotations
 
 import re
-from functools import lru_cache
+from functools import lru_cache, reduce
 from itertools import product
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from lineagec.frontends.tables import Table, identifier
 
 _MOST_LISTED = 500  # Each listed spelling lengthens the catalog. Past this many, only examples of each style are kept.
 _AND_MORE = "..."
+_FRACTION = re.compile(r"[-+]?([0-9]+\.[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 
 
 class Spelt(NamedTuple):
@@ -36,8 +37,8 @@ def spelt(column: str, spellings: str) -> Spellings:
     return frozenset([Spelt(column, spellings)] if spellings else [])
 
 
-def spelt_constant(text: str) -> Spellings:
-    return spelt("", text if re.fullmatch(r"-?[0-9]+\.[0-9]+", text) else "")
+def spelt_constant(*texts: str) -> Spellings:
+    return spelt("", " ".join(sorted({text for text in texts if "." in text and _FRACTION.fullmatch(text)})))
 
 
 def met(left: Spellings, right: Spellings) -> Spellings:
@@ -48,6 +49,11 @@ def met(left: Spellings, right: Spellings) -> Spellings:
     return left | right
 
 
+def without_twins(mixed: Spellings) -> Spellings:
+    """The spellings of a value that may come from several columns, unless two of those have twins."""
+    return reduce(met, (frozenset([each]) for each in sorted(mixed)), frozenset())
+
+
 def spellings_in(table: Table, name: str, examples: str) -> str:
     """All the fractions of a column if they are few, and else its `examples`. The first rows often show which."""
     cell, found = identifier(name), []
@@ -56,7 +62,7 @@ def spellings_in(table: Table, name: str, examples: str) -> str:
         with table.reading():
             if len(found := table.connection.sql(query).fetchall()) > _MOST_LISTED:
                 return f"{examples} {_AND_MORE}"
-    return " ".join(sorted(spelling for (spelling,) in found))
+    return " ".join(sorted(spelling for (spelling,) in found if _FRACTION.fullmatch(spelling)))
 
 
 def extended(stored: Spelt, new: Spelt) -> str:

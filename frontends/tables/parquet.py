@@ -5,7 +5,7 @@ from __future__ import annotations
 import glob
 import json
 from contextlib import suppress
-from itertools import takewhile
+from itertools import count, takewhile
 from pathlib import Path
 from re import fullmatch
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -37,7 +37,16 @@ class _Part(NamedTuple):
     @classmethod
     def of(cls, file: Path, about: dict[str, Any], schema: list[dict[str, Any]], notes: list[dict[str, Any]]) -> _Part:
         levels = next((_named_levels(note["value"]) for note in notes if note["key"] == b"pandas"), {})
-        return cls(file, about["num_rows"], {field["name"].lower(): field for field in schema[1:]}, levels)
+        fields: dict[str, dict[str, Any]] = {}
+        inner = 0  # The schema lists a nested column's own fields right after it.
+        for field in schema[1:]:
+            if not inner:
+                name = field["name"].lower()
+                # DuckDB numbers the names that differ only in letter case.
+                names = (f"{name}_{number}" if number else name for number in count())
+                fields[next(each for each in names if each not in fields)] = field
+            inner = max(inner - 1, 0) + (field["num_children"] or 0)
+        return cls(file, about["num_rows"], fields, levels)
 
 
 class Parquet:

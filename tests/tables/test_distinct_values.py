@@ -158,3 +158,14 @@ def test_an_inserted_fraction_is_not_rounded_to_an_integer(cell):
 def test_groups_of_a_dump_keep_their_padding():
     probs = {"id": [*"abcd"], "p": [0.5] * 4, "one_of": ["g", "g ", " ", " "]}
     assert lc.compile(lc.read({"answer": ["q"], "lineage": ["a & b & c & d"]}, probs)).probability() == [0.0625]
+
+
+@pytest.mark.parametrize("other", [{"s": [{"t": 1, "u": {"t": 2}}] * 2}, {"T": [1, 1]}], ids=["nested", "capital"])
+@pytest.mark.parametrize("first", [True, False])
+def test_a_parquet_column_is_not_mistaken_for_another_field_of_its_name(tmp_path, other, first):
+    times = {"t": pa.array([1, 2], pa.timestamp("ns"))}
+    table = pa.table(times | other if first else other | times)
+    pq.write_table(table, tmp_path / "t.parquet", use_deprecated_int96_timestamps=True)
+    db = lc.Database()
+    db.add_table("t", tmp_path / "t.parquet", columns=["t_1" if "T" in other and not first else "t"])
+    assert len(db.query("t(T)")) == 2

@@ -7,7 +7,8 @@ import lineagec as lc
 
 TWINS = r"3\.10? in \S+ would match 3\.10? .*--text"
 RULES = """c(V) :- a(_, V). d(V) :- b(_, V). not_d(V) :- \\+ b(_, V). large(V) :- V > 3.
-    either(V) :- a(_, V). either(V) :- b(_, V). loop(V) :- a(_, V). loop(V) :- back(V). back(V) :- loop(V) ; d(V)."""
+    either(V) :- a(_, V). either(V) :- b(_, V). loop(V) :- a(_, V). loop(V) :- back(V). back(V) :- loop(V) ; d(V).
+    named('3.10'). named('7.5')."""
 
 
 def write(path, cells, p=0.5):
@@ -35,6 +36,8 @@ def db(request, tmp_path_factory):
         *(f"a(_, V), {other}" for other in ("b(_, V)", "d(V)", "not_d(V)", "\\+ b(_, V)", "seen(V)", "b(_, W), V = W")),
         *("c(V), b(_, V)", "a(_, '3.10')", "either(V)", "loop(V)", "a(_, V) ; b(_, V)", "a(_, V), b(_, W), V \\= W"),
         "a(_, V), b(_, W), [V] = [W]",
+        "a(_, V), named(V)",
+        ["a(0, '3.10')", "a(1, '3.9')"],
     ],
 )
 def test_rules_refuse_twins(db, goal):
@@ -58,6 +61,15 @@ def test_rules_refuse_twins(db, goal):
         "SELECT v, k FROM a UNION BY NAME FROM b",
         "WITH t(x, y) AS (FROM b) SELECT x FROM (SELECT v AS z FROM a) JOIN t ON y = z",
         "WITH RECURSIVE r(x) AS (SELECT v FROM a UNION SELECT v FROM r, b WHERE x < v) FROM r",
+        "SELECT count(DISTINCT v) FROM (FROM a UNION ALL FROM b)",
+        "SELECT count(*) FROM (FROM a UNION ALL FROM b) GROUP BY v",
+        "SELECT sum(v) FROM (SELECT DISTINCT v FROM (FROM a UNION ALL FROM b))",
+        "SELECT sum(v) FROM (FROM a UNION FROM b)",
+        "SELECT rank() OVER (PARTITION BY v ORDER BY k) FROM (FROM a UNION ALL FROM b)",
+        "SELECT 1 FROM (SELECT * RENAME (v AS w) FROM a), b WHERE w = v",
+        "SELECT 1 FROM (SELECT #2 AS v FROM a) JOIN b USING (v)",
+        "SELECT 1 FROM a, b WHERE a.v IN [b.v]",
+        "SELECT 1 FROM a, b WHERE a.k || '-' || a.v = b.k || '-' || b.v",
         "SELECT k FROM a JOIN seen ON w = v",
         "SELECT k FROM a JOIN d t(x) ON x = a.v",
     ],
@@ -67,10 +79,51 @@ def test_sql_refuses_twins(db, query):
         db.sql(query)
 
 
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT COLUMNS('v') FROM a UNION SELECT v FROM b",
+        "SELECT 1 FROM a, b WHERE a = b",
+        "SELECT 1 FROM a, unnest((SELECT list(v ORDER BY k) FROM b)) t(w) WHERE w = v",
+        "SELECT 1 FROM (SELECT lag(v) OVER (ORDER BY k) AS v FROM a) JOIN b USING (v)",
+    ],
+)
+def test_sql_on_certain_rows_refuses_twins(tmp_path, query):
+    with pytest.raises(lc.Error, match=TWINS):
+        database(tmp_path, p=1).sql(query)
+
+
+def test_text_from_python_and_evidence_is_checked(tmp_path):
+    db = database(tmp_path)
+    with pytest.raises(lc.Error, match=TWINS):
+        db.insert("a", [(5, "3.10", 0.5)])
+    with pytest.raises(lc.Error, match=TWINS):
+        db.ground("a(K, V)", among={"V": ["3.10"]})
+    with pytest.raises(lc.Error, match=r"'1\.2\.3', which is not of type float"):
+        db.insert("a", write(tmp_path / "new.csv", ["1.2.3"]))
+    db.add_rules("evidence(a(0, '3.10')).")
+    with pytest.raises(lc.Error, match=TWINS):
+        db.query("b(K, _)")
+
+
+@pytest.mark.parametrize(
+    ("query", "expected"),
+    [
+        ("SELECT sum(v) AS x FROM (FROM a UNION ALL FROM b)", 14),
+        ("SELECT max(v) AS x FROM (FROM a UNION ALL FROM b) GROUP BY k HAVING k = 1", 3.9),
+        ("SELECT sum(2 * coalesce(a.v, b.v)) AS x FROM a FULL JOIN b USING (k)", 14),
+        ("SELECT count(*) AS x FROM a JOIN b ON a.v::DECIMAL(9, 2) = b.v::DECIMAL(9, 2)", 2),
+    ],
+)
+def test_prices_of_two_files_may_be_computed_with(db, query, expected):
+    assert max(filter(None, db.sql(query)["x"])) == pytest.approx(expected)
+
+
 def test_columns_that_do_not_meet_are_no_error(db):
     assert len(db.query("a(_, V), b(_, W), V < W, a(_, 3.10), b(_, '3.9')")) == 1
     assert len(db.query("a(K, V), b(K, W), large(V), large(W), M is max(V, W), V =:= W")) == 2
     assert len(db.sql("SELECT a.v, b.v FROM a JOIN b USING (k) WHERE a.v <= b.v AND a.v + 0 = b.v")) == 2
+    assert len(db.sql("SELECT a.v || ' to ' || b.v FROM a JOIN b USING (k)")) == 2
     assert len(db.sql("SELECT 1 FROM a, b, b c WHERE (a.v, b.v) = (a.v, c.v)")) == 1
 
 
