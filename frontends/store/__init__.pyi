@@ -19,5 +19,12 @@ from .relation import (
     decimal_width as decimal_width,
 )
 from .rows import with_alternatives as with_alternatives
-from .spellings import Spellings as Spellings, met as met, spelt as spelt, spelt_constant as spelt_constant, without_twins as without_twins
+from .spellings import (
+    Spellings as Spellings,
+    Spelt as Spelt,
+    met as met,
+    spelt as spelt,
+    spelt_constant as spelt_constant,
+    without_twins as without_twins,
+)
 from .store import Store as Store

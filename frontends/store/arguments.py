@@ -155,7 +155,7 @@ def _from_text(table: Table, name: str, date_format: str | None) -> Argument:
     text, is_string = table.text(name), not table.untyped or name in table.strings
 
     def as_text(doubt: str | None = None, type: str = "") -> Argument:
-        return Argument(Column(name, "text", doubt=doubt, type=type), table.verbatim(name))
+        return Argument(Column(name, "text", doubt=doubt, type=type, guessed=not is_string), table.verbatim(name))
 
     with table.reading():
         sample = [cell for (cell,) in table.select(text).limit(SAMPLE).fetchall() if cell]

@@ -32,7 +32,7 @@ class Column:
     although most of its cells look like numbers or dates has a `doubt`, which says why. An `exact` column has numbers
     that neither a 64-bit integer nor a double holds, so rules see their digits, as text. An `extreme` one has an
     infinite date, or an integer that no double holds. Floats from a text file keep their `spellings`, as
-    `spellings.py` explains.
+    `spellings.py` explains. Text is `guessed` if its file gave it no type.
     """
 
     name: str
@@ -43,6 +43,7 @@ class Column:
     exact: bool = False
     extreme: bool = False
     spellings: str = ""
+    guessed: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "type", self.type or SQL_TYPES[self.kind])

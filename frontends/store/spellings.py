@@ -22,12 +22,14 @@ _FRACTION = re.compile(r"[-+]?([0-9]+\.[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 class Spelt(NamedTuple):
     """The spellings, separated by spaces, of a column named TABLE.COLUMN, or of a constant if the name is empty.
 
-    Those that are `passed` reach a rule as the argument of a call.
+    Those that are `passed` reach a rule as the argument of a call. A column that may have been meant for numbers or
+    dates, but became text, has a `doubt` in place of spellings.
     """
 
     column: str
     spellings: str
     passed: bool = False
+    doubt: str = ""
 
 
 Spellings = frozenset[Spelt]

@@ -156,3 +156,24 @@ def test_long_columns_join_only_cells_that_are_spelt_alike(tmp_path_factory, for
     except lc.Error as error:
         assert "--type a.v=float" in str(error)
         assert formats[0] != formats[1] or "g" in formats[0]
+
+
+@pytest.mark.parametrize(("stray", "cause"), [("4.50", "both 4.5 and 4.50"), ("n/a", "line 3: v is 'n/a'")])
+@pytest.mark.parametrize("p", [0.5, 1])
+def test_sql_does_not_order_numbers_that_became_text(tmp_path, stray, cause, p):
+    path, db = write(tmp_path / "t.csv", ["4.5", stray, "12.5"], p), lc.Database()
+    db.add_table("t", path)
+    for query in (
+        *(f"SELECT {item} FROM t" for item in ("max(v)", "sum(v)", "v * 2", "v > 5", "rank() OVER (ORDER BY v)")),
+        *(f"SELECT v AS w FROM t ORDER BY {key} LIMIT 1" for key in ("v", "w", "1", "ALL")),
+        "SELECT 1 FROM t, t u WHERE t.v < u.v",
+        "SELECT 1 FROM t WHERE v BETWEEN '1' AND '2'",
+        "SELECT k FROM t WHERE v >= ALL (SELECT v FROM t)",
+    ):
+        with pytest.raises(lc.Error, match=cause):
+            db.sql(query)
+    assert len(db.sql("SELECT v FROM t WHERE v <> '' ORDER BY v")) == 3
+    assert list(db.sql("SELECT k FROM t WHERE TRY_CAST(v AS DOUBLE) > 5")["k"]) == [2]
+    db.add_table("declared", path, types={"v": "text"})
+    for query in "FROM t WHERE v::VARCHAR < '2'", "FROM declared WHERE v < '2'":
+        assert list(db.sql(query)["k"]) == [2]

@@ -92,7 +92,12 @@ def read_statement(
     instant = when if isinstance(when, Constant) else stretches.start if stretches else None
     context = Context(catalog, query, sampled, instant)
     scope, outermost, place = Scope(context, parsed), Outermost(PROBABILITY), parsed.place()
-    table = _certain(parsed.tree, scope) or unlimited(parsed.tree, scope, outermost)
+    try:
+        table = _certain(parsed.tree, scope) or unlimited(parsed.tree, scope, outermost)
+    except Error as error:
+        if "VARCHAR" in str(error):  # A stray cell may have made a column text, and then that cell is the cause.
+            refuse_twins(parsed, catalog)
+        raise
     refuse_twins(parsed, catalog)
     numbers = count(1)
     headings = tuple(distinct_names([*_RESERVED, *(column.name for column in table.columns)])[len(_RESERVED) :])

@@ -3,6 +3,7 @@
 It works on the syntax tree, so it also covers the queries on certain rows that are left to DuckDB.
 UNION ALL and choices such as CASE only mix spellings. A mixed value may be ordered and computed with. It is refused
 where equal values become one: in an equality, a group, DISTINCT or the result.
+A column that is text only because of some of its cells is followed too, since 12.5 would come before 4.5 in it.
 """
 
 from __future__ import annotations
@@ -15,7 +16,8 @@ from functools import reduce
 from itertools import chain
 from typing import NamedTuple
 
-from lineagec.frontends.store import Spellings, spelt_constant, without_twins
+from lineagec.compiler.errors import Error
+from lineagec.frontends.store import Column, Spellings, Spelt, spelt, spelt_constant, without_twins
 
 from .catalog import Schema
 from .parsing import Node, Parsed, nodes_in, operand_nodes
@@ -31,6 +33,7 @@ _PICKS = (
 )
 # These keep the spellings of one column. Of several, they order the values as numbers or put them side by side.
 _OF_ONE_COLUMN = "min", "max", "least", "greatest", "||", "concat", "concat_ws"
+_NEEDS_NUMBERS = re.compile(r"COMPARE_(LESS|GREATER|(NOT_)?BETWEEN).*|min|max|least|greatest|median|sum|avg|[-+*/]")
 _TEXT_TYPES = "varchar", "text", "string", "char", "bpchar"
 _NONE: Spellings = frozenset()
 
@@ -46,9 +49,10 @@ class _Seen(NamedTuple):
 
 def refuse_twins(parsed: Parsed, catalog: Schema) -> list[Spellings]:
     """Returns the spellings of the query's columns, or nothing if no table has any."""
-    if not any(column.spellings for table in catalog.definitions.relations.values() for column in table.columns):
+    columns = (column for table in catalog.definitions.relations.values() for column in table.columns)
+    if not any(column.spellings or _doubted("", column) for column in columns):
         return []
-    return [without_twins(column.spellings) for column in _Flow(catalog).query(parsed.tree)]
+    return [_spelt_only(column.spellings) for column in _distinct(_Flow(catalog).query(parsed.tree))]
 
 
 @dataclass(frozen=True)
@@ -82,6 +86,13 @@ class _Flow:
         distinct = [each["distinct_on_targets"] for each in node["modifiers"] if each["type"] == "DISTINCT_MODIFIER"]
         for key in chain(node["group_expressions"], *distinct):
             _meet([inner._value(key)])
+        if any(each["type"] == "LIMIT_MODIFIER" for each in node["modifiers"]):
+            for key in (key["expression"] for each in node["modifiers"] for key in each.get("orders", ())):
+                place = key["literal"]["text"] if key["type"] == "VALUE_CONSTANT" else ""
+                if place.isdigit() or key["class"] == "STAR":
+                    _refuse_doubts([[each.spellings] for each in (items[int(place) - 1 :][:1] if place else items)])
+                else:
+                    _refuse_doubts([replace(inner, scopes=(items, *inner.scopes))._value(key)])
         is_by_all = node["aggregate_handling"] == "FORCE_AGGREGATES"
         # Keys may also be given by their place or as ALL.
         return _distinct(items) if distinct or node["group_sets"] or is_by_all else items
@@ -120,6 +131,9 @@ class _Flow:
             others = replace(catalog, views={key: text for key, text in catalog.views.items() if key != view})
             return _Flow(others).query(Parsed(catalog.cursor, catalog.views[view], f"the view {view}").tree)
         for predicate in sorted(catalog.predicates(name), key=lambda each: each.arity != width)[:1]:
+            if table := catalog.table(predicate):
+                own = ((each, f"{table.name}.{each.name}") for each in table.columns)
+                return [_Seen("", c.name.lower(), spelt(label, c.spellings) | _doubted(label, c)) for c, label in own]
             found = zip(catalog.column_names(predicate), catalog.arguments(predicate), strict=True)
             return [_Seen("", column.lower(), spellings) for column, (_, spellings) in found]
         return []
@@ -153,8 +167,9 @@ class _Flow:
             return [spelt_constant(node["literal"]["text"]) if node["literal"]["kind"] == "STRING" else _NONE]
         if kind == "SUBQUERY":
             fields = [each.spellings for each in self.query(node["subquery"]["node"])] or [_NONE]
-            if node.get("child") and (own := self._value(node["child"])) and _is_equality(node["comparison_type"]):
-                _meet([own, fields])
+            if node.get("child"):
+                check = _meet if _is_equality(node["comparison_type"]) else _refuse_doubts
+                check([self._value(node["child"]), fields])
             return fields if node["subquery_type"] == "SCALAR" else [_NONE]
         values = {id(each): self._value(each) for each in operand_nodes(node)}
         # The operands of a call also include its filter and its sort keys, which do not reach its value.
@@ -164,6 +179,14 @@ class _Flow:
             _meet(operands)
         for key in node.get("partitions", ()):
             _meet([self._value(key)])
+        if _NEEDS_NUMBERS.fullmatch(kind):
+            _refuse_doubts(operands)
+        if kind in ("arg_min", "arg_max", "min_by", "max_by"):
+            _refuse_doubts(operands[1:])
+        for key in (*node.get("orders", ()), *node.get("order_bys", {}).get("orders", ())):
+            _refuse_doubts([values[id(key["expression"])]])
+        if kind in ("||", "concat", "concat_ws", "OPERATOR_CAST"):  # The query itself says that these are text.
+            operands = [[*map(_spelt_only, each)] for each in operands]
         if kind in ("row", "struct_pack"):
             return [each[0] for each in operands]
         if kind in _OF_ONE_COLUMN:
@@ -171,6 +194,23 @@ class _Flow:
         if kind in _PICKS or (kind == "OPERATOR_CAST" and node["type_expr"]["type_name"].lower() in _TEXT_TYPES):
             return operands[0]
         return _mixed(operands) if kind in _CHOICES else [_NONE]
+
+
+def _doubted(label: str, column: Column) -> Spellings:
+    return frozenset([Spelt(label, "", doubt=column.doubt)] if column.doubt and column.guessed else [])
+
+
+def _spelt_only(spellings: Spellings) -> Spellings:
+    return frozenset(each for each in spellings if not each.doubt)
+
+
+def _refuse_doubts(values: Iterable[Sequence[Spellings]]) -> None:
+    for each in sorted(_NONE.union(*chain(*values))):
+        if each.doubt:
+            raise Error(
+                f"a number or a date is needed, but {each.column} is text ({each.doubt}); correct the file, cast the"
+                f" column, or give its kind with --type {each.column}=KIND (in Python, types=)"
+            )
 
 
 def _is_equality(kind: str) -> bool:
