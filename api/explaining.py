@@ -21,6 +21,7 @@ from lineagec.compiler.options import check_options
 if TYPE_CHECKING:
     from lineagec.frontends.analysis.explain import Attribution, Explanation
     from lineagec.frontends.ground import Grounding
+    from lineagec.frontends.query import Answers
     from lineagec.frontends.tables import ResultTable
 
 
@@ -31,14 +32,14 @@ class Explaining(ABC):
     def ground(self, goal: str | Sequence[str] | None = None) -> Grounding: ...
 
     @abstractmethod
-    def query(self, goal: str | None = None) -> ResultTable: ...
+    def query(self, goal: str | None = None) -> Answers: ...
 
     def explain(self, goal: str | None = None, **options: Any) -> Explanation | Attribution:
         """Why the goal holds, given the evidence and the constraints. The options are those of `lineagec.explain`."""
         if options.get("by") == "information":  # It is about all the answers of the goal, or of the program.
             check_options(options, lc.explain, "explain")
             with limited("explaining", **limits_among(options)):
-                return lc.explain(self.query(goal), **options)
+                return lc.explain(self.to_inform(goal), **options)
         with self._asking_for("explain", goal, options) as lineage:
             return lc.explain(lineage, goal, **options)
 
@@ -63,6 +64,12 @@ class Explaining(ABC):
 
         with self._asking_for("sample", goal, options) as lineage:
             return sample_table(lineage, count, goal, **options)
+
+    def to_inform(self, goal: str | None) -> Answers:
+        """The answers about which the rows are to give information."""
+        if not len(answers := self.query(goal)) and goal is None:
+            raise Error("rows are ranked by what they tell about answers, and the program has none; name a goal")
+        return answers
 
     @contextmanager
     def _asking_for(self, function: str, goal: str | None, options: dict[str, Any]) -> Iterator[Lineage]:

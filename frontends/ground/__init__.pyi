@@ -1,4 +1,4 @@
-from .clocks import VALID as VALID, WITH_OPEN_ENDS as WITH_OPEN_ENDS, open_as_missing as open_as_missing
+from .clocks import VALID as VALID
 from .discovery import MAX_COMPUTED_ATOMS as MAX_COMPUTED_ATOMS
 from .fetching import union_all as union_all
 from .grounding import Grounding as Grounding

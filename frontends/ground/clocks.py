@@ -11,12 +11,12 @@ from lineagec.compiler.errors import Error
 from lineagec.compiler.model.literals import Column
 from lineagec.compiler.model.names import as_text
 from lineagec.frontends.language import EARLIEST, END, LATEST, START, UNITS, Expression, Kind, Operation
+from lineagec.frontends.tables import WITH_OPEN_ENDS
 
 from .values import CLOCKS, ENDS, FLOAT, INTEGER, TIMES, TMAX, Sort, Value, alike, as_end
 
 VALID = "valid_from", "valid_to"
 ON_TIMES = START, END, LATEST, EARLIEST, *UNITS
-WITH_OPEN_ENDS = np.dtypes.StringDType(coerce=False)  # marks a text column as times, among them tmin or tmax
 _DTYPES = {"date": "datetime64[D]", "timestamp": "datetime64[us]"}
 
 
@@ -126,21 +126,3 @@ def time_column(counts: Column, kind: Kind) -> Column:
     texts = as_text(np.where(np.abs(distinct) == TMAX, 0, distinct).view(dtype))
     texts[distinct == -TMAX], texts[distinct == TMAX] = "tmin", "tmax"
     return texts.astype(WITH_OPEN_ENDS)[places]
-
-
-def open_as_missing(cells: Column) -> Column:
-    """A column of `time_column` with its own type, where tmin and tmax are NaT or None. Several kinds stay text."""
-    if cells.dtype.kind != "T":
-        return cells
-    closed = (cells != "tmin") & (cells != "tmax")
-    texts = cells[closed]
-    dated = np.strings.find(texts, "-", 1) > 0
-    if not dated.any():
-        numbers = np.full(len(cells), None, object)
-        numbers[closed] = texts.astype(np.int64)
-        return numbers
-    if not dated.all():
-        return cells.astype(object)
-    times = np.full(len(cells), "NaT", _DTYPES["timestamp" if (np.strings.find(texts, "T") > 0).any() else "date"])
-    times[closed] = texts.astype(times.dtype)
-    return times

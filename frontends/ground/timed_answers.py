@@ -11,6 +11,7 @@ from lineagec.compiler.model.literals import FALSE, Column, Ints, as_ints
 from lineagec.compiler.model.names import Columns, Names, as_text
 from lineagec.frontends.language import Atom, Kind, Rule, Target, spell_time
 from lineagec.frontends.rewrite.time import TMAX as LATEST, TMIN as EARLIEST
+from lineagec.frontends.tables import WITH_OPEN_ENDS
 
 from .arithmetic import evaluate
 from .assembly import Slice
@@ -77,8 +78,8 @@ class TimedAnswers:
         parts = [part for part in parts if len(part.roots)] or parts[:1]
         columns = {heading: _joined([part.keys[heading] for part in parts]) for heading in parts[0].keys}
         if any(has_pieces(rule) for rule, _ in self._rules):
-            columns[VALID[0]] = _joined([time_column(part.starts, part.kind) for part in parts])
-            columns[VALID[1]] = _joined([time_column(part.ends, part.kind) for part in parts])
+            columns[VALID[0]] = _joined([time_column(part.starts, part.kind) for part in parts], timed=True)
+            columns[VALID[1]] = _joined([time_column(part.ends, part.kind) for part in parts], timed=True)
         return Names(columns), _joined([part.roots for part in parts]), columns
 
     def _parts(self, rule: Rule, rows: IntervalRows | None, solved: Slice, builder: Builder) -> list[_TimedPart]:
@@ -139,8 +140,8 @@ def _without_repeats(parts: list[_TimedPart]) -> list[_TimedPart]:
     return kept
 
 
-def _joined(columns: list[Column]) -> Column:
+def _joined(columns: list[Column], *, timed: bool = False) -> Column:
     """Columns of different types become text."""
     if len({column.dtype for column in columns}) > 1:
-        columns = [*map(as_text, columns)]
+        columns = [as_text(column).astype(WITH_OPEN_ENDS) if timed else as_text(column) for column in columns]
     return np.concatenate(columns) if columns[1:] else columns[0]

@@ -25,7 +25,7 @@ def add_answers(
             f"add_answers takes what `query` returns, and not a {type(answers).__name__}, which has no lineage; "
             "store its rows with add_table, or define the aggregate with add_view"
         )
-    (goal, when, _), rows = answers.origin, f"{name} (answers)"
+    goal, when, rows = answers.origin.goal, answers.origin.time, f"{name} (answers)"
     if goal is None:
         raise Error("only the answers to a goal can become a relation; pass the goal to `query`, as in 'married(A, B)'")
     keys = {heading: cells for heading, cells in answers.plain().items() if heading[0].isupper() or heading in VALID}

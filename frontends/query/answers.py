@@ -14,12 +14,12 @@ from lineagec.compiler.errors import Error
 from lineagec.compiler.evaluate.circuit import Circuit
 from lineagec.compiler.limits import LimitOptions, limited
 from lineagec.compiler.model.lineage import Lineage
-from lineagec.compiler.model.literals import Column, Floats
+from lineagec.compiler.model.literals import Floats
 from lineagec.compiler.model.names import Columns, Names
 from lineagec.compiler.model.scaled import Scaled
 from lineagec.compiler.options import check_options
 from lineagec.frontends.analysis import Series, Timeline, plot_timeline
-from lineagec.frontends.ground import VALID, WITH_OPEN_ENDS, open_as_missing
+from lineagec.frontends.ground import VALID
 from lineagec.frontends.tables import ResultTable
 
 from .reports import gradient_table, posterior_table
@@ -45,11 +45,15 @@ class Reading(NamedTuple):
 
 
 class Origin(NamedTuple):
-    """The goal that was asked, if there was one; the time it was asked for, as in @1980; whether rows were left out."""
+    """The goal that was asked, if there was one; the time it was asked for, as in @1980; whether rows were left out.
+
+    If the answers were taken from a larger table of pieces of time, `whole` has the fact of each of its pieces.
+    """
 
     goal: str | None = None
     time: str = ""
     selective: bool = False
+    whole: Names | None = None
 
 
 class Answers(ResultTable):
@@ -108,9 +112,25 @@ class Answers(ResultTable):
         taken, positions = super().take(rows), ResultTable({"at": np.arange(len(self))}).take(rows)["at"]
         taken.lineage = self.lineage.take(positions)
         taken._circuit = None if self._circuit is None else self._circuit.take(positions)
-        if len(np.unique(positions)) < len(self):
-            taken.origin = self.origin._replace(selective=True)
+        taken.origin = self._origin_of_part()
         return taken
+
+    def _origin_of_part(self) -> Origin:
+        is_whole = VALID[0] in self.columns and self.origin.whole is None
+        return self.origin._replace(whole=self._facts()) if is_whole else self.origin
+
+    def _facts(self) -> Names:
+        """The key columns, without the times."""
+        keys = {k: v for k, v in self.columns.items() if k not in VALID and not isinstance(v, Scaled)}
+        return Names(keys, len(self))
+
+    @property
+    def lacks_pieces(self) -> bool:
+        """Whether a fact that is among the answers may have further pieces of time that are not."""
+        if self.origin.selective or self.origin.whole is None:
+            return self.origin.selective
+        pieces = np.count_nonzero(self._facts().find(self.origin.whole) >= 0)
+        return bool(pieces > len(np.unique(self.lineage.answers.text)))
 
     def gradients(self, **limits: Unpack[LimitOptions]) -> ResultTable:
         """Each answer's derivative by each tuple that it depends on. `.rows()` has the tuples as their own rows."""
@@ -155,22 +175,12 @@ class Answers(ResultTable):
         ax: Axes | None = None,
     ) -> Axes:
         """Plot probability over time, for the facts named in `only` or else the likeliest. Save it to `path`."""
-        keys = {heading: cells for heading, cells in self.lineage.answers.columns.items() if heading not in VALID}
-        series = Series(
-            Names(keys, len(self)), self.lower, self.upper, self.origin.goal or "answer", self.origin.selective
-        )
+        series = Series(self._facts(), self.lower, self.upper, self.origin.goal or "answer", self.lacks_pieces)
         return plot_timeline(self._portable(), series, path, only, ax)
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy in another process has no database to ask."""
         return {name: value for name, value in vars(self).items() if name != "summands"}
-
-    def _portable(self) -> dict[str, Column]:
-        return super()._portable() | {
-            heading: open_as_missing(cells)
-            for heading, cells in self.plain().items()
-            if heading in VALID or cells.dtype == WITH_OPEN_ENDS
-        }
 
     def aggregate(
         self,

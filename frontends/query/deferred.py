@@ -49,8 +49,7 @@ class Deferred(Answers):
         for made in "lineage", "circuit":
             vars(chosen).pop(made, None)
         chosen.columns = {heading: cells[positions] for heading, cells in self.columns.items()}
-        if len(np.unique(positions)) < len(self):
-            chosen.origin = self.origin._replace(selective=True)
+        chosen.origin = self._origin_of_part()
         chosen._lineage, chosen._circuit = lambda: self.lineage.take(positions), None
         chosen._make_circuit = self._make_circuit and (lambda: self.circuit.take(positions))
         return chosen

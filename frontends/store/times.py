@@ -51,13 +51,12 @@ def read_interval(table: Table, ends: Mapping[str, str], kind: Kind | None, role
         cells[position] = f"CASE WHEN {finite} THEN {cell} END"
     if len(cells) == 2 and kind:
         (start, stop), written = cells, f"concat({table.text(columns[0])}, ' to ', {table.text(columns[1])})"
-        reversed_from = ">=" if roles.inclusive else ">"
-        checks.append(
-            Check(f"{start} {reversed_from} {stop}", written, "the interval from {} ends before it starts".format)
-        )
+        is_period = f"{_period(table, columns[1])} IS NOT NULL" if roles.periods else "false"
+        backwards = f"{start} > {stop} OR ({start} = {stop} AND ({roles.inclusive} OR {is_period}))"
+        checks.append(Check(f"({backwards})", written, "the interval from {} ends before it starts".format))
         if not roles.inclusive:
             empty = f"the interval from {{}} is empty, as its end is not included; include it with {_flag('inclusive')}"
-            checks.append(Check(f"{start} = {stop}", written, empty.format))
+            checks.append(Check(f"{start} = {stop} AND NOT {is_period}", written, empty.format))
     return Times(cells, kind, checks)
 
 

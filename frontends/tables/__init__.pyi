@@ -3,6 +3,7 @@ from .inference import (
     decimal_type as decimal_type,
     twin_spellings as twin_spellings,
 )
+from .open_ends import WITH_OPEN_ENDS as WITH_OPEN_ENDS
 from .parquet_parts import parquet_files as parquet_files
 from .probabilities import (
     NEARLY_CERTAIN as NEARLY_CERTAIN,

@@ -16,6 +16,7 @@ from lineagec.compiler.model.names import Names
 from lineagec.compiler.model.scaled import Scaled
 
 from . import display, writers
+from .open_ends import WITH_OPEN_ENDS, open_as_missing
 from .source_rows import in_source_rows
 
 if TYPE_CHECKING:
@@ -122,7 +123,8 @@ class ResultTable:
         return writers.delimited(self.columns)
 
     def _portable(self) -> dict[str, Column]:
-        return {k: v.astype(object) if v.dtype.kind in "TU" else v for k, v in self.plain().items()}
+        typed = {k: open_as_missing(v) if v.dtype == WITH_OPEN_ENDS else v for k, v in self.plain().items()}
+        return {k: v.astype(object) if v.dtype.kind in "TU" else v for k, v in typed.items()}
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
@@ -131,13 +133,17 @@ class ResultTable:
     def __getitem__(self, key: str) -> Column: ...
     @overload
     def __getitem__(self, key: slice | Column | list[int]) -> Self: ...
-    def __getitem__(self, key: str | slice | Column | list[int]) -> Any:
-        """A column by its heading, or rows by a slice, a mask or their positions."""
+    @overload
+    def __getitem__(self, key: list[str]) -> ResultTable: ...
+    def __getitem__(self, key: Any) -> Any:
+        """A column by its heading, a plain table by a list of headings, or rows by a slice, a mask or positions."""
+        if isinstance(key, list) and key and all(isinstance(each, str) for each in key):
+            return ResultTable({heading: self._cells(heading) for heading in key})
         if isinstance(key, str):
             cells = self._cells(key)
             return cells.value if isinstance(cells, Scaled) else cells
         if not isinstance(key, slice) and (np.ndim(key) != 1 or (len(key) and np.asarray(key).dtype.kind not in "biu")):
-            raise Error(f"a table takes a heading, a slice, a mask or a list of positions, not {key!r}")
+            raise Error(f"a table takes a heading, a list of them, a slice, a mask or a list of positions, not {key!r}")
         return self.take(key)
 
     def _cells(self, heading: str) -> Column | Scaled:
@@ -160,6 +166,8 @@ def _ranks(cells: Column | Scaled, rising: bool) -> Column:
     if isinstance(cells, Scaled):
         mantissa, power = cells.parts()
         cells = np.rec.fromarrays([np.sign(mantissa), np.sign(mantissa) * power, mantissa])
+    elif cells.dtype == WITH_OPEN_ENDS:
+        cells = np.select([cells == "tmin", cells == "tmax"], [-1, len(cells)], _ranks(open_as_missing(cells), True))
     known = np.array([cell is not None for cell in cells], bool) if cells.dtype == object else cells == cells
     ranks = np.full(len(cells), len(cells))
     try:

@@ -79,6 +79,40 @@ def test_slices_and_sorting_keep_the_lineage():
         "expected_sum"
     ] == pytest.approx(1.7)
     assert len(answers.head(0)) == len(answers.tail(0)) == 0
+    assert list(ranked[["probability", "N"]][:1]) == [(0.4, 2)]
+
+
+@pytest.mark.parametrize("goal", ["j(X)", None])
+def test_times_with_open_ends_sort_as_times_and_are_missing_in_frames(goal):
+    db = lc.Database()
+    db.add_rules("0.5::j(a)@[10, 100). 0.5::j(b)@[tmin, 9). 0.5::j(c)@[9, tmax). query(j(_)).")
+    db.add_rules("0.5::k(d)@[-3, 20). query(k(_)).")
+    for table in db.query(goal), db.query(goal).gradients():
+        assert [t for t in table.sort_values("valid_from")["valid_from"] if t != "-3"] == ["tmin", "9", "10"]
+        assert [t for t in table.sort_values("valid_to", ascending=False)["valid_to"] if t != "20"] == [
+            "tmax",
+            "100",
+            "9",
+        ]
+        assert table.df()["valid_to"].isna().sum() == 1
+
+
+def test_a_sum_over_time_of_chosen_facts_needs_all_their_pieces():
+    db = lc.Database()
+    jobs = {"who": ["a", "a", "b"], "pay": [10, 10, 7], "valid_from": [0, 1, 0], "valid_to": [2, 3, 3], "p": [0.5] * 3}
+    db.add_table("job", jobs)
+    answers = db.query("job(Who, Pay)").sort_values("valid_to")
+    chosen = answers[answers["Who"] == "a"]
+    assert list(chosen.expected_sum("Pay")) == [(0, 1, 5), (1, 2, 10), (2, 3, 5)]
+    for part in chosen[1:], chosen[[0, 0, 1]]:
+        with pytest.raises(lc.Error, match="only some pieces"):
+            part.expected_sum("Pay")
+    assert db.sql("SELECT who FROM job", top=1).lacks_pieces and not db.sql("SELECT who FROM job").lacks_pieces
+
+
+def test_information_needs_a_question(db):
+    with pytest.raises(lc.Error, match="name a goal"):
+        db.explain(by="information")
 
 
 @given(models())

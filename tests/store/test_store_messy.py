@@ -90,3 +90,9 @@ def test_the_flags(messy, capsys):
     assert main([*command, "--inclusive", "--periods", "--drop-bad-rows"]) == 0
     printed = capsys.readouterr()
     assert "t(hal),0.5" in printed.out and "dropped 6 of 8 rows" in printed.err
+
+
+def test_a_period_that_ends_just_before_its_start_is_reversed_and_not_empty():
+    rows = {"who": ["a"], "valid_from": [2018], "valid_to": [2017]}
+    with pytest.raises(lc.Error, match=r"ends before it starts$"):
+        lc.Database().add_table("job", rows, periods=True)

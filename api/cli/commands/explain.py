@@ -72,7 +72,7 @@ def command(
         else:
             database = program.open(files, query)
             if by == "information":
-                explained, query = database.query(query).circuit, None
+                explained, query = database.to_inform(query).circuit, None
             else:
                 explained = stack.enter_context(database.asking(query))
 

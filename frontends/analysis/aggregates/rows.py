@@ -35,7 +35,7 @@ def rows_to_sum(source: Any, lineage: Lineage, given: Given, of: str | ArrayLike
     in_pieces = has_pieces(counted.answers)
     if counted is source.lineage or (len(counted.roots) == len(source.lineage.roots) and not in_pieces):
         return lineage
-    if in_pieces and hasattr(source, "origin") and source.origin.selective:
+    if in_pieces and getattr(source, "lacks_pieces", False):
         raise SumInDoubt(f"these are only some pieces of time, in which equal values of {of} may merge; sum them all")
     if given:
         raise Error(f"some answers stand for several rows; in place of {option('given')}, add evidence to the rules")

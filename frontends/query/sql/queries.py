@@ -35,7 +35,7 @@ from lineagec.frontends.language import (
 from lineagec.frontends.language.sql import PROBABILITY, Parameters, Schema, Statement, read_statement, view_clauses
 from lineagec.frontends.store import Relation, Spellings, Store
 
-from ..answers import Answers
+from ..answers import Answers, Origin
 from ..deferred import Deferred, grounded_later
 from ..planner import Planner, Request, answer_grounding
 from .expectations import Expecting, expected_columns
@@ -65,6 +65,7 @@ class SqlQueries:
                 unshown = {heading: unshown[heading] for heading in statement.unshown.columns}
             result = arranged(answers, statement, space, unshown or None)
             result.summands = answers.summands or self._planner.summands(self._request(statement.target, timing))
+            result.origin = Origin(selective=selection.selective or bool(statement.limit or statement.offset))
             return result
 
     def target(self, text: str) -> Target:
