@@ -43,7 +43,7 @@ class Networks:
     def within(
         cls, lineage: Lineage, writer: CircuitWriter, zeros: Callable[[], Zeros | None], work: int | None
     ) -> Networks | None:
-        if not lineage.tuples.group_count and len(lineage.graph) > _MOST_BOOLEAN_GATES:
+        if not lineage.tuples.group_count and not LEAST_TERMS <= len(lineage.graph) <= _MOST_BOOLEAN_GATES:
             return None
         roots, conditions = as_ints(lineage.roots), as_ints(lineage.conditions)
         products = inf if work is None else _PRODUCTS_PER_WORK * work

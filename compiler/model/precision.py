@@ -16,8 +16,9 @@ _BY_TYPE = {"float32": SINGLE, "float16": 2.0**-10, "bfloat16": 2.0**-7}
 
 def precision_of(values: Any) -> float:
     """The gap between 1 and the next number, in the type of a number, an array or a tensor."""
-    name = getattr(dtype := getattr(values, "dtype", None), "name", None) or str(dtype).rpartition(".")[2]
-    return _BY_TYPE.get(name.lower(), DOUBLE)
+    dtype = getattr(values, "dtype", None)
+    name = dtype.type.__name__ if isinstance(dtype, np.dtype) else getattr(dtype, "name", None)  # NumPy's name is slow.
+    return _BY_TYPE.get((name or str(dtype).rpartition(".")[2]).lower(), DOUBLE)
 
 
 def closed(probability: Floats, group: Ints, precision: float | Floats) -> Floats:

@@ -142,7 +142,8 @@ def _optimised(
     if isinstance(optimiser, Lbfgs):
         return _best_run(optimiser, start, settings, random), "lbfgs"
     kept_back = settings.max_iterations // 2 if settings.method == "auto" else 0
-    optimiser.settings = replace(settings, max_iterations=settings.max_iterations - kept_back)
+    if kept_back:
+        optimiser.settings = replace(settings, max_iterations=settings.max_iterations - kept_back)
     run = _best_run(optimiser, start, settings, random)
     if kept_back and not run.converged.all() and monotonic() < budget.deadline:
         rest = Lbfgs(terms, parameters, p, replace(settings, max_iterations=kept_back), budget).run(run.values)
