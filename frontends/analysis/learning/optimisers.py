@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, reduce
 from itertools import pairwise
 from time import monotonic
 from typing import Any
@@ -162,7 +162,7 @@ class Lbfgs:
         parameters, values = self.parameters, self.parameters.from_logits(logits)
         p = parameters.spread(values, self.p)
         losses, gradients = zip(*(term.loss_and_gradient(p) for term in self.terms), strict=True)
-        slopes = parameters.gather(np.sum(gradients, axis=0))
+        slopes = parameters.gather(reduce(np.add, gradients))
         average = parameters.family_sums(values * slopes) / parameters.room
         return sum(losses), values * (slopes - average[parameters.family])
 
