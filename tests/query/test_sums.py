@@ -137,6 +137,17 @@ def test_a_dump_needs_a_key_where_amounts_are_equal():
     assert lc.expected_sum(merged, "amount", per_answer=True)["expected_sum"] == [75]
 
 
+def test_an_answer_with_an_id_may_have_several_derivations():
+    dump = {"shop": list("aaab"), "id": [1, 1, 2, 1], "amount": [100, 100, 100, 30], "row": list("wxyz")}
+    probs = {"id": list("wxyz"), "p": [0.5] * 4}
+    keyed = lc.read(dump, probs, answer=["shop", "id", "amount"])
+    assert dict(lc.expected_sum(keyed, "amount", by="shop")) == {"a": 125, "b": 15}
+    assert lc.expected_sum(keyed, [1, 4, 8])["expected_sum"] == [6.75]
+    del dump["id"]
+    with pytest.raises(lc.Error, match="several derivations"):
+        lc.expected_sum(lc.read(dump, probs, answer=["shop", "amount"]), "amount", by="shop")
+
+
 def test_a_recursion_does_not_hide_merged_rows(db):
     db.add_rules("""under(a, top). owes(S, A) :- sale(_, S, A). owes(T, A) :- owes(S, A), under(S, T).
         has(S, I, A) :- sale(I, S, A). has(T, I, A) :- has(S, I, A), under(S, T).""")

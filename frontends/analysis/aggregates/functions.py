@@ -69,7 +69,7 @@ def aggregate(
         raise Error(f"to sample an aggregate, give both {option('epsilon')}, above 0, and {option('delta')}")
     lineage = _visible(source, given)
     if name in ("sum", "avg") and of is not None and not per_answer:
-        lineage = rows_to_sum(source, lineage, given, of, limits)
+        lineage = rows_to_sum(source, lineage, given, of, by, limits)
     groups, group = grouped(lineage.answers, by)
     read = values_of if name in ("min", "max") else numbers_of
     values = np.ones(len(group), np.int64) if of is None else read(lineage.answers, of)
@@ -119,7 +119,7 @@ def expected_sum(
     """
     lineage = _visible(source, given)
     if of is not None and not per_answer:
-        lineage = rows_to_sum(source, lineage, given, of, limits)
+        lineage = rows_to_sum(source, lineage, given, of, by, limits)
     (groups, group), values = grouped(lineage.answers, by), 1 if of is None else numbers_of(lineage.answers, of)
     heading = "expected_count" if of is None else "expected_sum"
     with limited("summing", **limits):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -17,19 +18,21 @@ from lineagec.frontends.analysis.timeline_plots import VALID
 from lineagec.frontends.inputs import Given
 from lineagec.frontends.inputs.networks import Network
 
-from .columns import natural, numbers_of
+from .columns import grouped, natural, numbers_of
 from .timelines import has_pieces
 
 
-def rows_to_sum(source: Any, lineage: Lineage, given: Given, of: str | ArrayLike, limits: LimitOptions) -> Lineage:
+def rows_to_sum(
+    source: Any, lineage: Lineage, given: Given, of: str | ArrayLike, by: str | Sequence[str], limits: LimitOptions
+) -> Lineage:
     """`lineage`, which is that of the source, or else one with an answer for each row that supplies the amounts."""
-    headings = _columns_behind(lineage.answers, of)
+    numbers_of(lineage.answers, of)  # This names a column that is missing or holds no numbers.
     if (summands := getattr(source, "summands", None)) is None:
-        _refuse_unknown_rows(lineage, headings)
+        _refuse_unknown_rows(lineage, of, by)
         return lineage
     with limited("finding the rows to sum", **limits):
         if not isinstance(of, str):
-            summands.check_array(headings)
+            summands.check_array(_columns_behind(lineage.answers, of))
             return lineage
         counted: Lineage = summands.of_column(source.lineage, of)
     in_pieces = has_pieces(counted.answers)
@@ -42,27 +45,38 @@ def rows_to_sum(source: Any, lineage: Lineage, given: Given, of: str | ArrayLike
     return counted
 
 
-def _columns_behind(answers: Names, of: str | ArrayLike) -> list[str]:
+def _columns_behind(answers: Names, of: ArrayLike) -> list[str]:
     """The key columns that the amounts may come from. A lone one is an id, unless the amounts are linear in it."""
-    amounts = numbers_of(answers, of).astype(float)
+    keys = [key for key in answers.columns if key not in VALID]
+    if len(keys) == 1:
+        return _columns_of_amounts(answers, of)
+    return [key for key in keys if natural(answers.columns[key]).dtype.kind in "iuf"]
+
+
+def _columns_of_amounts(answers: Names, of: str | ArrayLike) -> list[str]:
+    """The column `of`, or those in which an array is linear."""
     if isinstance(of, str):
         return [of]
-    keys = [key for key in answers.columns if key not in VALID]
-    numbers = {key: cells for key in keys if (cells := natural(answers.columns[key])).dtype.kind in "iuf"}
-    if len(keys) == len(numbers) == 1 and len(amounts):
-        x, y = (cells - cells.mean() for cells in (numbers[keys[0]], amounts))
-        if (x @ y) ** 2 < 0.999 * (x @ x) * (y @ y):  # The margin allows for amounts that were rounded.
-            return []
-    return list(numbers)
+    amounts, found = numbers_of(answers, of).astype(float), list[str]()
+    for key, column in answers.columns.items():
+        if len(amounts) and key not in VALID and (cells := natural(column)).dtype.kind in "iuf":
+            x, y = cells - cells.mean(), amounts - amounts.mean()
+            found += [key] * bool((x @ y) ** 2 >= 0.999 * (x @ x) * (y @ y))  # The margin allows for rounding.
+    return found
 
 
-def _refuse_unknown_rows(lineage: Lineage, headings: list[str]) -> None:
-    """With no database to ask, only an answer that has one derivation is known to be one row."""
+def _refuse_unknown_rows(lineage: Lineage, of: str | ArrayLike, by: str | Sequence[str]) -> None:
+    """With no database to ask, an answer is known to be one row if it has one derivation, or an id."""
     if lineage.omits_certain_rows:
         raise SumInDoubt(
             "this lineage does not show how many rows gave each answer; sum what db.query or db.ground returns"
         )
-    if headings and not isinstance(lineage, Network) and _has_disjunction(lineage):
+    answers, headings = lineage.answers, _columns_of_amounts(lineage.answers, of)
+    if not headings or isinstance(lineage, Network) or not _has_disjunction(lineage):
+        return
+    others = [key for key in answers.columns if key.lower() not in map(str.lower, headings)]
+    ids = {*map(str.lower, others)} - {*map(str.lower, [by] if isinstance(by, str) else by)}
+    if not ids or not 1 < len(answers) == len(grouped(answers, others)[0]):
         raise SumInDoubt(
             f"some answers have several derivations, which may be rows with equal values of {' or '.join(headings)}; "
             "keep among the key columns one that tells such rows apart, such as their id"
