@@ -81,6 +81,8 @@ def _in_head(sort: Sort, term: Term, predicate: Predicate) -> Sort:
     spellings = sort.spellings | getattr(term, "spellings", frozenset())
     if not spellings:
         return sort
+    if doubts := [each.doubt for each in spellings if each.doubt]:  # These come from the columns behind a view.
+        return replace(sort, doubt=min(doubts))
     if predicate.is_demand:
         return replace(sort, spellings=frozenset(each._replace(passed=True) for each in spellings))
     return replace(sort, spellings=frozenset(each for each in spellings if not each.passed))

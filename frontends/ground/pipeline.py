@@ -20,7 +20,7 @@ from lineagec.compiler.model.builder import Builder
 from lineagec.compiler.model.literals import Column, Ints
 from lineagec.frontends.language import AMONG, Asked, Atom, Predicate, Program, Target, Timing, Variable
 from lineagec.frontends.rewrite import RuleSet, restrict, rewrite, stop_at_first_hits
-from lineagec.frontends.store import Relation, Store
+from lineagec.frontends.store import Relation, Spelt, Store
 
 from .assembly import CyclicNegation, Slice
 from .conditions import Conditions
@@ -101,7 +101,13 @@ def argument_sorts(program: Program, store: Store, target: Target) -> list[Sort]
     asked = ruleset.answers[0].positives[0].predicate
     sorts = infer_sorts([rule for each in ruleset.rules.values() for rule in each], instances.space.extents)
     found = sorts.get(asked) or (extent.sorts if (extent := instances.space.extents.get(asked)) else ())
-    return [*found[: len(target.shown)]] or [Sort("text")] * len(target.shown)
+    doubted = (
+        replace(sort, spellings=frozenset([Spelt(sort.column or target.text, "", doubt=sort.doubt)]))
+        if sort.doubt
+        else sort
+        for sort in found[: len(target.shown)]
+    )
+    return [*doubted] or [Sort("text")] * len(target.shown)
 
 
 def _guards(ruleset: RuleSet, store: Store, goal: Asked) -> dict[Predicate, Column] | None:

@@ -163,7 +163,13 @@ def test_long_columns_join_only_cells_that_are_spelt_alike(tmp_path_factory, for
 def test_sql_does_not_order_numbers_that_became_text(tmp_path, stray, cause, p):
     path, db = write(tmp_path / "t.csv", ["4.5", stray, "12.5"], p), lc.Database()
     db.add_table("t", path)
+    db.add_rules("copy(K, V) :- t(K, V).")
+    db.add_view("seen", "FROM t")
+    with pytest.raises(lc.Error, match=cause):
+        db.query("seen(_, V), seen(_, W), V < W")
+    assert len(db.query("seen(K, V), copy(K, V)")) == 3
     for query in (
+        *(f"SELECT max(v) FROM {name}" for name in ("copy", "seen")),
         *(f"SELECT {item} FROM t" for item in ("max(v)", "sum(v)", "v * 2", "v > 5", "rank() OVER (ORDER BY v)")),
         *(f"SELECT v AS w FROM t ORDER BY {key} LIMIT 1" for key in ("v", "w", "1", "ALL")),
         "SELECT 1 FROM t, t u WHERE t.v < u.v",

@@ -50,9 +50,9 @@ class _Seen(NamedTuple):
 def refuse_twins(parsed: Parsed, catalog: Schema) -> list[Spellings]:
     """Returns the spellings of the query's columns, or nothing if no table has any."""
     columns = (column for table in catalog.definitions.relations.values() for column in table.columns)
-    if not any(column.spellings or _doubted("", column) for column in columns):
+    if not any(column.spellings or column.doubt for column in columns):
         return []
-    return [_spelt_only(column.spellings) for column in _distinct(_Flow(catalog).query(parsed.tree))]
+    return [column.spellings for column in _distinct(_Flow(catalog).query(parsed.tree))]
 
 
 @dataclass(frozen=True)
@@ -209,7 +209,7 @@ def _refuse_doubts(values: Iterable[Sequence[Spellings]]) -> None:
         if each.doubt:
             raise Error(
                 f"a number or a date is needed, but {each.column} is text ({each.doubt}); correct the file, cast the"
-                f" column, or give its kind with --type {each.column}=KIND (in Python, types=)"
+                " column, or give its kind with --type TABLE.COLUMN=KIND (in Python, types=)"
             )
 
 
