@@ -227,7 +227,7 @@ cdef class Graph:
                 if (
                     self.kinds[node - self.first_gate] == kind
                     and self.arity(node) == count
-                    and not memcmp(self.inputs_of(node), inputs, 4 * count)
+                    and not (count and memcmp(self.inputs_of(node), inputs, 4 * count))
                 ):
                     return 2 * node
             slot = (slot + 1) & mask

@@ -221,7 +221,7 @@ cdef class Ids:
         if not text:
             return self.keys[position] == value
         cdef int64_t start = self.start_of(position)
-        return self.keys[position] - start == value and not memcmp(self.letters.data() + start, text, value)
+        return self.keys[position] - start == value and not (value and memcmp(&self.letters[start], text, value))
 
     cdef int32_t search(self, uint32_t tag, int64_t value, const uint8_t* text) noexcept nogil:
         """Search entry by entry, as full buckets and shared tags require."""
