@@ -97,7 +97,9 @@ class Grounder:
 
     def _refuse_merged_amounts(self) -> None:
         """Equal amounts that a rule reads from different rows would make one utility."""
-        index = self._clauses.find(Term("utility", None, None))
+        index, tables = self._clauses.find(Term("utility", None, None)), self._clauses.tables
+        assert tables is not None
+        tables.on_matches = _refuse_equal_rows
         for clause in map(self._clauses.to_clause, () if index is None else self._clauses.get_node(index).children):
             if isinstance(clause, Clause) and not clause.head.args[1].is_ground():
                 clauses = self._clauses.extend()
@@ -110,6 +112,7 @@ class Grounder:
                             f"utility({goal}, {amount}) is derived {count} times, and would count once; to count each, "
                             f"keep in {goal.functor} a column that tells them apart, such as an id"
                         )
+        tables.on_matches = None
 
     def _facts(self, name: str, arity: int) -> list[tuple[Any, ...]]:
         return [tuple(each) for each in self._engine.query(self._clauses, Term(name, *[None] * arity))]
@@ -220,3 +223,11 @@ def _among(columns: Columns, among: Mapping[Variable, ArrayLike], target: Target
             raise target.place.error(f"there are values for {variable}, which is not a variable of this goal")
     allowed = Names({variable.name: np.asarray(cells) for variable, cells in among.items()})
     return np.asarray(allowed.find(Names({variable.name: columns[variable.name] for variable in among})) >= 0)
+
+
+def _refuse_equal_rows(rows: list[Term]) -> None:
+    for row, count in Counter(rows).items():
+        if count > 1 and any(argument.is_constant() for argument in row.args):
+            raise Error(
+                f"a utility reads {count} rows {row}, which would count once; give {row.functor} a column of ids"
+            )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from problog.errors import GroundingError
@@ -27,6 +28,7 @@ class Tables:
     def __init__(self, store: Store, space: Workspace) -> None:
         self.store, self.relations, self._space = store, store.relations, space
         self.read: set[str] = set()
+        self.on_matches: Callable[[list[Term]], None] | None = None  # It sees equal rows, which Prolog then merges.
         self._spellings: Spellings = frozenset()  # Prolog may unify any two values, so all that are read must agree.
 
     def matches(self, call: Term, formula: Any) -> list[tuple[Term, int]]:
@@ -56,6 +58,8 @@ class Tables:
             values = (_term(spelling, row, position) for position, spelling in enumerate(spellings))
             atom = call.with_args(*(next(values) if is_variable(argument) else argument for argument in call.args))
             found.append((atom, formula.TRUE if is_certain else formula.add_atom(row, Term(ROW))))
+        if self.on_matches:
+            self.on_matches([atom for atom, _ in found])
         return found
 
 

@@ -101,3 +101,11 @@ def test_equal_amounts_from_different_rows_are_not_counted_once():
         decide(rows + "buys(a) :- visit. utility(buys(C), V) :- order(_, C, V).")
     keyed = "buys(I) :- visit, order(I, _, _). utility(buys(I), V) :- order(I, _, V)."
     assert decide(rows + keyed + " utility(visit, -5) :- order(_, _, _).").expected_utility == 195
+
+
+def test_equal_rows_without_a_key_are_not_one_utility():
+    db = lc.Database()
+    db.add_table("margin", {"shop": ["a", "a", "b"], "amount": [100, 100, 5]})
+    db.add_rules("?::open(a). utility(open(S), V) :- margin(S, V).")
+    with pytest.raises(lc.Error, match=r"2 rows margin\(a,100\)"):
+        db.decide()
