@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
+from decimal import Decimal
 from typing import TYPE_CHECKING, Any, Self, Unpack, overload
 
 import numpy as np
@@ -25,6 +27,8 @@ if TYPE_CHECKING:
     import pyarrow
 
 _ROWS_IN_A_PREVIEW = 20
+_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?(e[-+]\d+)?")
+_DIGITS_OF_A_DOUBLE = 15
 
 
 class ResultTable:
@@ -171,7 +175,14 @@ def _ranks(cells: Column | Scaled, rising: bool) -> Column:
     known = np.array([cell is not None for cell in cells], bool) if cells.dtype == object else cells == cells
     ranks = np.full(len(cells), len(cells))
     try:
-        ranks[known] = np.unique(cells[known], return_inverse=True)[1] * (1 if rising else -1)
+        ranks[known] = np.unique(_wide_as_numbers(cells[known]), return_inverse=True)[1] * (1 if rising else -1)
     except TypeError:
         raise Error("a column that mixes numbers, times and text has no order") from None
     return ranks
+
+
+def _wide_as_numbers(cells: Column) -> Column:
+    """A column with a number that 64 bits do not hold is text, but has the order of numbers."""
+    if cells.dtype.kind not in "OT" or not all(isinstance(cell, str) and _NUMBER.fullmatch(cell) for cell in cells):
+        return cells
+    return np.array([*map(Decimal, cells)]) if any(len(cell) > _DIGITS_OF_A_DOUBLE for cell in cells) else cells

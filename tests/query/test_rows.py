@@ -128,3 +128,10 @@ def test_information_equals_enumeration(model):
             apart = np.outer(joint.sum(axis=1), joint.sum(axis=0))
             bits += sum(both * log2(both / each) for both, each in zip(joint.flat, apart.flat, strict=True) if both)
         assert found.get(name, 0) == pytest.approx(bits, abs=1e-9)
+
+
+def test_numbers_too_long_for_64_bits_sort_as_numbers():
+    db, numbers = lc.Database(), [Decimal(n) for n in (9, 10**20 + 1, -5, 10**20)]
+    db.add_table("t", {"k": [0, 1, 2, 3, 4], "v": [*numbers, None], "p": [0.5] * 5})
+    for answers in db.query("t(K, V)"), db.sql('SELECT k AS "K", v AS "V" FROM t'):
+        assert list(answers.sort_values("V")["K"]) == [2, 0, 3, 1, 4]
