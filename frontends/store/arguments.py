@@ -43,7 +43,8 @@ def with_spellings(table: Table, name: str, column: Column, label: str) -> Colum
     """A column that came from a text file, with the spellings of new rows that are given as text."""
     if not (column.spellings and table.types[name] == "VARCHAR"):
         return column
-    found = table.typed(text=[each for each in table.columns if each != name])
+    as_file = replace(table, untyped=True, strings=frozenset())
+    found = as_file.typed(text=[each for each in table.columns if each != name])
     new = Spelt(table.label, spellings_in(table, name, found.examples.get(name, "")))
     return replace(column, spellings=extended(Spelt(label, column.spellings), new))
 

@@ -169,3 +169,8 @@ def test_a_parquet_column_is_not_mistaken_for_another_field_of_its_name(tmp_path
     db = lc.Database()
     db.add_table("t", tmp_path / "t.parquet", columns=["t_1" if "T" in other and not first else "t"])
     assert len(db.query("t(T)")) == 2
+
+
+def test_a_maximum_is_not_rounded():
+    with pytest.raises(lc.Error, match="a double would round"):
+        answers("t(X)", t={"x": [2**70, 2**70 + 1], "p": [0.5, 0.5]}).aggregate("max", "X")

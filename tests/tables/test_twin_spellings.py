@@ -134,6 +134,11 @@ def test_a_declared_kind_decides(tmp_path, kind, found):
     assert sorted(db.sql("SELECT v FROM a JOIN b USING (v)").to_dict()) == found
 
 
+def test_many_rows_of_text_are_checked(tmp_path):
+    with pytest.raises(lc.Error, match="trailing zeros"):
+        database(tmp_path).insert("a", {"k": 0, "v": [f"{n}.10" for n in range(4, 700)], "p": 0.5})
+
+
 def test_later_rows_are_checked_too(tmp_path):
     db, join = database(tmp_path, b=["2.5"]), "SELECT v FROM a JOIN b USING (v)"
     for change in db.insert, db.delete:

@@ -60,6 +60,16 @@ def values_of(answers: Names, of: str | ArrayLike) -> Column:
     return values
 
 
+def extremes_of(answers: Names, of: str | ArrayLike) -> Column:
+    """The values for a minimum or a maximum, which is one of them, so that none may have been rounded."""
+    values, cells = values_of(answers, of), column_of(answers, of) if isinstance(of, str) else np.asarray(of)
+    if values.dtype.kind == "f" and cells.dtype.kind in "TUO":
+        cells = as_text(cells)
+        rounded = (np.abs(values) >= 2**53) & np.strings.isdigit(np.strings.lstrip(cells, "+-"))
+        _refuse(answers, cells, rounded, "which a double would round; pass an array of floats, or of ranks")
+    return values
+
+
 def numbers_of(answers: Names, of: str | ArrayLike) -> Column:
     values = values_of(answers, of)
     if values.dtype.kind not in "biuf":

@@ -19,7 +19,7 @@ from lineagec.frontends.analysis.bounds import check_accuracy
 from lineagec.frontends.inputs import Given, source_of
 from lineagec.frontends.tables import ResultTable
 
-from .columns import grouped, numbers_of, values_of
+from .columns import extremes_of, grouped, numbers_of
 from .convolution import Outcomes, outcomes
 from .distributions import Distributions
 from .estimates import mostly_exact_outcomes, sampled_outcomes
@@ -71,7 +71,7 @@ def aggregate(
     if name in ("sum", "avg") and of is not None and not per_answer:
         lineage = rows_to_sum(source, lineage, given, of, by, limits)
     groups, group = grouped(lineage.answers, by)
-    read = values_of if name in ("min", "max") else numbers_of
+    read = extremes_of if name in ("min", "max") else numbers_of
     values = np.ones(len(group), np.int64) if of is None else read(lineage.answers, of)
     if name not in ("min", "max") and _is_timeline(lineage, of):
         spans = spans_of(lineage.answers, groups, group)
