@@ -147,6 +147,16 @@ def test_the_cut_sets_of_a_fault_tree_by_each_method(seed, monkeypatch):
     assert [each.probability for each in explanations(lineage, by="derivation")] == pytest.approx(best)
 
 
+def test_a_diagram_takes_over_from_a_long_search_without_repeating_a_derivation():
+    pairs = [(f"a{i}", f"b{i}") for i in range(150)]
+    p = {name: Fraction(1, 2 + i % 3) for i, pair in enumerate(pairs) for name in pair}
+    lineage = lineage_of(Model(p, {"q": ("or", *(("and", *pair) for pair in pairs))}, [], []))
+    for source in lineage, lc.compile(lineage):
+        found = list(explanations(source, "q", by="derivation"))
+        assert sorted(tuple(sorted(each.present)) for each in found) == sorted(pairs)
+        assert [each.probability for each in found] == pytest.approx(sorted(p[a] * p[b] for a, b in pairs)[::-1])
+
+
 def test_derivations_past_counting_one_by_one():
     """A path of 20,000 links, every other one of which has a spare."""
     builder, count = lc.Builder(), 10_000

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from heapq import heappop, heappush
-from itertools import count
 
 import numpy as np
 
@@ -23,6 +22,7 @@ from lineagec.kernels.exchange.normal_form import shared_leaf, sort_gates
 # Even a certain tuple costs this much in a set, so that a set comes before its supersets. It is far above the rounding
 # of a sum of costs, and far below any difference in probability that matters.
 LEAST_COST = 1e-9
+_PASSES_BEFORE_A_DIAGRAM = 100  # An attempt at a diagram costs about this many, so a short search is spared it.
 
 Fixed = tuple[int, ...]
 
@@ -57,19 +57,22 @@ def worlds_without_compiling(lineage: Lineage, costs: Costs) -> Worlds | None:
     return None if shared_leaf(by_variable, current().budget()) else weigher(tuples, graph, int(roots[0]))(costs)
 
 
-def minimal_sets(worlds: Worlds) -> Iterator[Bools]:
+def minimal_sets(worlds: Worlds, by_diagram: Callable[[], Iterator[Bools] | None]) -> Iterator[Bools]:
     """The worlds that have no other within them, cheapest first (Lawler, 1972).
 
     A heap holds parts of the search space, each with some tuples fixed, under their cheapest sets. A subset costs
-    less than its superset, so a set is minimal unless it contains one that was already found.
+    less than its superset, so a set is minimal unless it contains one that was already found. After many passes,
+    `by_diagram` is asked once for all the sets.
     """
     heap: list[tuple[float, int, Fixed, Fixed, frozenset[int]]] = []
-    arrival = count()
+    passes, asked = 0, False
     by_first_tuple: dict[int, list[frozenset[int]]] = defaultdict(list)
 
     def push(present: Fixed, absent: Fixed) -> None:
+        nonlocal passes
+        passes += 1
         if found := worlds.likeliest(present, absent):
-            heappush(heap, (found[0], next(arrival), present, absent, frozenset(np.flatnonzero(found[1]).tolist())))
+            heappush(heap, (found[0], passes, present, absent, frozenset(np.flatnonzero(found[1]).tolist())))
 
     push((), ())
     while heap:
@@ -83,5 +86,11 @@ def minimal_sets(worlds: Worlds) -> Iterator[Bools]:
         # Every further set lacks some tuple of a minimal one.
         fewest = min((known.difference(present) for known in within or [chosen]), key=len)
         lacking = sorted(fewest)
+        if passes + len(lacking) > _PASSES_BEFORE_A_DIAGRAM and not asked:
+            every, asked = by_diagram(), True
+            if every is not None:
+                seen = {tuple(sorted(known)) for sets in by_first_tuple.values() for known in sets}
+                yield from (world for world in every if tuple(np.flatnonzero(world).tolist()) not in seen)
+                return
         for place, position in enumerate(lacking):
             push((*present, *lacking[:place]), (*absent, position))

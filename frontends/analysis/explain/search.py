@@ -20,6 +20,7 @@ from lineagec.compiler.model.literals import FIRST_LEAF, Bools, Ints, as_ints
 from lineagec.compiler.model.tuples import Tuples
 from lineagec.compiler.worlds import Costs, likeliest_worlds, own_worlds, world_costs, worlds_of
 from lineagec.kernels.analyse.polarity import literals_reached, substitute
+from lineagec.kernels.analyse.worlds import Worlds
 from lineagec.kernels.base.graph import Graph
 
 from ..components import Components
@@ -72,7 +73,7 @@ class BestFirstSearch:
         """
         found, refused = set[bytes](), 0
         if (worlds := max_product.worlds_without_compiling(lineage, costs)) is not None:
-            for chosen in _by_diagram_after_first(lineage, costs, max_product.minimal_sets(worlds)):
+            for chosen in _search_then_diagram(lineage, costs, worlds):
                 if holding(lineage, lineage.conditions, chosen).all():
                     found.add(np.flatnonzero(chosen).tobytes())
                     yield chosen
@@ -103,7 +104,7 @@ class BestFirstSearch:
         elif worlds is None:
             yield from self._in_turns(lineage, costs, minimal)
         elif minimal:
-            yield from _by_diagram_after_first(lineage, costs, max_product.minimal_sets(worlds))
+            yield from _search_then_diagram(lineage, costs, worlds)
         elif best := worlds.likeliest((), ()):
             yield best[1]
             yield from _other_than(best[1], self._in_turns(lineage, costs, minimal))
@@ -183,15 +184,12 @@ def _many_components(lineage: Lineage) -> Components | None:
 def _on_circuit(circuit: Circuit, costs: Costs, minimal: bool) -> Iterator[Bools]:
     if not minimal:
         return (world for _, world in likeliest_worlds(own_worlds(circuit)))
-    return _by_diagram_after_first(circuit, costs, max_product.minimal_sets(worlds_of(circuit, costs)))
+    return _search_then_diagram(circuit, costs, worlds_of(circuit, costs))
 
 
-def _by_diagram_after_first(source: Source, costs: Costs, sets: Iterator[Bools]) -> Iterator[Bools]:
+def _search_then_diagram(source: Source, costs: Costs, worlds: Worlds) -> Iterator[Bools]:
     """A search pays a pass for each tuple of each set that it leaves behind. A small diagram spares that."""
-    for first in islice(sets, 1):
-        yield first
-        every = ZddBuilder(source.tuples, costs.present).attempt(source)
-        yield from sets if every is None else _other_than(first, every)
+    return max_product.minimal_sets(worlds, lambda: ZddBuilder(source.tuples, costs.present).attempt(source))
 
 
 def _other_than(known: Bools, worlds: Iterator[Bools]) -> Iterator[Bools]:
