@@ -144,7 +144,9 @@ def _gates_of(lineage: Lineage, groups: Groups, threads: int, budget: Budget, wo
     with nullcontext() if jobs.shortage() == "work" else overtime():  # A spent budget must not lose what finished.
         gates, roots = assemble(plan, jobs.results, jobs.new_writer())
     roots = np.concatenate([roots, np.full(2 * count + 1 - len(roots), TRUE, np.int32)])
-    return Form(tuples, gates, roots[:count], roots[count:-1], int(roots[-1]), notes), jobs.shortage()
+    divisors = roots[count:-1]
+    np.minimum(roots[:count], divisors, out=roots[:count], where=divisors < 0)  # An answer needs its divisor too.
+    return Form(tuples, gates, roots[:count], divisors, int(roots[-1]), notes), jobs.shortage()
 
 
 def _variables(tuples: Tuples) -> Ints:
