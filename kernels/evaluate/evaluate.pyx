@@ -200,7 +200,7 @@ cdef class Evaluator:
     ):
         """`contractions` has the arrays of steps, axes and entries."""
         cdef Wiring* wiring = &self.wiring
-        cdef int32_t gate, output
+        cdef int32_t gate, i
         cdef const uint8_t[::1] flags
         self.arrays, self.spare = (graph.arrays(), graph, roots, divisors, group), {}
         wiring.first_gate, wiring.gates = graph.first_gate, graph.kinds.size()
@@ -208,8 +208,8 @@ cdef class Evaluator:
         wiring.tuples, wiring.groups = tuples, graph.first_gate - FIRST_LEAF - tuples
         wiring.group = &group[0] if wiring.groups else NULL
         wiring.outputs, wiring.roots, wiring.divisors = roots.shape[0], &roots[0], &divisors[0]
-        for output in range(wiring.outputs):
-            if roots[output] < 0 or divisors[output] < 0:
+        for i in range(wiring.outputs):
+            if roots[i] < 0 or divisors[i] < 0:
                 raise ValueError("an unfinished circuit cannot be evaluated")
         for gate in range(wiring.gates):
             wiring.widest = max(wiring.widest, wiring.offsets[gate + 1] - wiring.offsets[gate])
