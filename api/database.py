@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Unpack, overload
 
@@ -42,8 +43,10 @@ class Database(Store, Explaining):
 
     def __init__(self, path: str | os.PathLike[str] | None = None, *, allow_python: bool = False) -> None:
         super().__init__(path)
-        self._rules = Rules(self, allow_python)
-        self._planner = Planner(self)
+        # The parts get a second handle on the same store. A reference back to this object would be a cycle, and a
+        # database that is dropped would keep its memory and its file until the garbage collector ran.
+        self._store: Store = copy(self)
+        self._rules, self._planner = Rules(self._store, allow_python), Planner(self._store)
 
     def add_rules(
         self, text: str | os.PathLike[str], origin: str = "the rules", **limits: Unpack[LimitOptions]
@@ -278,7 +281,7 @@ class Database(Store, Explaining):
     def _sql(self) -> SqlQueries:
         from lineagec.frontends.query.sql import SqlQueries
 
-        return SqlQueries(self, self._planner, lambda: self.program)
+        return SqlQueries(self._store, self._planner, self._rules)
 
     def _request(self, goal: str | os.PathLike[str] | Sequence[str] | Asked, timing: Timing | None = None) -> Request:
         """The goal is in either syntax, or is a file of SQL. The program gets the clauses of the views it needs."""

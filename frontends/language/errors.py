@@ -1,10 +1,16 @@
 """The refusals of our own grounder that ProbLog's engine may be able to lift."""
 
+from typing import Self
+
 from lineagec.compiler.errors import Error
 
 
 class MayNeedProlog(Error):
     """The program may be wrong, or may rely on how Prolog runs it. If ProbLog refuses it too, this error stands."""
+
+    def detached(self) -> Self:
+        """A copy to keep. The traceback would keep alive all that the callers hold."""
+        return type(self)(*self.args)
 
 
 class NeedsProlog(MayNeedProlog):

@@ -119,7 +119,7 @@ class Program:
             if self.unread is None:
                 self._read(self.sources[-1])
         except MayNeedProlog as error:
-            self.unread = error
+            self.unread = error.detached()
 
     def _read(self, source: Source) -> None:
         text, at, earlier = source.text, 0, len(self.statements)

@@ -41,7 +41,7 @@ class Target:
         try:
             goal, place = read_goal(text)
         except MayNeedProlog as error:
-            return cls(text.strip(), NEVER, (), Place(goal_source(text), 0), is_written=True, unread=error)
+            return cls(text.strip(), NEVER, (), Place(goal_source(text), 0), is_written=True, unread=error.detached())
         shown = tuple(variable for variable in outside_negation(goal) if not variable.name.startswith("_"))
         return cls(text.strip(), goal, shown, place, is_written=True)
 

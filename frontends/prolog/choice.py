@@ -61,7 +61,7 @@ def ground(program: Program, store: Store, goal: Asked = None, **options: Any) -
         try:
             return ground_in_sql(program, store, goal, **options)
         except MayNeedProlog as error:
-            reason = error
+            reason = error.detached()
     is_trial = is_parsed and not isinstance(reason, NeedsProlog)
     obstacle = _obstacle(goal, options)
     if is_trial and (obstacle or not _is_worth_a_trial(program, store, goal)):

@@ -88,11 +88,12 @@ class CoinEncoder:
             yield (*atom.group, node.choice), Coin(head, label, group, choice, node.choice, values)
 
     def _decisions(self) -> Leaves:
-        names = Names.of("id", (self._name(coin) for coin in self.decisions))
+        names = Names.of("id", (_name(self._clauses, coin) for coin in self.decisions))
         return Leaves(Tuples(names, np.full(len(names), 0.5)), as_ints(np.arange(len(names))))
 
     def _tossed(self, coins: list[Coin], start: float | None) -> Leaves:
-        names = Names(lambda: {"id": as_text([*map(self._name, coins)])}, len(coins))
+        name = partial(_name, self._clauses)
+        names = Names(lambda: {"id": as_text([*map(name, coins)])}, len(coins))
         group = group_numbers([coin.group for coin in coins]) if any(coin.group for coin in coins) else as_ints([])
         of_coin = [*map(self._parameter, coins)]
         written = [self._probability(coin, parameter) for coin, parameter in zip(coins, of_coin, strict=True)]
@@ -136,22 +137,23 @@ class CoinEncoder:
         """ProbLog keeps no location for the atom of a ground fact, but it does for its label."""
         return self._clauses.place(coin.atom if coin.atom.location else coin.label)
 
-    def _name(self, coin: Coin) -> str:
-        """The name that the other grounder would give. A decision is named by its atom, where that tells it apart."""
-        atom = coin.atom
-        if atom.signature in self._clauses.renamed:
-            written = written_atom(atom, self._clauses.renamed)
-            atom = -written if atom.functor.endswith("_n") else written
-        if coin.choice is None:
-            return str(atom)
-        heads, body = heads_of(coin.choice.clause), body_of(coin.choice.clause)
-        if not coin.values:
-            return str(atom) if body == Term("true") or coin.label == DECISION else f"{atom} :- {body}"
-        shown = [part.name for part in subterms(heads[coin.position].with_probability()) if part.is_var()]
-        values = zip(variable_names(*heads, body), coin.values, strict=False)
-        others = "".join(f", {name}={value}" for name, value in values if name not in shown and isinstance(value, Term))
-        line = self._clauses.place(heads[0]).line
-        return f"{atom} [line {line}{others}]" if others or coin.label != DECISION else str(atom)
+
+def _name(clauses: ClauseDatabase, coin: Coin) -> str:
+    """The name that the other grounder would give. A decision is named by its atom, where that tells it apart."""
+    atom = coin.atom
+    if atom.signature in clauses.renamed:
+        written = written_atom(atom, clauses.renamed)
+        atom = -written if atom.functor.endswith("_n") else written
+    if coin.choice is None:
+        return str(atom)
+    heads, body = heads_of(coin.choice.clause), body_of(coin.choice.clause)
+    if not coin.values:
+        return str(atom) if body == Term("true") or coin.label == DECISION else f"{atom} :- {body}"
+    shown = [part.name for part in subterms(heads[coin.position].with_probability()) if part.is_var()]
+    values = zip(variable_names(*heads, body), coin.values, strict=False)
+    others = "".join(f", {name}={value}" for name, value in values if name not in shown and isinstance(value, Term))
+    line = clauses.place(heads[0]).line
+    return f"{atom} [line {line}{others}]" if others or coin.label != DECISION else str(atom)
 
 
 class _Substitution(dict[str, Term]):

@@ -52,7 +52,11 @@ def load(program: Program, tables: Tables | None = None) -> tuple[Engine, Clause
 def grounder(program: Program, store: Store) -> Iterator[Grounder]:
     space = Workspace(store.connection)
     with space.within_limits(), translating_errors():
-        yield Grounder(*load(program, Tables(store, space)))
+        engine, clauses = load(program, Tables(store, space))
+        try:
+            yield Grounder(engine, clauses)
+        finally:
+            clauses.tables = None  # ProbLog's objects refer to each other, and would keep the store open.
 
 
 class Grounder:

@@ -88,7 +88,7 @@ class Session:
 
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
         self.path = None if path in (None, ":memory:") else os.fspath(path or "")
-        self._thread, self._closed = _ThreadState(), False
+        self._thread, self._closed = _ThreadState(), threading.Event()
         with _opening:
             self._database = connect() if self.path is None else open_file(self.path)
             self._shared = _Shared()
@@ -105,7 +105,7 @@ class Session:
     @property
     def connection(self) -> DuckDBPyConnection:
         """This thread's cursor."""
-        if self._closed or self._thread.cursor is None:
+        if self._closed.is_set() or self._thread.cursor is None:
             self._thread.cursor = self._new_cursor()
         return self._thread.cursor
 
@@ -176,7 +176,8 @@ class Session:
         """The last commit, only to be read, with these tables in place of those of their names."""
         view, catalog = copy(self), self._shared.catalog
         view._thread, view._seen = _ThreadState(), replace(catalog, relations={**catalog.relations, **tables})
-        view._closed = self._closed and self.path is not None
+        if self.path is None:  # Tables in memory outlast `close`.
+            view._closed = threading.Event()
         return view
 
     def later(self, tables: Mapping[str, Relation], read: Callable[[Self], _Result]) -> Callable[[], _Result]:
@@ -195,10 +196,10 @@ class Session:
     def close(self) -> None:
         """Let go of the file, once the queries that are running have read it. Results stay readable."""
         with self._shared.commits.released(), self._shared.turn, self._shared.commits.writing():
-            if not self._closed and self.path is not None:
+            if not self._closed.is_set() and self.path is not None:
                 self._read_in_time(None)
                 self._database.close()
-            self._closed = True
+            self._closed.set()
 
     def __enter__(self) -> Self:
         return self
@@ -211,7 +212,7 @@ class Session:
         return self._thread.pending or self._seen or self._shared.catalog
 
     def _new_cursor(self, *, even_if_closed: bool = False) -> DuckDBPyConnection:
-        if self._closed and not (even_if_closed and self.path is None):
+        if self._closed.is_set() and not (even_if_closed and self.path is None):
             raise Error("this database is closed; open it again")
         with self._shared.guard:
             return self._database.cursor()

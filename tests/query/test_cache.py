@@ -1,6 +1,8 @@
 """The cache keeps what a change leaves valid, and never anything else."""
 
+import gc
 import random
+import weakref
 
 import pytest
 
@@ -83,3 +85,25 @@ def test_a_view_over_certain_rows_follows_them(options):
     assert db.query("greatest(X), a(X)", **options).to_dict() == {"1": 0.25}
     db.insert("certain", [(2,)])
     assert db.query("greatest(X), a(X)", **options).to_dict() == {"2": 0.5}
+
+
+@pytest.mark.parametrize(
+    ("rules", "goal"),
+    [
+        ("", "q(X)"),
+        ("", "a(X), c(Y)"),
+        ("", "SELECT x FROM a"),
+        ("has(X, [X|_]). has(X, [_|T]) :- has(X, T). listed :- a(X), has(X, [1, 2]).", "listed"),
+    ],
+)
+def test_a_dropped_database_is_freed_without_the_garbage_collector(rules, goal):
+    gc.disable()
+    try:
+        db = database()
+        db.add_rules(rules)
+        assert len(db.query(goal))
+        tables = weakref.ref(db._shared)
+        del db
+        assert tables() is None
+    finally:
+        gc.enable()

@@ -169,12 +169,6 @@ class _Run:
                 return lambda gates, roots: gates.all_by(owners, combine(gates, roots) ^ 1, len(rows)) ^ 1
 
     def _parts(self, split: Split, scope: _Scope, rows: Ints) -> list[Ints]:
-        def all_of(columns: list[Ints]) -> Ints:
-            return self.builder.all_of(np.stack([np.full(len(rows), TRUE), *columns], axis=1))
-
-        def any_of(columns: list[Ints]) -> Ints:
-            return all_of([column ^ 1 for column in columns]) ^ 1
-
         def component(probe: int) -> Ints:
             (atoms, _), (_, literals) = self._probed[probe]
             column = np.full(len(rows), FALSE, np.int32)
@@ -182,20 +176,27 @@ class _Run:
             return column
 
         def event(formula: Formula) -> Ints:
-            return any_of([all_of([component(scope.components[c]) for c in each]) for each in formula])
-
-        def decided(states: set[int], read: int) -> Ints:
-            """Whether the events are as one of the states says. An event that makes no difference is left out."""
-            if not (states and read):
-                return np.full(len(rows), TRUE if states else FALSE, np.int32)
-            bit = read & -read
-            unless, given = ({state & ~bit for state in states if state & bit == side} for side in (0, bit))
-            holds, low, high = events[bit.bit_length() - 1], decided(unless, read ^ bit), decided(given, read ^ bit)
-            if unless == given:
-                return low
-            # Where one side implies the other, it needs no test of its own.
-            sides = [high] if given < unless else [holds, high], [low] if unless < given else [holds ^ 1, low]
-            return any_of([all_of(side) for side in sides])
+            return self._any_of([[component(scope.components[c]) for c in each] for each in formula], len(rows))
 
         events = [event(formula) for formula in split.events]
-        return [decided(set(states), read) for _, read, states in split.parts]
+        return [self._decided(events, set(states), read, len(rows)) for _, read, states in split.parts]
+
+    def _decided(self, events: list[Ints], states: set[int], read: int, rows: int) -> Ints:
+        """Whether the events are as one of the states says. An event that makes no difference is left out."""
+        if not (states and read):
+            return np.full(rows, TRUE if states else FALSE, np.int32)
+        bit = read & -read
+        unless, given = ({state & ~bit for state in states if state & bit == side} for side in (0, bit))
+        low, high = (self._decided(events, side, read ^ bit, rows) for side in (unless, given))
+        if unless == given:
+            return low
+        holds = events[bit.bit_length() - 1]
+        # Where one side implies the other, it needs no test of its own.
+        sides = [[high] if given < unless else [holds, high], [low] if unless < given else [holds ^ 1, low]]
+        return self._any_of(sides, rows)
+
+    def _any_of(self, conjunctions: list[list[Ints]], rows: int) -> Ints:
+        def all_of(columns: list[Ints]) -> Ints:
+            return self.builder.all_of(np.stack([np.full(rows, TRUE), *columns], axis=1))
+
+        return all_of([all_of(each) ^ 1 for each in conjunctions]) ^ 1

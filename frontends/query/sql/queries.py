@@ -38,6 +38,7 @@ from lineagec.frontends.store import Relation, Spellings, Store
 from ..answers import Answers, Origin
 from ..deferred import Deferred, grounded_later
 from ..planner import Planner, Request, answer_grounding
+from ..rules import Rules
 from .expectations import Expecting, expected_columns
 from .marginals import Marginals
 from .results import Expected, arranged, taken
@@ -47,10 +48,10 @@ _STATEMENTS_KEPT = 32  # A statement that is kept has the same goal next time, s
 
 
 class SqlQueries:
-    """Answers queries over the tables of one store and the rules that `program` gives, within the current limits."""
+    """Answers queries over the tables and rules of one store, within the current limits."""
 
-    def __init__(self, store: Store, planner: Planner, program: Callable[[], Program]) -> None:
-        self._store, self._planner, self._program = store, planner, program
+    def __init__(self, store: Store, planner: Planner, rules: Rules) -> None:
+        self._store, self._planner, self._rules = store, planner, rules
         self._statements = Recent[Statement](_STATEMENTS_KEPT)
 
     def answer(self, text: str, parameters: Parameters, origin: str, selection: Selection, timing: Timing) -> Answers:
@@ -85,7 +86,7 @@ class SqlQueries:
         self, goal: Asked, views: Mapping[str, str] | None = None, open_views: Set[str] = frozenset()
     ) -> Program:
         """The program, with the clauses of each view that it or the goal calls. SQL reads views by itself."""
-        program, views = self._program(), self._store.views if views is None else views
+        program, views = self._rules.program, self._store.views if views is None else views
         done = set(open_views)
         while views and not (program.unread or (isinstance(goal, Target) and goal.unread)):
             definitions = Definitions(program, self._store.relations, goal)
@@ -110,9 +111,9 @@ class SqlQueries:
             sorts = argument_sorts(self.with_views(target, views, open_views), self._store, target)
             return [(sort.sql_type, sort.spellings) for sort in sorts]
 
-        if unread := self._program().unread:
+        if unread := self._rules.program.unread:
             raise Error(f"{unread}; SQL cannot be used with a program that needs Prolog")
-        definitions = Definitions(self._program(), self._store.relations)
+        definitions = Definitions(self._rules.program, self._store.relations)
         return Schema(self._store.connection.cursor(), definitions, views, arguments_of)
 
     def _read(
@@ -160,7 +161,7 @@ class SqlQueries:
     def _statement(
         self, text: str, parameters: Parameters, origin: str, sampled: bool, when: Constant | tuple[Relation, ...]
     ) -> Statement:
-        store, program = self._store, self._program()
+        store, program = self._store, self._rules.program
         # A statement speaks of the rows of a table only if they are certain or have a time.
         tables = store.relations.values()
         versions = tuple(t.history_version if t.uncertain and not t.time else t.rows_version for t in tables)
