@@ -9,6 +9,7 @@ import re
 import signal
 import time
 from functools import partial
+from statistics import median
 from timeit import repeat
 
 from problog.learning.lfi import run_lfi
@@ -44,7 +45,7 @@ def timed_lfi(program, examples, limit):
 
 
 def report(task, job, seconds, weights, quality):
-    own = min(repeat(job, number=1, repeat=7, timer=time.process_time))
+    own = median(repeat(job, number=1, repeat=21, timer=time.process_time))  # After a timer, the clock may stand still.
     bound = "" if weights else ">"
     print(f"{task}: lineagec {1000 * own:.2f} ms, LFI {bound}{seconds:.2f} s, {bound}{seconds / own:,.0f}x; {quality}")
 

@@ -5,7 +5,7 @@ import time
 
 import lineagec as lc
 
-from ..movies import GOALS, RULES, TOO_HARD, movie_database
+from ..movies import GOALS, TOO_HARD, movie_database
 
 QUESTIONS = {"all": {}, "top 10": {"top": 10}, "rank only": {"top": 10, "rank_only": True}}
 
@@ -18,14 +18,13 @@ def main() -> None:
     parser.add_argument("--cap", type=float, default=20, help="seconds for each query")
     options = parser.parse_args()
     db = movie_database(options.rows, options.cast)
-    db.query("movie(0)")  # pays for the imports
+    db.query(GOALS["hierarchical"], top=1)  # It pays for the imports.
     print(f"{sum(table.row_count for table in db.relations.values()):,} rows")
     print(f"{'class':13} {'asked':10} {'seconds':>8} {'CPU':>7} {'speed-up':>9}")
     for name in options.only or GOALS | TOO_HARD:
         everything = None
         for asked, question in QUESTIONS.items():
-            db.clear_rules()  # and with them, the circuits that the database keeps
-            db.add_rules(RULES)
+            db = movie_database(options.rows, options.cast)  # The last one would answer from its cache.
             start, cpu = time.perf_counter(), time.process_time()
             try:
                 reading = db.query((GOALS | TOO_HARD)[name], timeout=options.cap, **question).reading
