@@ -31,7 +31,7 @@ class IndependentRows:
         lc.aggregate(self.lineage, by="shop")
 
     def time_sum(self, count):
-        lc.aggregate(self.lineage, "sum", "quantity")
+        lc.aggregate(self.lineage, "sum", "quantity").quantile(0.5)  # A wide sum is listed only when it is read.
 
     def time_max(self, count):
         lc.aggregate(self.lineage, "max", "price")
