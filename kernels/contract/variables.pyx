@@ -172,10 +172,10 @@ cdef class Variables:
         """Fill `rows` with those in which the term's literals hold. Return whether work is left."""
         cdef const int32_t* literals = self.families.literals.data()
         cdef int32_t row = 0, parent, state, size, j, k
-        cdef bint single = term.stop - term.start == <int32_t>self.scope.size()
+        cdef bint single = True, named
         cdef Meaning meaning
         self.rows.clear()
-        for j in range(term.start, term.stop):  # The usual term names one state of each parent.
+        for j in range(term.start, term.stop):  # The usual term names one state of each parent, or of most.
             meaning = self.meanings[literals[j] >> 1]
             single = single and not literals[j] & 1 and meaning.stop == meaning.start + 1 and meaning.variable
             if not single:
@@ -183,12 +183,15 @@ cdef class Variables:
             row += self.states[meaning.start] * self.strides[meaning.variable]
             for k in range(term.start, j):
                 single &= self.meanings[literals[k] >> 1].variable != meaning.variable
-        if single:
-            self.rows.push_back(row)
+        self.rows.push_back(row if single else 0)
+        if single and term.stop - term.start == <int32_t>self.scope.size():
             return True
-        self.rows.push_back(0)
-        for k in range(-1, <int32_t>self.scope.size()):
-            parent = 0 if k < 0 else self.scope[k]
+        for k in range(0 if single else -1, <int32_t>self.scope.size()):
+            parent, named = 0 if k < 0 else self.scope[k], False
+            for j in range(term.start, term.stop if single else 0):
+                named |= self.meanings[literals[j] >> 1].variable == parent
+            if named:
+                continue
             size = self.variables[parent].size
             self.allowed.assign(size, True)
             for j in range(term.start, term.stop):
