@@ -1,11 +1,12 @@
 """world_weight rules agree with the enumeration of worlds, and everything else respects them."""
 
 import math
+from fractions import Fraction
 from itertools import product
 
 import numpy as np
 import pytest
-from hypothesis import assume, given, note, settings
+from hypothesis import assume, given, note, settings, strategies as st
 from rules_strategies import programs
 
 import lineagec as lc
@@ -48,6 +49,32 @@ def test_a_factor_table_on_exclusive_rows():
         assert answers.probability == pytest.approx(joint.sum(axis=1) / (joint.sum() + neither), rel=1e-12)
         assert database.log_partition() == pytest.approx(np.log(joint.sum() + neither))
     assert database.query("v(x, A)", top=1)["A"].tolist() == [2]
+
+
+@settings(max_examples=settings().max_examples // 6)
+@given(
+    st.lists(st.sampled_from([0, 0.25, 1, 2, 3, 1e140]), min_size=9, max_size=9) | st.permutations(range(2, 11)),
+    st.lists(st.tuples(*[st.sampled_from("xyz")] * 2), min_size=1, max_size=3, unique=True),
+    st.sampled_from(["v", "derived"]),
+)
+def test_full_and_partial_tables_over_any_pairs_of_groups(cells, pairs, predicate):
+    table, priors = np.reshape(cells, (3, 3)).astype(float), PRIOR | {"z": [0.25, 0.25, 0.5]}
+    database = lc.Database()
+    rows = [(name, value, p, name) for name, ps in priors.items() for value, p in enumerate(ps)]
+    database.add_table("v", dict(zip(["name", "value", "p", "one_of"], zip(*rows, strict=True), strict=True)))
+    database.add_table("f", {"a": np.arange(9) // 3, "b": np.arange(9) % 3, "w": table.ravel()})
+    database.add_rules("".join(f"pair({a}, {b}). " for a, b in pairs) + "derived(N, A) :- v(N, A).")
+    database.add_rules(f"world_weight(W) :- pair(M, N), {predicate}(M, A), {predicate}(N, B), f(A, B, W).")
+    weights = dict.fromkeys(range(4), Fraction(0))  # by the value of x, where 3 stands for none
+    for values in product(range(4), repeat=3):
+        world = dict(zip("xyz", values, strict=True))
+        chances = [[*priors[name], 1 - sum(priors[name])][value] for name, value in world.items()]
+        factors = [table[world[a], world[b]] for a, b in pairs if 3 not in (world[a], world[b])]
+        weights[world["x"]] += math.prod(map(Fraction, chances + factors))
+    assume(total := sum(weights.values()))
+    expected = {str(value): float(weights[value] / total) for value in range(3)}
+    assert dict.fromkeys(expected, 0) | database.query("v(x, A)").to_dict() == pytest.approx(expected, rel=1e-9)
+    assert database.log_partition() == pytest.approx(math.log(total.numerator) - math.log(total.denominator))
 
 
 def test_a_grounding_counts_once_however_many_alternatives_hold():
