@@ -63,7 +63,7 @@ class _WeightRule:
         return self._space.columns(sql, self.rule.head.place)
 
     def _fetched(self, log: str) -> list[Column]:
-        """The same sums as `_merged`. Where there is little to merge, NumPy takes a third of the time and memory."""
+        """The sums of `_merged`, in the same order, which `names` relies on. NumPy is quicker if few rows merge."""
         *signed, logs = self._space.columns(self._groundings(log), self.rule.head.place)
         order = np.lexsort(signed[::-1])
         signed = [column[order] for column in signed]
@@ -105,27 +105,33 @@ class Factors:
         raise IndexError(position)
 
 
-def _weight_tests(rule: Rule) -> list[Builtin]:
-    """The parts of the body that compute the weight."""
-    tests = [test for test in rule.body if isinstance(test, Builtin) and test.operator == "is"]
-    return [test for test in tests if test.arguments[0] == rule.head.arguments[0]]
-
-
 def _may_share_atoms(rule: Rule, space: Workspace) -> bool:
-    """Whether many groundings may have the same uncertain atoms, because those leave open more than the weight."""
-    atoms = [(atom, space.extents[atom.predicate]) for atom in rule.positives]
-    uncertain = [atom for atom, extent in atoms if not (extent.certain or extent.stored)]
-    return not {*variables_in(*rule.body)} <= {*variables_in(*uncertain, *_weight_tests(rule))}
+    """Whether many groundings may have the same uncertain atoms. They cannot if those fix the rows of the others.
+
+    An atom of a stored table counts among the others, because all its certain rows have the same signed atom.
+    """
+    extents = {atom: space.extents[atom.predicate] for atom in rule.positives}
+    others = [atom for atom, extent in extents.items() if extent.certain or extent.stored]
+    fixed = {*variables_in(*(atom for atom in extents if atom not in others))}
+    if not fixed or any(isinstance(test, Builtin) and test.operator == "between" for test in rule.body):
+        return True
+    for atom in others:
+        select = Select([atom], space.extents)
+        key = ", ".join(select.values[variable].sql for variable in variables_in(atom) if variable in fixed)
+        if space.rows(f"{select.sql(['1'])} GROUP BY ({key}) HAVING count(*) > 1 LIMIT 1", atom.place):
+            return True
+    return False
 
 
 def _refuse_missing_weights(rule: Rule, space: Workspace) -> None:
     """Raise an error for an empty weight. It would otherwise drop its grounding, and so count as the weight 1."""
-    for test in _weight_tests(rule):
-        select = Select([literal for literal in rule.body if literal is not test], space.extents, negations=False)
-        for variable in variables_in(test.arguments[1]):
-            value = select.values[variable]
-            if space.rows(f"FROM ({select.sql([f'{value.sql} AS cell'])}) WHERE cell IS NULL LIMIT 1", test.place):
-                raise test.place.error(f"the weight needs {variable}, which is empty in some row; fill it in")
+    for test in rule.body:
+        if isinstance(test, Builtin) and test.operator == "is" and test.arguments[0] == rule.head.arguments[0]:
+            select = Select([literal for literal in rule.body if literal is not test], space.extents, negations=False)
+            for variable in variables_in(test.arguments[1]):
+                value = select.values[variable]
+                if space.rows(f"FROM ({select.sql([f'{value.sql} AS cell'])}) WHERE cell IS NULL LIMIT 1", test.place):
+                    raise test.place.error(f"the weight needs {variable}, which is empty in some row; fill it in")
 
 
 def _with_keys(group: Ints, builder: Builder, hard: Ints) -> Ints:

@@ -150,6 +150,18 @@ def test_a_thousand_groundings_of_one_formula_are_no_constraint():
     assert database.explain().present == ["a"]
 
 
+@pytest.mark.parametrize(
+    "body",
+    ["a(1), pos(X), pos(Y)", "a(K), on(K, X), pos(Y)", "a(_K), between(0, 99, X), between(0, 99, Y)"],
+)
+def test_groundings_with_the_same_atoms_are_merged_before_they_are_fetched(body, monkeypatch):
+    monkeypatch.delattr("lineagec.frontends.ground.weights._WeightRule._fetched")
+    database = database_of(f"0.5::a(1). world_weight(exp((X + Y) / 1e6)) :- {body}.")
+    database.add_table("pos", {"x": np.arange(100)})
+    database.add_table("on", {"k": np.ones(100, int), "x": np.arange(100)})
+    assert database.query("a(1)").probability == pytest.approx([1 / (1 + math.exp(-0.99))])
+
+
 def test_an_empty_weight_is_refused():
     database = database_of("0.5::a(1). 0.5::a(2). world_weight(W) :- a(X), f(X, W).")
     database.add_table("f", {"x": [1, 2], "w": [2, None]})

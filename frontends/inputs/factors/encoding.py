@@ -117,10 +117,10 @@ def _distinct(builder: Builder, bodies: Ints, log_weights: Floats) -> tuple[Ints
 def _tables(builder: Builder, bodies: Ints, first: Ints, logs: Floats, group: Ints) -> tuple[Ints, Floats, Column]:
     """Order the factors by table, and give the tables' sizes.
 
-    The factors of a table set the same variables. As they differ, they exclude each other.
+    The factors of a table set the same variables, in any order. As they differ, they exclude each other.
     """
     rows, end = bodies[first], _end(builder)
-    # A literal's variable is its node, but the tuples of a group share a new one where they are present.
+    # A literal's variable is its node, but the positive literals of a group's tuples share one new variable.
     variable = np.arange(2 * (FIRST_LEAF + len(group)), dtype=np.int32) & ~1
     variable[TRUE] = TRUE
     np.copyto(variable[2 * FIRST_LEAF :: 2], 2 * (end + group), where=group != INDEPENDENT)
