@@ -63,7 +63,7 @@ def join_tables(
     """
     cdef bint bayesian = order is not None
     cdef int32_t step, table, inputs, width, row, column, entry, i, context
-    cdef const int32_t* scope
+    cdef const int32_t* scope = NULL
     cdef int32_t[2] pair
     cdef Ints digits, body, agreements
     cdef vector[Ints] cases  # the negated inputs of each disjunction
@@ -71,7 +71,9 @@ def join_tables(
     for step in range(scope_offsets.shape[0] - 1):
         allow_interrupts()
         table = order[step] if bayesian else step
-        scope, inputs = &scopes[0] + scope_offsets[table], scope_offsets[table + 1] - scope_offsets[table] - bayesian
+        inputs = scope_offsets[table + 1] - scope_offsets[table] - bayesian
+        if inputs or bayesian:  # A table of a Markov network may be a constant, which has no scope.
+            scope = &scopes[scope_offsets[table]]
         width = state_offsets[scope[inputs] + 1] - state_offsets[scope[inputs]] if bayesian else 1
         with nogil:
             cases.resize(max(cases.size(), <size_t>width))

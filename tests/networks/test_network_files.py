@@ -1,6 +1,7 @@
 """BIF and UAI files, well formed and not."""
 
 import gzip
+import math
 from pathlib import Path
 
 import pytest
@@ -24,6 +25,13 @@ def test_a_file_gives_the_marginals_of_its_tables(seed, name, bayesian, tmp_path
     network = read(tmp_path, name, as_bif(tables, states) if "bif" in name else as_uai(tables, states, bayesian))
     assert list(network.answers.columns) == ["variable", "state"]
     assert lc.compile(network).probability() == pytest.approx(marginals(tables, states))
+
+
+def test_a_markov_network_whose_only_table_is_a_constant(tmp_path):
+    network = read(tmp_path, "a.uai", "MARKOV\n1\n2\n1\n0\n1 5\n")
+    result = lc.compile(network).evaluate()
+    assert result.probability == pytest.approx([0.5, 0.5])
+    assert result.log_condition_probability + network.log_normaliser == pytest.approx(math.log(10))
 
 
 def test_pyagrums_order_of_rows_is_not_mistaken_for_the_standard_one(tmp_path):
