@@ -89,7 +89,9 @@ def written(path, data):
 
 def evaluated(circuit):
     result = circuit.evaluate(threads=1)
-    _ = repr(circuit), repr(result), circuit.depends_on(), result.gradient, result.vjp(), result.posterior
+    _ = repr(circuit), repr(result), result.vjp(), result.posterior
+    if len(circuit.answers) * len(circuit.variables) < 10**6:  # Larger matrices are allowed, and only slow.
+        _ = circuit.depends_on(), result.gradient
     if 0 < len(circuit.variables) < 100:
         with suppress(lc.Error):  # A complete group refuses them.
             circuit.probability({circuit.variables[0]: [0, 1e-300, 0.1]}, threads=1)
