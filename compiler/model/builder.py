@@ -46,11 +46,11 @@ class Builder:
 
     def all_of(self, rows: ArrayLike) -> Ints:
         """The conjunction of each row of a matrix."""
-        return self._by_row(rows, negated=False)
+        return conjoin_rows(self.graph, self._checked(rows))
 
     def any_of(self, rows: ArrayLike) -> Ints:
         """The disjunction of each row of a matrix."""
-        return self._by_row(rows, negated=True)
+        return conjoin_rows(self.graph, self._checked(rows), negated=True)
 
     def all_by(self, keys: ArrayLike, literals: ArrayLike, count: int) -> Ints:
         """For each key in range(count), the conjunction of the literals that have it."""
@@ -89,11 +89,6 @@ class Builder:
         known = [as_ints(np.where(each >= 2 * _FIRST_GATE, each - shift, each)) for each in known]
         return [*known, known[0]][:3]
 
-    def _by_row(self, rows: ArrayLike, negated: bool) -> Ints:
-        matrix = self._checked(rows)
-        offsets = np.arange(len(matrix) + 1, dtype=np.int32) * np.int32(matrix.shape[1])
-        return self.graph.conjoin_runs(offsets, matrix.ravel(), negated)
-
     def _by_key(self, keys: ArrayLike, literals: ArrayLike, count: int, negated: bool) -> Ints:
         keys, literals = as_ints(keys), self._checked(literals)
         if keys.shape != literals.shape or (len(keys) and not 0 <= keys.min() <= keys.max() < count):
@@ -107,6 +102,12 @@ class Builder:
         if not self.graph.knows(array.ravel(), FIRST_LEAF + self._count):
             raise Error("a literal was not handed out by this builder")
         return array
+
+
+def conjoin_rows(graph: Graph, matrix: Ints, negated: bool = False) -> Ints:
+    """The conjunction of each row of literals. With `negated`, the disjunction."""
+    offsets = np.arange(len(matrix) + 1, dtype=np.int32) * np.int32(matrix.shape[1])
+    return graph.conjoin_runs(offsets, matrix.ravel(), negated)
 
 
 def copied(lineage: Lineage, literals: Ints) -> tuple[Builder, Ints, Ints]:

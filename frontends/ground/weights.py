@@ -10,6 +10,7 @@ from lineagec.compiler.limits import current
 from lineagec.compiler.model.builder import Builder
 from lineagec.compiler.model.literals import Column, Ints, as_ints
 from lineagec.compiler.model.names import as_text
+from lineagec.compiler.model.runs import sorted_runs
 from lineagec.compiler.model.tuples import join_groups
 from lineagec.frontends.inputs.factors import NAME, weigh
 from lineagec.frontends.language import Builtin, Rule, variables_in
@@ -65,10 +66,9 @@ class _WeightRule:
     def _fetched(self, log: str) -> list[Column]:
         """The sums of `_merged`, in the same order, which `names` relies on. NumPy is quicker if few rows merge."""
         *signed, logs = self._space.columns(self._groundings(log), self.rule.head.place)
-        order = np.lexsort(signed[::-1])
-        signed = [column[order] for column in signed]
-        starts = np.flatnonzero(np.any([np.diff(column, prepend=np.int32(-1)) != 0 for column in signed], axis=0))
-        return [*(column[starts] for column in signed), np.add.reduceat(logs[order], starts)]
+        order, starts = sorted_runs(*signed)
+        first = order[starts]
+        return [*(column[first] for column in signed), np.add.reduceat(logs[order], starts)]
 
 
 class Factors:

@@ -10,6 +10,7 @@ from lineagec.compiler.limits import current
 from lineagec.compiler.model.builder import copied
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import TRUE, Column, Floats, Ints, as_ints
+from lineagec.compiler.model.runs import sorted_runs
 from lineagec.kernels.analyse import polynomials
 
 from ..components import components, numbered
@@ -31,12 +32,10 @@ class Outcomes(NamedTuple):
     def of(cls, owner: Column, values: Column, probabilities: Floats, valued: Column, groups: int) -> Outcomes:
         """From entries in any order, of which some may be equal."""
         missing = np.bincount(owner[~valued], probabilities[~valued], groups).astype(float)
-        order = np.flatnonzero(valued)[np.lexsort([values[valued], owner[valued]])]
-        owner, values = owner[order], values[order]
-        first = np.flatnonzero(np.append(True, (owner[1:] != owner[:-1]) | (values[1:] != values[:-1]))[: len(owner)])
-        return cls(
-            offsets_of(owner[first], groups), values[first], np.add.reduceat(probabilities[order], first), missing
-        )
+        order, starts = sorted_runs(owner[valued], values[valued])
+        order = np.flatnonzero(valued)[order]
+        first, sums = order[starts], np.add.reduceat(probabilities[order], starts)
+        return cls(offsets_of(owner[first], groups), values[first], sums, missing)
 
     @property
     def owner(self) -> Longs:

@@ -13,10 +13,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lineagec.compiler.model.builder import Builder
+from lineagec.compiler.model.builder import Builder, conjoin_rows
 from lineagec.compiler.model.lineage import Lineage
 from lineagec.compiler.model.literals import FALSE, FIRST_LEAF, TRUE, Column, Floats, Ints, as_ints
 from lineagec.compiler.model.names import Names, as_text
+from lineagec.compiler.model.runs import sorted_runs
 from lineagec.compiler.model.tuples import INDEPENDENT, Role, Tuples
 from lineagec.kernels.base.graph import Graph
 from lineagec.kernels.base.overlap import conjuncts
@@ -43,14 +44,15 @@ def weigh(builder: Builder, bodies: Ints, log_weights: Floats, group: Ints, name
 
     `group` has the group of each tuple of the builder, and `names` gives a name for each factor.
     """
-    first, logs, formulas = _distinct(builder, bodies, log_weights)
+    end = builder.graph.first_gate + len(builder.graph)
+    first, logs, formulas = _distinct(bodies, log_weights, end)
     forbidden = first[np.isneginf(logs) & (formulas != FALSE)]
     constant = float(logs[np.isfinite(logs) & (formulas == TRUE)].sum())
     soft = np.isfinite(logs) & (formulas > TRUE) & (logs != 0)
-    first, logs, sizes = _tables(builder, bodies, first[soft], logs[soft], group)
+    first, logs, starts = _tables(bodies, first[soft], logs[soft], group, end)
 
     # Each table also has the cell of weight 1 where none of its factors applies.
-    count, starts = len(sizes), sizes.cumsum() - sizes
+    count, sizes = len(starts), np.diff(starts, append=len(first))
     owner = np.append(np.arange(count, dtype=np.int32).repeat(sizes), np.arange(count, dtype=np.int32))
     shares, largest = np.append(logs, np.zeros(count)), np.maximum.reduceat(logs, starts).clip(min=0)
     shares -= largest[owner]
@@ -100,40 +102,37 @@ def hard_conditions(lineage: Lineage) -> Ints:
     return as_ints(conditions[~weighing[conditions >> 1]])
 
 
-def _numbers(rows: Ints, end: int) -> Ints:
-    """What `Builder.all_of` gives for literals of nodes below `end`, but with gates that are not kept."""
-    return Graph(end).conjoin_runs(np.arange(len(rows) + 1, dtype=np.int32) * np.int32(rows.shape[1]), rows.ravel())
+def _distinct(bodies: Ints, log_weights: Floats, end: int) -> tuple[Ints, Floats, Ints]:
+    """For each different formula: its first row, the sum of its log weights, and its number.
+
+    The numbers are literals of a graph that starts at the node `end` and is not kept.
+    """
+    formulas = conjoin_rows(Graph(end), bodies)
+    order, starts = sorted_runs(formulas)
+    first = as_ints(order[starts])
+    return first, np.add.reduceat(log_weights[order], starts), formulas[first]
 
 
-def _distinct(builder: Builder, bodies: Ints, log_weights: Floats) -> tuple[Ints, Floats, Ints]:
-    """For each different formula: its first row, the sum of its log weights, and its number."""
-    formulas = _numbers(bodies, _end(builder))
-    order = np.argsort(formulas, kind="stable")
-    formulas = formulas[order]
-    starts = np.flatnonzero(np.diff(formulas, prepend=np.int32(-1)))
-    return as_ints(order[starts]), np.add.reduceat(log_weights[order], starts), formulas[starts]
-
-
-def _tables(builder: Builder, bodies: Ints, first: Ints, logs: Floats, group: Ints) -> tuple[Ints, Floats, Column]:
-    """Order the factors by table, and give the tables' sizes.
+def _tables(bodies: Ints, first: Ints, logs: Floats, group: Ints, end: int) -> tuple[Ints, Floats, Column]:
+    """Order the factors by table, and give where each table starts.
 
     The factors of a table set the same variables, in any order. As they differ, they exclude each other.
     """
-    rows, end = bodies[first], _end(builder)
     # A literal's variable is its node, but the positive literals of a group's tuples share one new variable.
-    variable = np.arange(2 * (FIRST_LEAF + len(group)), dtype=np.int32) & ~1
-    variable[TRUE] = TRUE
-    np.copyto(variable[2 * FIRST_LEAF :: 2], 2 * (end + group), where=group != INDEPENDENT)
-    variables = np.where(rows < len(variable), variable.take(rows, mode="clip"), rows & ~1)
-    table: Column = _numbers(variables, end + int(group.max(initial=0)) + 1)
+    rows = bodies[first]
+    variables = np.where(rows == TRUE, rows, rows & ~1)
+    present = (rows == variables) & (rows > TRUE) & (rows < 2 * (FIRST_LEAF + len(group)))
+    groups = group[(rows[present] >> 1) - FIRST_LEAF]
+    variables[present] = np.where(groups == INDEPENDENT, rows[present], 2 * (end + groups))
+    table: Column = conjoin_rows(Graph(end + int(groups.max(initial=0)) + 1), variables)
 
     # Many groundings of one formula may weigh more than a double can hold. Such a factor is split into equal ones.
     if np.abs(logs).max(initial=0) > _HEAVIEST:
         pieces = np.ceil(np.abs(logs) / _HEAVIEST).astype(np.int64)
         piece = np.arange(pieces.sum()) - (pieces.cumsum() - pieces).repeat(pieces)
         first, logs, table = first.repeat(pieces), (logs / pieces).repeat(pieces), piece << 32 | table.repeat(pieces)
-    order = np.argsort(table, kind="stable")
-    return first[order], logs[order], np.unique(table, return_counts=True)[1]
+    order, starts = sorted_runs(table)
+    return first[order], logs[order], starts
 
 
 def _any_row(builder: Builder, rows: Ints, table: Ints, sizes: Column) -> Ints:
@@ -151,13 +150,9 @@ def _any_row(builder: Builder, rows: Ints, table: Ints, sizes: Column) -> Ints:
 
 
 def _sorted_pairs(high: Ints, low: Ints) -> Column:
-    """The different pairs, each packed in one number."""
+    """The different pairs, each packed in one number. Sorting them in place is quicker than `np.unique`."""
     pairs = high.astype(np.int64)
     pairs <<= 32
     pairs |= low
     pairs.sort()
     return np.append(pairs[:1], pairs[1:][pairs[1:] != pairs[:-1]])
-
-
-def _end(builder: Builder) -> int:
-    return builder.graph.first_gate + len(builder.graph)
